@@ -1,0 +1,58 @@
+"""The other spellings under which a word may be listed in a table of vectors."""
+
+import re
+import unicodedata
+
+# Each row is one mark as different tokenisers write it. A mark's first row has priority.
+_SAME_MARK = (
+    ("(", "-LRB-"),
+    (")", "-RRB-"),
+    ("[", "-LSB-"),
+    ("]", "-RSB-"),
+    ("{", "-LCB-"),
+    ("}", "-RCB-"),
+    ("“", "``", '"'),
+    ("”", "''", '"'),
+    ("‘", "`", "'"),
+    ("—", "--", "–"),
+    ("…", "..."),
+)
+_MARKS: dict[str, list[str]] = {}
+for _row in _SAME_MARK:
+    for _mark in _row:
+        _MARKS.setdefault(_mark, []).extend(_row)
+
+_PENN_ESCAPE = re.compile(r"\\(?=[/*])")
+_DIGIT = re.compile(r"\d")
+# Soft hyphens, joiners and direction marks change how a word is drawn, not which word it is.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+
+
+def normalise(word: str) -> str:
+    """The word in Unicode's composed form (NFC), so that both ways to type an accent agree."""
+    return unicodedata.normalize("NFC", word)
+
+
+def folded_forms(word: str) -> list[str]:
+    """The word itself, then ever looser spellings of it, without repeats.
+
+    >>> folded_forms("Route66")
+    ['Route66', 'route66', 'ROUTE66', 'Route00', 'route00', 'Route##', 'route##']
+    >>> folded_forms("-LRB-")[:2]
+    ['-LRB-', '(']
+    """
+    composed = normalise(word)
+    plain = _INVISIBLE.sub("", _PENN_ESCAPE.sub("", composed)).replace("’", "'")
+    plain = unicodedata.normalize("NFKC", plain)
+    marks = _MARKS.get(composed.upper(), [])
+    forms = [word, composed, unicodedata.normalize("NFD", word), *marks, plain]
+    forms += [composed.lower(), plain.lower(), *(mark.lower() for mark in marks)]
+    forms += [plain.capitalize(), plain.upper()]
+    if " " in plain:
+        forms += [plain.replace(" ", gap) for gap in ("\u00a0", "_", "")]
+    if _DIGIT.search(plain):
+        forms.append(_DIGIT.sub(lambda digit: str(int(digit[0])), plain))
+        # Published tables write every digit as 0 or as #. A lone # is the sign itself.
+        for mask in "0#" if len(plain) > 1 else "0":
+            forms += [_DIGIT.sub(mask, plain), _DIGIT.sub(mask, plain.lower())]
+    return [form for form in dict.fromkeys(forms) if form or form == word]
