@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +12,8 @@ def real_data():
     if not folder:
         pytest.skip("set FLOWSYNTAX_TEST_DATA to the folder of treebanks (see data/README.md)")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

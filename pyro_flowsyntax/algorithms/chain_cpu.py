@@ -1,0 +1,160 @@
+"""Forward-backward on rescaled probabilities, and Viterbi, compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .compiled import in_threads, kernel, to_array
+from .semiring import centre_emission, valid_positions
+
+
+@kernel
+def _vector_times(vector: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    # `matrix` is transposed, so that each output is a contiguous dot product.
+    size = len(vector)
+    for j in range(0, size - size % 4, 4):
+        a = b = c = d = 0.0
+        for i in range(size):
+            a += vector[i] * matrix[j, i]
+            b += vector[i] * matrix[j + 1, i]
+            c += vector[i] * matrix[j + 2, i]
+            d += vector[i] * matrix[j + 3, i]
+        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
+    for j in range(size - size % 4, size):
+        a = 0.0
+        for i in range(size):
+            a += vector[i] * matrix[j, i]
+        out[j] = a
+
+
+@kernel
+def forward_backward(
+    sentences: np.ndarray,  # which of the B sentences to do
+    starts: np.ndarray,  # [B] where each begins in `words`
+    lengths: np.ndarray,  # [B]
+    words: np.ndarray,  # [N] rows of `emission`
+    initial: np.ndarray,  # [G, K] probabilities
+    transition: np.ndarray,  # [G, K, K]
+    emission: np.ndarray,  # [V, K]
+    counting: bool,
+    total: np.ndarray,  # out: [B] log Z
+    initial_counts: np.ndarray,  # added to: [1 or B, K]
+    transition_counts: np.ndarray,  # added to: [1 or B, K, K], still to be times `transition`
+    emission_counts: np.ndarray,  # added to: [V, K]
+) -> None:
+    tags = emission.shape[1]
+    alpha = np.empty((lengths.max(), tags))
+    ahead = np.empty_like(alpha)  # emission × beta
+    scale = np.empty(len(alpha))
+    beta = np.empty(tags)
+    transposed = transition[0].T.copy()
+    for b in sentences:
+        table = transition[b % len(transition)]
+        if len(transition) > 1:
+            transposed = table.T.copy()
+        size, start, log_z = lengths[b], starts[b], 0.0
+        alpha[0] = initial[b % len(initial)]
+        for t in range(size):
+            if t:
+                _vector_times(alpha[t - 1], transposed, alpha[t])
+            word, mass = words[start + t], 0.0
+            for k in range(tags):
+                alpha[t, k] *= emission[word, k]
+                mass += alpha[t, k]
+            log_z += np.log(mass)
+            if mass == 0:
+                break
+            scale[t] = shrink = 1 / mass
+            for k in range(tags):
+                alpha[t, k] *= shrink
+        total[b] = log_z
+        if not counting or log_z == -np.inf:
+            continue
+        beta[:] = 1
+        for t in range(size - 1, -1, -1):
+            word, shrink = words[start + t], scale[t]
+            for k in range(tags):
+                emission_counts[word, k] += alpha[t, k] * beta[k]
+                ahead[t, k] = beta[k] * emission[word, k] * shrink
+            if t:
+                _vector_times(ahead[t], table, beta)
+        own = b % len(initial_counts)
+        initial_counts[own] += alpha[0] * beta
+        if size > 1:
+            pairs = np.dot(alpha[: size - 1].T, ahead[1:size]).ravel()
+            counts = transition_counts[own].ravel()
+            for k in range(len(pairs)):
+                counts[k] += pairs[k]
+
+
+def probabilities(centred: Tensor) -> np.ndarray:
+    """exp, with negligible values made zero, since denormal numbers are slow."""
+    return to_array(centred.double().clamp(min=-300).exp().masked_fill(centred < -300, 0))
+
+
+def padded_counts(lengths: Tensor) -> Callable[..., Any]:
+    """The kernel as `with_gradient` wants it, for a padded batch of these lengths."""
+
+    def run(initial: Tensor, transition: Tensor, emission: Tensor, counting: bool) -> Any:
+        batch, size, tags = emission.shape
+        centred, shift = centre_emission(emission, lengths)
+        valid = valid_positions(lengths, size)
+        weights, moves = probabilities(centred[valid]), np.exp(to_array(transition))
+        sizes = lengths.contiguous().numpy()
+        total, kept = np.empty(batch), batch if counting else 1
+        counts = np.zeros((kept, tags)), np.zeros((kept, tags, tags)), np.zeros_like(weights)
+        in_threads(
+            forward_backward, batch, sizes.cumsum() - sizes, sizes, np.arange(len(weights)),
+            np.exp(to_array(initial)), moves, weights, counting, total, *counts,
+        )  # fmt: skip
+        padded = np.zeros(emission.shape)
+        padded[valid.numpy()] = counts[2]
+        return total + to_array(shift), (counts[0], counts[1] * moves, padded)
+
+    return run
+
+
+@kernel
+def _viterbi(
+    sentences: np.ndarray,
+    lengths: np.ndarray,
+    initial: np.ndarray,
+    transition: np.ndarray,
+    emission: np.ndarray,
+    path: np.ndarray,
+) -> None:
+    tags = emission.shape[2]
+    best = np.empty(emission.shape[1:])
+    for b in sentences:
+        table, size = transition[b % len(transition)], lengths[b]
+        ceiling = table.max()
+        best[0] = initial[b % len(initial)] + emission[b, 0]
+        for t in range(1, size):
+            before, now = best[t - 1], best[t]
+            top = before.argmax()
+            for j in range(tags):
+                now[j] = before[top] + table[top, j]
+            worst = now.min()
+            for i in range(tags):
+                value = before[i]
+                if value + ceiling > worst:  # Otherwise tag i cannot beat `top` anywhere.
+                    for j in range(tags):
+                        option = value + table[i, j]
+                        now[j] = option if option > now[j] else now[j]
+            for j in range(tags):
+                now[j] += emission[b, t, j]
+        path[b, size - 1] = best[size - 1].argmax()
+        for t in range(size - 2, -1, -1):
+            for i in range(tags):
+                best[t, i] += table[i, path[b, t + 1]]
+            path[b, t] = best[t].argmax()
+
+
+def viterbi(initial: Tensor, transition: Tensor, emission: Tensor, lengths: Tensor) -> Tensor:
+    path = np.full(emission.shape[:2], -1, dtype=np.int64)
+    tables = map(to_array, (initial, transition, emission))
+    in_threads(_viterbi, len(path), lengths.contiguous().numpy(), *tables, path)
+    return torch.from_numpy(path)

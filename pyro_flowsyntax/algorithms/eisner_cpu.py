@@ -1,0 +1,83 @@
+"""The sum of `eisner` and its outside pass on plain probabilities, compiled."""
+
+import numpy as np
+from torch import Tensor
+
+from .compiled import in_threads, kernel, to_array
+
+# There is no rescaling, but float64 holds a tree of this many words of usual weight.
+LONGEST = 50
+
+
+@kernel
+def _run(
+    sentences: np.ndarray,
+    lengths: np.ndarray,
+    roots: np.ndarray,
+    stops: np.ndarray,
+    arcs: np.ndarray,
+    total: np.ndarray,
+    d_roots: np.ndarray,
+    d_stops: np.ndarray,
+    d_arcs: np.ndarray,
+) -> None:
+    # Charts are [side, head, far end]; a `d_` array is the derivative of log Z by its entries.
+    shape = (2, roots.shape[1], roots.shape[1])
+    half, stopped, last = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    for b in sentences:
+        size, root, stop, arc = lengths[b], roots[b], stops[b], arcs[b]
+        for h in range(size):
+            for side in range(2):
+                half[side, h, h], stopped[side, h, h] = 1, stop[h, side, 0]
+        for width in range(1, size):
+            for side in range(2):
+                step = 2 * side - 1
+                for first in range(size - width):
+                    h, d = (first, first + width) if side else (first + width, first)
+                    later = 0.0
+                    for m in range(h + step, d, step):
+                        later += half[side, h, m] * stopped[1 - side, d, m + step]
+                    grown = stopped[1 - side, d, h + step] * arc[h, d, 0] + later * arc[h, d, 1]
+                    last[side, h, d] = grown
+                    grown = 0.0
+                    for m in range(h + step, d + step, step):
+                        grown += last[side, h, m] * stopped[side, m, d]
+                    half[side, h, d], stopped[side, h, d] = grown, grown * stop[h, side, 1]
+        mass = 0.0
+        for h in range(size):
+            mass += root[h] * stopped[0, h, 0] * stopped[1, h, size - 1]
+        total[b] = np.log(mass)
+
+        d_half, d_stopped, d_last = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+        for h in range(size):
+            d_roots[b, h] = stopped[0, h, 0] * stopped[1, h, size - 1] / mass
+            d_stopped[0, h, 0] = root[h] * stopped[1, h, size - 1] / mass
+            d_stopped[1, h, size - 1] = root[h] * stopped[0, h, 0] / mass
+        for width in range(size - 1, 0, -1):
+            for side in range(2):
+                step = 2 * side - 1
+                for first in range(size - width):
+                    h, d = (first, first + width) if side else (first + width, first)
+                    d_stops[b, h, side, 1] += d_stopped[side, h, d] * half[side, h, d]
+                    pull = d_half[side, h, d] + d_stopped[side, h, d] * stop[h, side, 1]
+                    for m in range(h + step, d + step, step):
+                        d_last[side, h, m] += pull * stopped[side, m, d]
+                        d_stopped[side, m, d] += pull * last[side, h, m]
+                    for m in range(h, d, step):
+                        valence = 0 if m == h else 1
+                        own, other = half[side, h, m], stopped[1 - side, d, m + step]
+                        d_arcs[b, h, d, valence] += d_last[side, h, d] * own * other
+                        pull = d_last[side, h, d] * arc[h, d, valence]
+                        d_half[side, h, m] += pull * other
+                        d_stopped[1 - side, d, m + step] += pull * own
+        for h in range(size):
+            for side in range(2):
+                d_stops[b, h, side, 0] = d_stopped[side, h, h]
+
+
+def counts(lengths: Tensor, *tables: Tensor, counting: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+    """log Z [B] and each sentence's expected use of the root, stop and arc scores."""
+    weights = [to_array(table.double().exp()) for table in tables]
+    total, slopes = np.empty(len(lengths)), [np.zeros_like(table) for table in weights]
+    in_threads(_run, len(total), lengths.contiguous().numpy(), *weights, total, *slopes)
+    return total, [slope * weight for slope, weight in zip(slopes, weights, strict=True)]

@@ -1,0 +1,76 @@
+"""Answers by enumeration, written from the definitions and sharing no code with the package."""
+
+import itertools
+from functools import cache
+
+import torch
+
+
+def is_tree(heads):
+    def path(word):
+        seen = []
+        while word and word not in seen:
+            seen.append(word)
+            word = heads[word - 1]
+        return seen if word == 0 else None
+
+    paths = {word: path(word) for word in range(1, len(heads) + 1)}
+    if list(heads).count(0) != 1 or None in paths.values():
+        return False
+    return all(
+        head in paths[between]
+        for word, head in enumerate(heads, 1)
+        if head
+        for between in range(min(word, head) + 1, max(word, head))
+    )
+
+
+@cache
+def trees(size):
+    return [h for h in itertools.product(range(size + 1), repeat=size) if is_tree(h)]
+
+
+def taggings(size, tags):
+    return torch.tensor(list(itertools.product(range(tags), repeat=size)))
+
+
+def chains(initial, transition, emission):
+    """All taggings [N, T] of one sentence, and their scores [N]."""
+    z = taggings(*emission.shape)
+    total = initial[z[:, 0]]
+    for t in range(len(emission)):
+        total = total + emission[t, z[:, t]] + (transition[z[:, t - 1], z[:, t]] if t else 0)
+    return z, total
+
+
+def tagged_trees(root, decision, attachment, emission, penalty=0.0):
+    """All tagged trees [N, T, 2] of one sentence, and their scores [N]."""
+    size = len(emission)
+    z = taggings(*emission.shape)
+    structures, scores = [], []
+    for heads in trees(size):
+        total = root[z[:, heads.index(0)]]
+        for h in range(size):
+            total = total + emission[h, z[:, h]]
+            for side, outwards in enumerate([range(h - 1, -1, -1), range(h + 1, size)]):
+                valence = 0
+                for d in outwards:
+                    if heads[d] == h + 1:
+                        table = attachment[:, side, min(valence, attachment.size(2) - 1)]
+                        total = total + decision[z[:, h], side, valence, 0]
+                        total = total + table[z[:, h], z[:, d]] - penalty * abs(h - d)
+                        valence = 1
+                total = total + decision[z[:, h], side, valence, 1]
+        scores.append(total)
+        structures.append(torch.stack([z, torch.tensor(heads).expand_as(z)], -1))
+    return torch.cat(structures), torch.cat(scores)
+
+
+def marginals(values, scores, size):
+    """P(value at each position) [T, size], for values [N, T]."""
+    one_hot = torch.nn.functional.one_hot(values, size).to(scores)
+    return torch.einsum("n,ntk->tk", scores.softmax(0), one_hot)
+
+
+def entropy(scores):
+    return torch.special.entr(scores.softmax(0)).sum()
