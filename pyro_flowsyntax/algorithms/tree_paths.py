@@ -3,7 +3,9 @@
 A tree is its words' tags and heads. Heads count from 1, the root's being 0; both are -1 on padding.
 """
 
-from collections.abc import Callable
+import random
+from bisect import bisect
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -11,6 +13,11 @@ from torch import Tensor
 
 from .semiring import LOG, MAX, floor, valid_positions
 from .tree import GO, LEFT, RIGHT, STOP, TreeScores, inside
+
+
+def _seed() -> int:
+    """Ties other generators to torch's, which is the one that users seed."""
+    return int(torch.randint(2**62, ()))
 
 
 def _descend(
@@ -58,10 +65,10 @@ def trace_back(
     """Trees [samples, B, T, 2 (tag, head)]; without `samples`, the one best tree."""
     chart = inside(scores, lengths, MAX if samples is None else LOG, penalty)[1]
     batch, size, _ = scores.emission.shape
-    random = None if samples is None else np.random.default_rng(int(torch.randint(2**62, ())))
+    gumbel = None if samples is None else np.random.default_rng(_seed()).gumbel
 
     def choose(options: np.ndarray) -> int:
-        noise = 0 if random is None else random.gumbel(size=options.shape)
+        noise = 0 if gumbel is None else gumbel(size=options.shape)
         return int((options + noise).argmax())
 
     charts = []
@@ -77,6 +84,46 @@ def trace_back(
         for tree in trees[:, b]:
             _descend(length, grammar, [dense[b] for dense in charts], penalty, choose, tree)
     return torch.from_numpy(trees).to(lengths.device)
+
+
+def _generate_one(grammar: list[list], size: int, rng: random.Random) -> list[list[int]] | None:
+    """A tree from cumulative probability tables, or None once it passes `size` words."""
+    root, decision, attachment = grammar
+
+    def draw(cumulative: list[float]) -> int:
+        return bisect(cumulative, rng.random() * cumulative[-1])
+
+    tags, parents, order = [draw(root)], [-1], [0]
+    for node, tag in enumerate(tags):  # The list grows as dependents are drawn.
+        sides: tuple[list[int], list[int]] = [], []
+        for side, dependents in enumerate(sides):
+            while draw(decision[tag][side][bool(dependents)]) == GO:
+                if len(tags) == size:
+                    return None
+                tags.append(draw(attachment[tag][side][-1 if dependents else 0]))
+                parents.append(node)
+                dependents.append(len(tags) - 1)
+        place = order.index(node)
+        order[place : place + 1] = [*reversed(sides[LEFT]), node, *sides[RIGHT]]
+    position = {node: place for place, node in enumerate([-1, *order])}
+    return [[tags[node], position[parents[node]]] for node in order]
+
+
+def generate(grammar: Sequence[Tensor], count: int, size: int, tries: int) -> Tensor:
+    """Trees [count, size, 2] drawn from the root, decision and attachment tables."""
+    rng = random.Random(_seed())
+    cumulative = [table.exp().cumsum(-1).tolist() for table in grammar]
+    trees = []
+    for b in range(count):
+        own = [table[b % len(table)] for table in cumulative]
+        tree = next(filter(None, (_generate_one(own, size, rng) for _ in range(tries))), None)
+        if tree is None:
+            raise RuntimeError(
+                f"no tree of at most {size} words in {tries} tries: raise max_length, "
+                "or use a grammar that stops more readily"
+            )
+        trees.append(tree + [[-1, -1]] * (size - len(tree)))
+    return torch.tensor(trees, device=grammar[0].device)
 
 
 def is_projective_tree(heads: Tensor, lengths: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Distributions over whole sentences, with the structure summed out, and their posteriors."""

@@ -1,0 +1,83 @@
+"""The generative story of He, Neubig and Berg-Kirkpatrick (2018), site by site.
+
+    z   ~ p(z)                     a chain of tags, or a tree of them
+    e_t ~ Normal(mu[z_t], Sigma)   the latent word vector
+    x_t = f(e_t)                   the observed one, f being invertible
+
+`emission(z_t)` is the last two lines as one distribution over x_t, by the change of variables.
+Pyro sums the tags out by enumeration.
+"""
+
+from collections.abc import Callable, Sequence
+
+import pyro
+import torch
+from pyro import poutine
+from pyro.distributions import Categorical
+from torch import Tensor
+from torch.distributions import Distribution
+
+from ..algorithms.tree import GO, LEFT, RIGHT, STOP
+from ..distributions.words import latent
+
+Emission = Callable[[Tensor], Distribution]
+ENUMERATE = {"enumerate": "parallel"}
+
+
+def emit(t: int, z: Tensor, emission: Emission, x: Tensor | None) -> Tensor:
+    """Word t, given its tag."""
+    word = emission(z)
+    x_t = pyro.sample(f"x_{t}", word, obs=x)
+    pyro.deterministic(f"e_{t}", latent(word, x_t), event_dim=len(word.event_shape))
+    return x_t
+
+
+def markov_story(
+    initial: Tensor,  # [K] log-probabilities
+    transition: Tensor,  # [K, K]
+    emission: Emission,
+    x: Tensor | None,  # [B, T, ...], or None to generate
+    observed: Tensor,  # [B, T], false for padding and unknown words
+    valid: Tensor,  # [B, T], false for padding
+    known: Tensor | None,  # [B, T, K], -inf for the tags that a word cannot have
+) -> list[Tensor]:
+    """z_0 ~ initial, z_t ~ transition[z_t-1], and each tag emits a word."""
+    logits, words = initial, []
+    for t in pyro.markov(range(valid.size(1))):
+        with poutine.mask(mask=valid[:, t]):
+            z = pyro.sample(f"z_{t}", Categorical(logits=logits), infer=ENUMERATE)
+            if known is not None:
+                pyro.factor(f"known_{t}", known[torch.arange(len(known)), t, z])
+        with poutine.mask(mask=observed[:, t]):
+            words.append(emit(t, z, emission, None if x is None else x[:, t]))
+        logits = transition[z]
+    return words
+
+
+def dmv_story(
+    root: Tensor,  # [K] log-probabilities
+    decision: Tensor,  # [K, side, valence, (go, stop)]
+    attachment: Tensor,  # [K, side, 1 or 2 valences, K]
+    emission: Emission,
+    x: Tensor | None,  # [T, ...], or None to generate
+    heads: Sequence[int],  # from 1; the root's is 0
+) -> list[Tensor]:
+    """Each head takes dependents outwards on both sides, until it decides to stop."""
+    words = {}
+    go, stop = torch.tensor([GO, STOP], device=root.device)
+
+    @pyro.markov
+    def subtree(t: int, logits: Tensor) -> None:
+        z = pyro.sample(f"z_{t}", Categorical(logits=logits), infer=ENUMERATE)
+        words[t] = emit(t, z, emission, None if x is None else x[t])
+        for side, outwards in (LEFT, range(t - 1, -1, -1)), (RIGHT, range(t + 1, len(heads))):
+            valence = 0
+            for d in (d for d in outwards if heads[d] == t + 1):
+                pyro.sample(f"go_{t}_{d}", Categorical(logits=decision[z, side, valence]), obs=go)
+                subtree(d, attachment[z, side, -1 if valence else 0])
+                valence = 1
+            choice = Categorical(logits=decision[z, side, valence])
+            pyro.sample(f"stop_{t}_{'right' if side else 'left'}", choice, obs=stop)
+
+    subtree(heads.index(0), root)
+    return [words[t] for t in range(len(heads))]
