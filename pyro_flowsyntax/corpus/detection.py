@@ -1,5 +1,6 @@
 """Telling a file's format from its name and its first lines."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -40,11 +41,16 @@ def format_from_name(name: str) -> str | None:
 
 def detect_format(sample: list[str], name: str) -> str:
     """One of FORMATS. What looks like a table is one, so that its faults are reported."""
-    lines = [regex.sub(r"\p{Mn}", "", line).strip() for line in sample]
+    lines = [unicodedata.normalize("NFC", line).strip() for line in sample]
     rows = [line for line in lines if line and not line.startswith("#")]
     if _is_bracketed([line for line in rows if not line.startswith("*x*")]):
         return "mrg"
     if _is_tabbed(rows, name) or _is_spaced(rows):
+        if _has_tags_first(rows):
+            raise InputError(
+                f"{name} seems to have tags before words; swap the columns, "
+                "or give --format columns if the words do come first"
+            )
         return "columns"
     if _is_delimited(rows):
         raise InputError(
@@ -91,7 +97,7 @@ def _is_tabbed(rows: list[str], name: str) -> bool:
                 "cut out the sentences, or give --format text or prose"
             )
         return False
-    return 2 * len(tabbed) >= max(len(rows), 1)
+    return bool(tabbed) and 2 * len(tabbed) >= sum(len(row.split()) > 1 for row in rows)
 
 
 def _is_spaced(rows: list[str]) -> bool:
@@ -115,6 +121,11 @@ def _is_spaced(rows: list[str]) -> bool:
     capitals = [_share(row[column].isupper() for row in table) for column in (0, 1)]
     unlike_tags = _share(row[1].islower() for row in table)
     return capitals[1] > 0.5 >= capitals[0] and unlike_tags < 0.2
+
+
+def _has_tags_first(rows: list[str]) -> bool:
+    pairs = [row for row in map(split_row, rows) if len(row) > 1]
+    return _share(row[0].isupper() and not row[1].isupper() for row in pairs) > 0.5
 
 
 def _is_delimited(rows: list[str]) -> bool:

@@ -56,7 +56,10 @@ def read_lines(
                 if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
                     if line.startswith("PK\3\4"):
                         raise InputError(f"{name} is a zip archive or Office file, not plain text")
-                    raise InputError(f"{name}:{number}: this is not {encoding} text; {advice}")
+                    fault = "holds a NUL, so it is" if "\0" in line else "is"
+                    raise InputError(
+                        f"{name}:{number}: this line {fault} not {encoding} text; {advice}"
+                    )
                 # Files joined with `cat` have marks in the middle too.
                 yield number, line.lstrip("\ufeff").rstrip("\n")
         except UnicodeError as error:

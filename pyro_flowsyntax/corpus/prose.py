@@ -18,7 +18,7 @@ _WIDEST_WRAP = 200
 _ENDS_SENTENCE = regex.compile(r"""\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")
 # Whose abbreviations and full stops the splitter should expect, by script; otherwise English's.
 _LANGUAGES = {"Devanagari": "hi", "Cyrillic": "ru", "Greek": "el", "Arabic": "ar", "Armenian": "hy"}
-_QUOTE = regex.compile(r"""["“”„«»]|(?<!\w)['‘’]|['‘’](?!\w)""")
+_ENCLOSING = regex.compile(r"""["“”„«»\p{Pe}]|(?<!\w)['‘’]|['‘’](?!\w)""")
 
 # What the word tokeniser should keep whole: addresses, U.S., AT&T, and words with inner marks.
 _WHOLE = regex.compile(
@@ -97,14 +97,14 @@ def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     first_letter = "".join(regex.findall(r"\p{L}", text[:80])[:1])
     scripts = (script for script in _LANGUAGES if regex.match(rf"\p{{{script}}}", first_letter))
     language = _LANGUAGES.get(next(scripts, ""), "en")
-    # The splitter never cuts inside quotes, so one unmatched quote would swallow a paragraph.
-    stand_in = _QUOTE.sub(" ", text)
+    # The splitter never cuts inside quotes or brackets, so a stray one would swallow a paragraph.
+    stand_in = _ENCLOSING.sub(" ", text)
     start = position = 0
     for piece in sentencex.segment(language, stand_in):
         if not (piece := piece.strip()):
             continue
         position = stand_in.index(piece, position) + len(piece)
-        # Closing quotes stay with their sentence, and so does the "she asked" after them.
+        # Closing marks stay with their sentence, and so does the "she asked" after them.
         end = position
         while end < len(text) and stand_in[end] == " " and text[end] not in " “„«":
             end += 1

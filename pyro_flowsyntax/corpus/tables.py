@@ -26,12 +26,14 @@ from pyro_flowsyntax.corpus.sentence import (
 from pyro_flowsyntax.errors import InputError
 
 _NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_HEADINGS = {"id", "form", "word", "token", "tag", "pos", "upos", "xpos", "label"}
 _CONLL = tuple(range(10))
 # The CoNLL-U column that each of a table's columns fills, by whether the rows are numbered.
 _LAYOUTS = {
     True: [(ID, FORM), (ID, FORM, XPOS), (ID, FORM, XPOS, HEAD), _CONLL[:8], _CONLL],
     False: [(FORM,), (FORM, XPOS), (FORM, XPOS, HEAD), (FORM, XPOS, HEAD, DEPREL)],
 }
+_QUOTED = re.compile(r'"[A-Z\d]+"')
 _RANGE_OR_NODE = re.compile(r"([0-9]+)([-.])([0-9]+)")
 
 
@@ -83,7 +85,15 @@ def _find_layout(sample: list[str], name: str, conll: bool) -> _Layout:
     lines = [line for line in sample if line.strip() and not line.lstrip().startswith("#")]
     table = [split_row(line.lstrip()) for line in lines]
     tabbed = any("\t" in line.strip() for line in lines or sample)
-    width = Counter(map(len, table)).most_common(1)[0][0] if table else 2
+    # Lone words do not vote unless there is nothing else: they may be the untagged ones.
+    widths = Counter(len(row) for row in table if len(row) > 1 or not tabbed)
+    width = widths.most_common(1)[0][0] if widths else 2 - bool(table)
+    if (
+        table
+        and len(_HEADINGS & {cell.lower() for cell in table[0]}) > 1
+        and not table[0][0].isdecimal()
+    ):
+        raise InputError(f"{name}:{sample.index(lines[0]) + 1}: remove this row of column names")
     if conll or width > 7:
         return _Layout(_CONLL[:8] if width == 8 else _CONLL, tabbed)
     for columns in _LAYOUTS[width > 1 and is_numbered(table)]:
@@ -109,12 +119,15 @@ def _is_comment(line: str, layout: _Layout) -> bool:
 
 def _read_row(line: str, layout: _Layout, position: int, where: str) -> Row:
     cells = split_row(line.lstrip() if layout.columns[0] == ID else line)
-    if len(cells) < len(layout.columns) and len(line.split()) == len(layout.columns):
+    if len(cells) < len(layout.columns) == len(line.split()) > 2:
         cells = line.split()  # tabs and spaces mixed
     elif len(cells) > len(layout.columns) == len(filled := [cell for cell in cells if cell]):
         cells = filled  # lined up with runs of tabs
-    if layout.columns == (FORM, XPOS) and len(cells) == 1 and line.rstrip(" ").endswith("\t"):
-        cells.append("_")  # a word left untagged
+    tabbed_pairs = layout == _Layout((FORM, XPOS), tabbed=True)
+    if tabbed_pairs and re.fullmatch(r"[^\t]+\t\s*", line):
+        cells = [line.strip(), "_"]  # a word left untagged
+    elif tabbed_pairs and "\t" not in line.strip():
+        cells = [line]  # a title, or a word with a space in it, and not a word and its tag
     if len(cells) != len(layout.columns):
         names = " ".join(_NAMES[column] for column in layout.columns)
         raise InputError(
@@ -127,6 +140,10 @@ def _read_row(line: str, layout: _Layout, position: int, where: str) -> Row:
             raise InputError(f"{where}: {_NAMES[column]} is empty; write _ for no value")
         if column not in (FORM, LEMMA, MISC) and len(cell.split()) > 1:
             raise InputError(f"{where}: {_NAMES[column]} holds a space: {cell[:40]!r}")
+        if (cell == '""""' and len(cells) < 8) or (
+            column in (ID, XPOS) and _QUOTED.fullmatch(cell)
+        ):
+            raise InputError(f"{where}: {cell} has a spreadsheet's quotes; save it without them")
         row[column] = cell
     return row
 

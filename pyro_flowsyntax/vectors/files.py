@@ -100,8 +100,9 @@ def _sniff(name: str) -> str:
         return "pickle"
     if header := re.match(rb"\d+ (\d+) *\n[^ \n]+ ", start):
         first = start[header.end() :][: 4 * int(header[1])]
-        spelled_out = re.match(rb"[-+\d][-+.,\w ]{2,}(?:\r?\n|\Z)", first)
-        if not spelled_out and re.search(rb"[^\t\n\r -~]", first):
+        # After a short row of text, these bytes reach into the next key, which need not be ASCII.
+        short_row = re.match(rb"[-+\d][-+.,\w ]*\r?\n", first)
+        if re.search(rb"[\0-\x08\x0e-\x1f]" if short_row else rb"[^\t\n\r -~]", first):
             return "binary word2vec"
     return "text"
 
