@@ -1,0 +1,44 @@
+"""The linear algebra that turns blocks of features into vectors."""
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1; a row of zeros stays."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+
+
+def standardise(rows: np.ndarray) -> np.ndarray:
+    """The rows centred and scaled to a mean length of 1, so that blocks can be weighed."""
+    centred = rows - rows.mean(axis=0)
+    return centred / max(float(np.linalg.norm(centred, axis=1).mean()), 1e-9)
+
+
+def principal_components(
+    rows: np.ndarray | sparse.csr_array, weights: np.ndarray, size: int, whitening: float = 0.0
+) -> np.ndarray:
+    """[rows, at most size] coordinates on the leading axes of the weighted covariance.
+
+    Each axis is divided by its variance to the power `whitening`: 0.5 would whiten fully.
+    (scikit-learn's PCA takes no weights.)
+    """
+    shares = (weights / weights.sum()).astype(np.float32)
+    mean = rows.T @ shares
+    scaled = sparse.diags_array(np.sqrt(shares)) @ rows
+    moments = scaled.T @ scaled
+    covariance = (moments.toarray() if sparse.issparse(moments) else moments) - np.outer(mean, mean)
+    width = len(covariance)
+    variances, axes = scipy.linalg.eigh(
+        covariance, subset_by_index=[max(width - size, 0), width - 1]
+    )
+    axes = (axes / np.maximum(variances, 1e-7) ** whitening)[:, ::-1].astype(np.float32)
+    return rows @ axes - mean @ axes
+
+
+def rotate(rows: np.ndarray, seed: int) -> np.ndarray:
+    """The rows in a random orthonormal basis."""
+    width = rows.shape[1]
+    basis, _ = np.linalg.qr(np.random.default_rng(seed).standard_normal((width, width)))
+    return rows @ basis.astype(np.float32)
