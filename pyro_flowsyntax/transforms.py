@@ -28,7 +28,7 @@ class AdditiveCoupling(TransformModule):
         self.flip = flip
         self.halves = [dimensions // 2, dimensions - dimensions // 2]
         kept, shifted = reversed(self.halves) if flip else self.halves
-        hidden = hidden or max(dimensions // 2, 16)
+        self.hidden = hidden = hidden or max(dimensions // 2, 16)
         last = nn.Linear(hidden, shifted)
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)

@@ -6,7 +6,7 @@ from torch import Tensor
 from .compiled import in_threads, kernel, to_array
 
 # There is no rescaling, but float64 holds a tree of this many words of usual weight.
-LONGEST = 50
+LONGEST = 30
 
 
 @kernel

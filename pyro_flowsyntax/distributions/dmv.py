@@ -21,6 +21,7 @@ class TreePosterior(Posterior):
     """
 
     word_shape = (2,)
+    _penalty = 0.0  # per word of an arc's length
 
     @property
     def support(self) -> Any:
@@ -34,28 +35,38 @@ class TreePosterior(Posterior):
     @property
     def mode(self) -> Tensor:
         """The most probable tagged tree."""
-        return self._unflatten(tree_paths.trace_back(self._scores, self._lengths)[0])
+        return self._unflatten(
+            tree_paths.trace_back(self._scores, self._lengths, None, self._penalty)[0]
+        )
 
     @property
     def arc_marginals(self) -> Tensor:
         """P(word d has head h) as [..., T, T + 1], with the root in column 0. No gradient."""
-        return self._unflatten(tree.arc_marginals(self._scores, self._lengths))
+        return self._unflatten(tree.arc_marginals(self._scores, self._lengths, self._penalty))
 
     @torch.no_grad()
     def minimum_risk(self) -> Tensor:
         """The tree with the most correct heads in expectation, and each word's likeliest tag."""
-        arcs = tree.arc_marginals(self._scores, self._lengths)
+        arcs = tree.arc_marginals(self._scores, self._lengths, self._penalty)
         heads = self._unflatten(eisner.best_heads(arcs, self._lengths))
         return torch.stack([self.tag_marginals.argmax(-1).where(heads >= 0, -1), heads], -1)
 
+    def entropy(self) -> Tensor:
+        if not self._penalty:
+            return super().entropy()
+        arcs = self.arc_marginals[..., 1:]
+        positions = torch.arange(arcs.size(-1), device=arcs.device)
+        length = (arcs * (positions - positions[:, None]).abs()).sum((-1, -2))
+        return super().entropy() + self._penalty * length
+
     def _log_partition(self, *tables: Tensor) -> Tensor:
-        return tree.log_partition(tree.TreeScores(*tables), self._lengths)
+        return tree.log_partition(tree.TreeScores(*tables), self._lengths, self._penalty)
 
     def _draw(self, samples: int) -> Tensor:
-        return tree_paths.trace_back(self._scores, self._lengths, samples)
+        return tree_paths.trace_back(self._scores, self._lengths, samples, self._penalty)
 
     def _score(self, z: Tensor) -> Tensor:
-        return tree_paths.score(self._scores, self._lengths, z)
+        return tree_paths.score(self._scores, self._lengths, z, self._penalty)
 
 
 class DMV(SentenceDistribution):

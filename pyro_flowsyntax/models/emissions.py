@@ -24,7 +24,7 @@ class CategoricalEmission(PyroModule):
 
     def m_step(self, words: Tensor, counts: Tensor) -> None:
         totals = torch.zeros_like(self.logits).index_add(1, words, counts.T.to(self.logits))
-        set_to_counts(self.logits, totals)
+        set_to_counts(self.logits, totals, smoothing=1e-3)
 
 
 class GaussianEmission(PyroModule):
@@ -33,7 +33,7 @@ class GaussianEmission(PyroModule):
     Args:
         states: K, the number of tags.
         dimensions: D, the size of a vector.
-        variance: A number or [D]. The EM start sets it from the data.
+        variance: A number or [D]. By default it is 1 until a trainer sets it from the data.
         per_tag: Give each tag a variance of its own.
         learn_variance: Let SVI change the variance. It then stays above a tenth of where it
             began, since a tag that owns one word would shrink onto that word's vector.
@@ -45,13 +45,14 @@ class GaussianEmission(PyroModule):
         self,
         states: int,
         dimensions: int,
-        variance: float | Tensor = 1.0,
+        variance: float | Tensor | None = None,
         per_tag: bool = False,
         learn_variance: bool = False,
     ) -> None:
         super().__init__()
         self.register_buffer("base_variance", torch.ones(states if per_tag else 1, dimensions))
-        self.base_variance *= variance
+        self.variance_from_data = variance is None
+        self.base_variance *= 1.0 if variance is None else variance
         self.mean = nn.Parameter(0.1 * torch.randn(states, dimensions) * self.base_variance.sqrt())
         self.log_ratio = nn.Parameter(self.base_variance * 0) if learn_variance else None
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 # Pyro's enumeration underflows in float32 when logits lie far apart, as would our fast kernels.
 LOGIT_BOUND = 25.0
-SMOOTHING = 0.01
+SMOOTHING = 0.1
 
 
 def log_probabilities(logits: Tensor) -> Tensor:
@@ -17,8 +17,8 @@ def log_probabilities(logits: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def set_to_counts(logits: Tensor, counts: Tensor) -> None:
-    logits.copy_((counts + SMOOTHING).log().log_softmax(-1))
+def set_to_counts(logits: Tensor, counts: Tensor, smoothing: float = SMOOTHING) -> None:
+    logits.copy_((counts + smoothing).log().log_softmax(-1))
 
 
 class MarkovPrior(PyroModule):

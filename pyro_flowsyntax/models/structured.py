@@ -3,6 +3,7 @@
 import copy
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, Self
 
 import pyro
@@ -60,6 +61,10 @@ class StructuredModel(PyroModule):
             if isinstance(part, PyroModule):
                 part._pyro_name, part._pyro_context = path, self._pyro_context
 
+    @property
+    def device(self) -> torch.device:
+        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
+
     def _sentences(self, size: int, total: int | None) -> pyro.plate:
         # A subsampled plate only rescales the loss; the caller has sliced the data.
         subsample = None if total is None else torch.arange(size)
@@ -96,8 +101,10 @@ class StructuredModel(PyroModule):
 
     def at_medians(self) -> poutine.messenger.Messenger:
         """A handler that conditions the global latent sites on their medians."""
-        prefixed = {f"{self._pyro_name}.{name}": value for name, value in self.medians.items()}
-        return poutine.condition(data=self.medians | prefixed)
+        values = {}
+        for name, value in self.medians.items():
+            values[name] = values[f"{self._pyro_name}.{name}"] = value.to(self.device)
+        return poutine.condition(data=values)
 
     @pyro_method
     def tables(self) -> tuple[Tensor, ...]:
@@ -148,16 +155,16 @@ class TagModel(StructuredModel):
     ) -> Tensor:
         """The form with the sites z_t, e_t and x_t, for `TraceEnum_ELBO` and `infer_discrete`."""
         # Built before the plate, so that any global latent variables are drawn outside it.
-        chain = self._collapsed(x, lengths, allowed)
-        initial, transition = (table[0] for table in chain._flat_tables(chain.batch_shape))
+        hmm = self._collapsed(x, lengths, allowed)
+        initial, transition = (table[0] for table in hmm._flat_tables(hmm.batch_shape))
         if x is None:
-            shape = (1 if lengths is None else len(lengths), chain.max_length)
+            shape = (1 if lengths is None else len(lengths), hmm.max_length)
             present = initial.new_ones(shape, dtype=torch.bool)
         else:
-            present = ~is_blank(x, len(chain.emission.event_shape))
-        valid = valid_positions(chain._lengths_of(present), chain.max_length)
+            present = ~is_blank(x, len(hmm.emission.event_shape))
+        valid = valid_positions(hmm._lengths_of(present), hmm.max_length)
         observed = valid & present
-        filled = None if x is None else keep(x, observed, any_word(chain.emission, x, observed))
+        filled = None if x is None else keep(x, observed, any_word(hmm.emission, x, observed))
         known = None if allowed is None else allowed.to(initial).log()
         with self._sentences(len(valid), total):
             words = story.markov_story(
@@ -165,8 +172,8 @@ class TagModel(StructuredModel):
             )
         if x is not None:
             return x
-        sampled = torch.stack(torch.broadcast_tensors(*words), -1 - len(chain.emission.event_shape))
-        valid = valid.expand(sampled.shape[: sampled.dim() - len(chain.emission.event_shape)])
+        sampled = torch.stack(torch.broadcast_tensors(*words), -1 - len(hmm.emission.event_shape))
+        valid = valid.expand(sampled.shape[: sampled.dim() - len(hmm.emission.event_shape)])
         return keep(sampled, valid, blank_value(sampled))
 
     def explicit_mode(self, x: Tensor, lengths: Tensor, allowed: Tensor | None = None) -> Tensor:

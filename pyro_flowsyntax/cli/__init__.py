@@ -1,0 +1,78 @@
+"""The `flowsyntax` command. Heavy imports wait inside the commands, so that help is instant."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from .. import __version__
+from ..errors import InputError, TrainingError
+from . import apply, evaluate, other, train
+
+# Plain help, as rich's takes longer to import than the rest of the start-up.
+_PLAIN: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _flowsyntax(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn part-of-speech tags and dependency trees from text without labels."""
+
+
+for _command in other.demo, other.vectors, apply.tag, apply.parse, other.report:
+    app.command()(_command)
+for _name, _help, _commands in (
+    ("train", "Train a tagger or a parser.", {"tagger": train.tagger, "parser": train.parser}),
+    ("evaluate", "Score against a treebank.", {"tags": evaluate.tags, "trees": evaluate.trees}),
+    ("data", "Download treebanks.", {"get": other.get}),
+):
+    _group = typer.Typer(help=_help, **_PLAIN)
+    for _subcommand, _function in _commands.items():  # type: ignore[attr-defined]
+        _group.command(_subcommand)(_function)
+    app.add_typer(_group, name=_name)
+
+
+def _fail(message: object, status: int = 1) -> NoReturn:
+    print("error:", *str(message).split("\n"), file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    # Unwinding removes a half-written draft, which the default action would leave behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stream in sys.stdout, sys.stderr:  # A terminal's encoding may lack a word's letters.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = app(prog_name="flowsyntax", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as from `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, TrainingError) as error:
+        _fail(error)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except MemoryError:
+        _fail("out of memory")
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Not one of typer's usage errors.
+            raise
+        if "Usage:" in error.format_message():  # The help, for a group without a command.
+            print(error.format_message())
+            sys.exit(2)
+        _fail(error.format_message(), 2)
+    sys.exit(status)

@@ -1,0 +1,79 @@
+"""`flowsyntax evaluate`."""
+
+import json
+from typing import Any
+
+from .shared import Encoding, Format, argument, check_paths, option
+
+Gold = argument(str, "GOLD", "The treebank.")
+Predicted = argument(str, "PREDICTED", "The output of `tag` or `parse`, or - for standard input.")
+Column = option(str | None, "The gold column: upos or xpos.", metavar="NAME")
+AsJson = option(bool, "Print the percentages as JSON.", "--json")
+SkipSingle = option(
+    bool, "Leave out one-word sentences, as the paper's code does.", "--skip-single-words"
+)
+_TAG_SCORES = {
+    "accuracy": "accuracy",
+    "many_to_one": "many-to-one",
+    "one_to_one": "one-to-one",
+    "v_measure": "V-measure",
+}
+_TREE_SCORES = {
+    "directed": "directed",
+    "undirected": "undirected",
+    "next_word": "baseline: next word",
+    "previous_word": "baseline: previous word",
+}
+
+
+def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[Any, Any]:
+    check_paths([gold, predicted])
+    from ..corpus import read_corpus
+
+    # Predictions are our own output, which is UTF-8 whatever the gold file is.
+    return read_corpus(gold, format=format, encoding=encoding), read_corpus(predicted)
+
+
+def tags(
+    gold: Gold,
+    predicted: Predicted,
+    column: Column = None,
+    as_json: AsJson = False,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
+    from ..metrics import evaluate_tags
+
+    scores = evaluate_tags(*_read(gold, predicted, format, encoding), column)
+    if as_json:
+        print(json.dumps(scores))
+        return
+    print(f"{scores['words']:,} words, against gold {scores['column'].upper()}")
+    for key, label in _TAG_SCORES.items():
+        if key in scores:
+            print(f"{label:12}{scores[key]:6.1f}")
+
+
+def trees(
+    gold: Gold,
+    predicted: Predicted,
+    skip_single_words: SkipSingle = False,
+    as_json: AsJson = False,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """The share of words with the right head, without punctuation, beside two baselines."""
+    from ..metrics import evaluate_trees
+
+    corpora = _read(gold, predicted, format, encoding)
+    scores = evaluate_trees(*corpora, skip_single_words=skip_single_words)
+    if as_json:
+        print(json.dumps(scores))
+        return
+    groups = scores["up_to_10"], scores["all"]
+    print(f"{'':24}{'up to 10':>10}{'all':>10}")
+    for key, label in _TREE_SCORES.items():
+        cells = (f"{group[key]:.1f}" if group["words"] else "-" for group in groups)
+        print(f"{label:24}", *(cell.rjust(10) for cell in cells), sep="")
+    print(f"{'words':24}", *(f"{group['words']:10,}" for group in groups), sep="")

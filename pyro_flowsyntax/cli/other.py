@@ -1,0 +1,89 @@
+"""`flowsyntax demo`, `vectors`, `report` and `data get`."""
+
+import sys
+
+from ..errors import InputError
+from ..options import check_option
+from .shared import (
+    Corpora,
+    Dimensions,
+    Encoding,
+    Format,
+    Kind,
+    Model,
+    Output,
+    Seed,
+    Split,
+    argument,
+    check_paths,
+    option,
+)
+
+DatasetName = argument(str, "NAME", "wsj-sample or ud-english-ewt.")
+Folder = option(str | None, "Where to keep it. [default: the user's cache]", metavar="FOLDER")
+
+
+def demo(seed: Seed = 0) -> None:
+    """Learn classes and trees from a little news text, with no download."""
+    check_option("seed", seed)
+    from ..demo import run_demo
+
+    run_demo(seed)
+
+
+def vectors(
+    corpus: Corpora,
+    output: Output,
+    kind: Kind = None,
+    dimensions: Dimensions = None,
+    seed: Seed = 0,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Train word vectors and write them in word2vec format (binary, if FILE ends in .bin)."""
+    for name, value in {"kind": kind, "dimensions": dimensions, "seed": seed}.items():
+        check_option(name, value)
+    if output == "-":
+        raise InputError("give -o a file name")
+    check_paths(corpus, output)
+    from ..corpus import read_corpus
+    from ..vectors.files import write_vectors
+    from ..vectors.training import train_vectors
+
+    sentences = read_corpus(corpus, format=format, encoding=encoding)
+    print(f"training vectors on {sum(map(len, sentences)):,} words", file=sys.stderr)
+    table = train_vectors(
+        sentences, kind=kind or "combined", dimensions=dimensions or 100, seed=seed
+    )
+    write_vectors(table, output)
+    print(f"wrote {len(table):,} vectors to {output}", file=sys.stderr)
+
+
+def report(
+    model: Model,
+    corpus: Corpora,
+    output: Output,
+    split: Split = False,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Write one self-contained HTML page on what a model has learned."""
+    if output == "-":
+        raise InputError("give -o a file name")
+    check_paths([model, *corpus], output)
+    from ..corpus import read_corpus
+    from ..report import write_report
+    from ..storage import load
+
+    analyser = load(model)
+    write_report(analyser, read_corpus(corpus, format=format, encoding=encoding), output, split)
+    print(f"wrote {output}", file=sys.stderr)
+
+
+def get(name: DatasetName, folder: Folder = None) -> None:
+    """Download a treebank, show its licence and print its paths."""
+    from ..corpus.datasets import DATASETS, fetch
+
+    if dataset := DATASETS.get(name):
+        print(f"{dataset.description}\nLicence: {dataset.licence}", file=sys.stderr)
+    print(*fetch(name, folder), sep="\n")

@@ -1,0 +1,49 @@
+"""Options that several commands take, and checks to run before any long work."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..files import check_output
+
+
+def option(kind: Any, help: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind, typer.Option(*names, help=help, metavar=metavar, show_default=False)]
+
+
+def argument(kind: Any, metavar: str, help: str) -> Any:
+    return Annotated[kind, typer.Argument(metavar=metavar, help=help, show_default=False)]
+
+
+_PLACES = "files, folders, .gz files, or - for standard input"
+Corpora = argument(list[str], "CORPUS", f"Sentences: {_PLACES}.")
+Model = argument(str, "MODEL", "A file written by `train`.")
+Output = option(str, "The file to write.", "--output", "-o", metavar="FILE")
+Format = option(
+    str | None,
+    "conllu, conllx, columns, mrg, text (tokenised) or prose. By default it is detected.",
+    metavar="NAME",
+)
+Encoding = option(str, "The encoding of the corpora. [default: utf-8]", metavar="NAME")
+Device = option(str | None, "cpu, cuda or cuda:N. [default: cpu]", metavar="NAME")
+Seed = option(int, "The same seed gives the same result. [default: 0]", metavar="N")
+Kind = option(str | None, "combined, fasttext or skipgram. [default: combined]", metavar="NAME")
+Dimensions = option(int | None, "The size of trained vectors. [default: 100]", metavar="N")
+Split = option(bool, "Work through over-long sentences in pieces, instead of stopping.", "--split")
+
+
+def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None:
+    """Refuses a missing input, and an output that is unwritable or is one of the `inputs`."""
+    named = [name for name in inputs if name is not None]
+    if named.count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
+    if output not in (None, "-"):
+        check_output(str(output))
+    for path in (Path(name) for name in named if name != "-"):
+        if not path.exists():
+            raise InputError(f"cannot read {path}: there is no such file")
+        if output and Path(output).is_file() and path.samefile(output):
+            raise InputError(f"-o {output} would overwrite an input; choose another name")

@@ -1,0 +1,1 @@
+"""From sentences to a trained tagger or parser: vectors, a start, then SVI."""

@@ -1,0 +1,1 @@
+"""Fitting models. Code here sees tensors only: no words, no files and no gold labels."""

@@ -1,0 +1,102 @@
+"""A corpus as row numbers into a table of its distinct words, and its padded batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..algorithms.semiring import valid_positions
+from ..distributions.words import is_blank
+
+
+class Batch(NamedTuple):
+    """The arguments of a model. Padding repeats a word."""
+
+    x: Tensor  # [B, T, ...]
+    lengths: Tensor  # [B]
+    allowed: Tensor | None  # [B, T, K]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    values: Tensor  # [V, D] vectors or [V] ids; blank for a word that has neither
+    rows: Tensor  # [N] every word of the corpus, in order
+    lengths: Tensor  # [sentences]
+    allowed: Tensor | None = None  # [V, K]; a word has a row for each way it is clamped
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def starts(self) -> Tensor:
+        return self.lengths.cumsum(0) - self.lengths
+
+    @cached_property
+    def observed(self) -> Tensor:
+        """[V], false for blanks."""
+        return ~is_blank(self.values, self.values.dim() - 1)
+
+    @cached_property
+    def frequencies(self) -> Tensor:
+        """[V], zero for blanks."""
+        return self.rows.bincount(minlength=len(self.values)) * self.observed
+
+    def moments(self) -> tuple[Tensor, Tensor]:
+        """The mean [D] and covariance [D, D] of the vectors, over all the words."""
+        vectors, weights = self.values.nan_to_num(), self.frequencies / self.frequencies.sum()
+        mean = weights.to(vectors) @ vectors
+        centred = vectors - mean
+        return mean, (centred.T * weights.to(vectors)) @ centred
+
+    def for_model(self, model: torch.nn.Module) -> "Dataset":
+        """With the vectors in the model's dtype."""
+        if not self.values.is_floating_point():
+            return self
+        return replace(self, values=self.values.to(home(model)[1]))
+
+    def positions(self, sentences: Tensor) -> tuple[Tensor, Tensor]:
+        """Where these sentences' words are in `rows` [B, T], and which are not padding."""
+        lengths = self.lengths[sentences]
+        size = int(lengths.max())
+        offsets = torch.arange(size).minimum(lengths[:, None] - 1)
+        return self.starts[sentences, None] + offsets, valid_positions(lengths, size)
+
+    def batch(self, sentences: Tensor, device: torch.device, noise: Tensor | None = None) -> Batch:
+        """`noise` [D] is the standard deviation of a jitter, drawn once per distinct word."""
+        rows, values = self.rows[self.positions(sentences)[0]], self.values
+        allowed = None if self.allowed is None else self.allowed[rows].to(device)
+        if noise is not None:
+            distinct, rows = rows.unique(return_inverse=True)
+            values = values[distinct] + noise * torch.randn(len(distinct), len(noise))
+        x = values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return Batch(x.to(device), self.lengths[sentences].to(device), allowed)
+
+    def groups(self, budget: int, power: int = 1) -> Iterator[Tensor]:
+        """Sentences of like length, as many as keep their count × length^power within `budget`."""
+        lengths, order = self.lengths.sort(descending=True, stable=True)
+        done = 0
+        while done < len(self):
+            longest = int(lengths[done])
+            count = min(
+                max(budget // longest**power, 1), int((3 * lengths[done:] > 2 * longest).sum())
+            )
+            yield order[done : done + count]
+            done += count
+
+    def select(self, sentences: Tensor) -> "Dataset":
+        """These sentences only, with only their words."""
+        lengths = self.lengths[sentences]
+        shift = (self.starts[sentences] - lengths.cumsum(0) + lengths).repeat_interleave(lengths)
+        used, rows = self.rows[torch.arange(len(shift)) + shift].unique(return_inverse=True)
+        allowed = None if self.allowed is None else self.allowed[used]
+        return Dataset(self.values[used], rows, lengths, allowed)
+
+
+def home(model: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
+    """The device and dtype that the model computes in."""
+    tensors = (t for t in (*model.parameters(), *model.buffers()) if t.is_floating_point())
+    first = next(tensors, torch.empty(0))
+    return first.device, first.dtype

@@ -1,0 +1,49 @@
+"""Giving a model, built-in or the user's own, the result of a start."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..models.emissions import FlowEmission, GaussianEmission
+from ..models.structured import StructuredModel
+from .data import Dataset, home
+
+
+def core_of(emission: Any) -> Any:
+    """The emission under any flows."""
+    while isinstance(emission, FlowEmission):
+        emission = emission.base
+    return emission
+
+
+def has_m_step(module: Any) -> bool:
+    return hasattr(core_of(module), "m_step")
+
+
+@torch.no_grad()
+def as_seen_by_core(model: StructuredModel, data: Dataset) -> Tensor:
+    """The words [V, ...] after the inverse flow, on the CPU; blanks stay blank."""
+    if not isinstance(model.emission, FlowEmission):
+        return data.values
+    values, observed = data.for_model(model).values.clone(), data.observed
+    values[observed] = model.latent(values[observed].to(home(model)[0])).cpu()
+    return values.to(data.values.dtype)
+
+
+@torch.no_grad()
+def seed_emission(emission: Any, data: Dataset, counts: Tensor, variance: Tensor | None) -> None:
+    """Fits the core emission to the words' tag counts [V, K], and sets an unset variance [D]."""
+    core = core_of(emission)
+    device, dtype = home(core)
+    words = data.for_model(core).values[data.observed].to(device)
+    counts = counts[data.observed].to(device, dtype)
+    core.m_step(words, counts)
+    if isinstance(core, GaussianEmission) and core.variance_from_data and variance is not None:
+        core.base_variance.copy_(variance)
+        if len(core.base_variance) > 1:
+            # Each tag's spread relative to the average, taken half-way, as some own one word.
+            mass = counts.sum(0)[:, None]
+            spread = (counts.T @ words**2 - mass * core.mean**2).clamp(min=0)
+            average = (spread.sum(0) / mass.sum()).clamp(min=1e-12)
+            core.base_variance *= (1 + spread / mass.clamp(min=1e-6) / average) / 2

@@ -1,0 +1,102 @@
+"""Where a tagger starts: an HMM without a flow, fitted from means near the data's own."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..errors import TrainingError
+from ..models.architecture import Architecture
+from ..models.structured import TagModel
+from .data import Dataset
+from .em import e_step, m_step, run_em
+from .merging import merge_states
+from .restarts import Start
+from .svi import Schedule, train_epochs
+
+
+@dataclass(frozen=True)
+class TagStart:
+    tempered: bool = True  # widen the variance by `temperature`
+    surplus: int = 2  # fit this many times the states, then merge down
+    iterations: int = 20
+    iterations_after_merging: int = 8
+    discrete_iterations: int = 100
+    svi: Schedule | None = None  # fit by SVI instead of EM, as the paper does
+
+
+def temperature(covariance: Tensor) -> float:
+    """The factor on the data's variance at which tags stay soft without merging.
+
+    All states merge above the largest eigenvalue of the correlation matrix. The norm of the
+    eigenvalues grows with the number of directions along which they can part.
+    """
+    deviation = covariance.diagonal().sqrt().clamp(min=1e-12)
+    spectrum = torch.linalg.eigvalsh(covariance / deviation / deviation[:, None])
+    return float(min(0.12 * spectrum.norm(), 0.6 * spectrum.max()))
+
+
+def data_variance(data: Dataset, tempered: bool) -> Tensor:
+    covariance = data.moments()[1]
+    variance = covariance.diagonal()
+    if not variance.max() > 1e-10 * data.values.nan_to_num().square().mean():
+        raise TrainingError("all the words have the same vector, so the states would merge")
+    return variance.clamp(min=1e-6 * variance.max()) * (temperature(covariance) if tempered else 1)
+
+
+def plain_hmm(data: Dataset, states: int) -> TagModel:
+    """A Gaussian or discrete HMM to fit the data, with nothing learned yet."""
+    if data.values.dim() == 1:
+        model = Architecture("markov", "discrete", states, int(data.values.max()) + 1).build()
+    else:
+        model = Architecture("markov", "gaussian", states, data.values.size(1)).build()
+    assert isinstance(model, TagModel)
+    return model
+
+
+@torch.no_grad()
+def near_the_mean(data: Dataset, states: int, tempered: bool) -> TagModel:
+    model = plain_hmm(data, states)
+    if data.values.dim() == 2:
+        mean, covariance = data.moments()
+        jitter = 0.05 * covariance.diagonal().sqrt() * torch.randn(states, len(mean))
+        model.emission.mean.copy_(mean + jitter)
+        model.emission.base_variance.copy_(data_variance(data, tempered))
+    return model
+
+
+def check_distinct(word_counts: Tensor) -> None:
+    """Stops a run in which most states emit the same words [V, K] as another, or none."""
+    states = word_counts.size(1)
+    profiles = torch.nn.functional.normalize(word_counts, dim=0)
+    repeated = ((profiles.T @ profiles).tril(-1) > 0.999).any(1)
+    distinct = int((~repeated & (word_counts.sum(0) > 0.1)).sum())
+    if 2 * distinct < states:
+        raise TrainingError(
+            f"most states merged, leaving {distinct} of {states}; ask for fewer --states"
+        )
+
+
+def start_tagger(data: Dataset, states: int, recipe: TagStart) -> Start:
+    """One restart. Its variance depends on the data alone, so that likelihoods compare."""
+    history: list[float] = []
+    if recipe.svi:
+        model = near_the_mean(data, states, recipe.tempered)
+        model.prior.transition.data.uniform_()
+        history += train_epochs(model, data, recipe.svi)
+    elif data.values.dim() == 1:
+        model = plain_hmm(data, states)
+        history += run_em(model, data, recipe.discrete_iterations)
+    elif data.allowed is not None:  # Clamped states have their meanings, and must not merge.
+        model = near_the_mean(data, states, recipe.tempered)
+        history += run_em(model, data, recipe.iterations)
+    else:
+        model = near_the_mean(data, states, recipe.tempered)
+        large = near_the_mean(data, recipe.surplus * states, recipe.tempered)
+        history += run_em(large, data, recipe.iterations)
+        means = (large.emission.mean / large.emission.variance.sqrt()).detach()
+        m_step(model, data, merge_states(e_step(large, data), means, states))
+        history += run_em(model, data, recipe.iterations_after_merging)
+    counts = e_step(model, data)
+    check_distinct(counts.words)
+    return Start(model.state_dict(), [*history, counts.log_likelihood])

@@ -1,0 +1,29 @@
+"""Word ids, for the categorical emission: what a `Lexicon` is to the others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .folding import folded_forms
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._ids = {word: number for number, word in enumerate(self.words)}
+
+    def _find(self, word: str) -> int:
+        return next((self._ids[form] for form in folded_forms(word) if form in self._ids), -1)
+
+    def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The words' ids [N], and which of them have one [N]."""
+        ids = np.array([self._ids[w] if w in self._ids else self._find(w) for w in words], np.int64)
+        return ids, ids >= 0
+
+    def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {"words": self.words}, {}
+
+    @classmethod
+    def from_state(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Vocabulary":
+        return cls(meta["words"])
