@@ -9,12 +9,14 @@ from matplotlib import colormaps, font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
+_ROOMY = 25  # rows or columns, beyond which a heat map has small cells
+
 
 def new_axes(width: float, height: float, columns: int = 1) -> Any:
     # Imported late, so that callers who bring their own axes never start a window system.
     from matplotlib import pyplot
 
-    size = min(width, 40), min(height, 40)
+    size = min(width, 100), min(height, 100)
     return pyplot.subplots(1, columns, figsize=size, layout="constrained")[1]
 
 
@@ -54,6 +56,12 @@ def class_colours(count: int) -> np.ndarray:
     return colours[np.arange(count) % len(colours)]
 
 
+def heat_map_size(rows: int, columns: int) -> tuple[float, float]:
+    """A figure's width and height in inches, with room for every label."""
+    width, height = (count * (0.28 if count <= _ROOMY else 0.125) for count in (columns, rows))
+    return 2 + max(width, 2.4), 1.2 + max(height, 2)
+
+
 def heat_map(
     ax: Axes | None,
     values: np.ndarray,
@@ -63,18 +71,17 @@ def heat_map(
     top: float = 1,
 ) -> Axes:
     """Draws `values` from 0 to `top`, on a square-root scale so that small ones show."""
-    cell = 0.3 if max(values.shape) <= 25 else 0.15
-    if ax is None:
-        ax = new_axes(2.6 + cell * max(len(columns), 6), 1.4 + cell * max(len(rows), 6))
+    ax = ax or new_axes(*heat_map_size(*values.shape))
     norm = PowerNorm(0.5, vmin=0, vmax=top)
     image = ax.imshow(values, cmap="Blues", norm=norm, aspect="auto", interpolation="none")
-    ax.figure.colorbar(image, ax=ax, label=scale, fraction=0.05, pad=0.02)
-    style = as_typed([*rows, *columns]) | {"fontsize": 9 if cell > 0.2 else 7}
+    ax.figure.colorbar(image, ax=ax, label=scale, aspect=30, pad=0.015)
+    style = as_typed([*rows, *columns])
+    down, across = (9 if count <= _ROOMY else 7 for count in values.shape)
     turned: dict[str, Any] = {}
-    if max(map(len, columns)) > 2:
+    if max(map(len, columns)) > 2 or across < 9:
         turned = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
-    ax.set_xticks(range(len(columns)), columns, **style, **turned)
-    ax.set_yticks(range(len(rows)), rows, **style)
+    ax.set_xticks(range(len(columns)), columns, size=across, **style, **turned)
+    ax.set_yticks(range(len(rows)), rows, size=down, **style)
     ax.tick_params(length=0)
     ax.grid(False)
     return ax

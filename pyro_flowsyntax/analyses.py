@@ -1,13 +1,54 @@
 """What taggers and parsers return."""
 
+from collections.abc import Iterable
+from typing import SupportsIndex, overload
+
+from ._html import to_html
+from ._terminal import to_text
 from .corpus import Sentence
+
+_SHOWN = 20
 
 
 class Analyses(list[Sentence]):
     """The input sentences, in order, with their tags in XPOS and, from a parser, their heads.
 
-    `write_corpus` and the `evaluate_` functions take it as it is.
+    `write_corpus` and the `evaluate_` functions take it as it is. `print` draws the first 20
+    sentences, and so does Jupyter; slice it to see others. Without `show_heads` they draw
+    only tags, as suits a tagger: any heads in its output are the input's own.
+
+    >>> sentence = Sentence(["Owls", "hunt", "mice"]).with_tags(["7", "12", "7"])
+    >>> print(Analyses([sentence.with_heads([2, 0, 2])]))
+       ┌─> 7   Owls
+    ──>┼── 12  hunt
+       └─> 7   mice
     """
+
+    def __init__(self, sentences: Iterable[Sentence] = (), *, show_heads: bool = True) -> None:
+        super().__init__(sentences)
+        self.show_heads = show_heads
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Sentence: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Analyses": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Sentence | Analyses":
+        if isinstance(index, slice):
+            return Analyses(super().__getitem__(index), show_heads=self.show_heads)
+        return super().__getitem__(index)
+
+    def __str__(self) -> str:
+        drawings = [to_text(sentence, self.show_heads) for sentence in self[:_SHOWN]]
+        return "\n\n".join(drawings + self._left_out())
+
+    def _repr_html_(self) -> str:
+        drawings = [to_html(sentence, self.show_heads) for sentence in self[:_SHOWN]]
+        return "".join(drawings + [f"<p>{note}</p>" for note in self._left_out()])
+
+    def _left_out(self) -> list[str]:
+        if not self:
+            return ["no sentences"]
+        return [f"... and {len(self) - _SHOWN:,} more"] if len(self) > _SHOWN else []
 
     @property
     def tags(self) -> list[list[str]]:

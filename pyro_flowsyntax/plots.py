@@ -16,7 +16,7 @@ from matplotlib.path import Path
 from rich.cells import cell_len
 
 from ._canvas import as_typed, class_colours, heat_map, new_axes
-from ._layout import shown_tags, stack_arcs
+from ._layout import LONGEST, shown_tags, stack_arcs
 from .analyser import Analyser
 from .corpus import Sentence
 from .encoding import as_sentences
@@ -30,21 +30,21 @@ from .training.isolation import own_param_store
 __all__ = ["arcs", "classes", "posterior", "spaces", "training", "transitions"]
 
 _WORDS_IN_SPACES = 5000
-_LONGEST = 200
 _MOST_TAGS = 200
 
 
 def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
     """Log-likelihood per word: the start's iterations, where each restart ended, then SVI.
 
-    SVI has its own scale, on the right, because it sees other data than the start does.
+    SVI has its own scale, on the right, because it sees other data than the start does. A
+    tagger's start drops where its surplus states are merged.
     """
     _check_analyser(analyser)
     start, svi, restarts = (analyser.history.get(key, []) for key in ("start", "svi", "restarts"))
     if not start and not svi:
         raise InputError("this model has no training history")
     ax = ax or new_axes(6.5, 3.4)
-    lines = []
+    lines: list[Any] = []
     if start:
         lines += ax.plot(range(1, len(start) + 1), start, ".-", color="C0", label="start")
         ax.set_ylabel("log-likelihood per word, start", color="C0")
@@ -150,17 +150,18 @@ def spaces(
     # A word that recurs in a class is drawn once.
     drawn = np.sort(np.unique(np.c_[_numpy(x), numbers], axis=0, return_index=True)[1])
     left, right = new_axes(9, 4, columns=2) if ax is None else ax
-    for axes, values, title, symbol in (left, x, "observed", "x"), (right, e, "latent", "e"):
-        points = _plane(_numpy(values))
-        size = np.clip(6000 / len(drawn), 7, 25)
-        axes.scatter(*points[drawn].T, s=size, c=colours[numbers[drawn]], linewidths=0)
+    size = np.clip(6000 / len(drawn), 7, 25)
+    planes = _planes(_numpy(x), _numpy(e))
+    titles = ("observed", "x"), ("latent", "e")
+    for axes, points, (title, symbol) in zip((left, right), planes, titles, strict=True):
+        axes.scatter(
+            points[drawn, 0], points[drawn, 1], s=size, c=colours[numbers[drawn]], linewidths=0
+        )
         for number in np.unique(numbers):
             own = points[numbers == number]
             middle = own[np.abs(own - np.median(own, 0)).sum(1).argmin()]
-            box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": colours[number], "alpha": 0.85}
-            axes.annotate(
-                names[number], middle, (4, 4), textcoords="offset points", size=8, bbox=box, **style
-            )
+            box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": colours[number]}
+            axes.text(middle[0], middle[1], names[number], size=9, bbox=box, **style)
         axis = symbol if x.size(1) == 2 else "principal component "
         axes.set(title=f"{title} space, {symbol}", xlabel=f"{axis}1", ylabel=f"{axis}2")
     return left, right
@@ -204,15 +205,16 @@ def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
     centres = widths.cumsum() - widths / 2
     top = 1 + max((arc.level for arc in stacked), default=0)
     ax = ax or new_axes(0.3 + 0.09 * widths.sum(), 0.8 + 0.25 * top)
-    style = as_typed([*sentence, *tags]) | {"ha": "center", "textcoords": "offset points"}
+    style = as_typed([*sentence, *tags])
+    style.update(ha="center", textcoords="offset points")
     for word, tag, centre in zip(sentence, tags, centres, strict=True):
         ax.annotate(word, (centre, 0), (0, -11), size=10, **style)
         ax.annotate(tag, (centre, 0), (0, -24), size=8, color="C0", **style)
     paths = [
         Path([(centres[i], top), (centres[i], 0)]) for i, h in enumerate(sentence.heads) if not h
     ]
-    for head, word, level in stacked:
-        start, end = centres[head] + 0.7 * np.sign(word - head), centres[word]
+    for head, dependent, level in stacked:
+        start, end = centres[head] + 0.7 * np.sign(dependent - head), centres[dependent]
         corners = [(start, 0), (start, level), ((start + end) / 2, level), (end, level), (end, 0)]
         paths.append(Path(corners, [Path.MOVETO, *[Path.CURVE3] * 4]))
     for path in paths:
@@ -228,8 +230,8 @@ def _check_analyser(analyser: Any) -> None:
 
 
 def _check_length(sentence: Sentence) -> None:
-    if not 1 <= len(sentence) <= _LONGEST:
-        raise InputError(f"a picture holds 1 to {_LONGEST} words, not {len(sentence):,}")
+    if not 1 <= len(sentence) <= LONGEST:
+        raise InputError(f"a picture holds 1 to {LONGEST} words, not {len(sentence):,}")
 
 
 def _numpy(values: torch.Tensor) -> np.ndarray:
@@ -261,10 +263,10 @@ def _sample_words(
     return data.values[data.rows[seen]], [tags[i] for i in kept.nonzero()[seen, 0].tolist()]
 
 
-def _plane(values: np.ndarray) -> np.ndarray:
-    if values.shape[1] == 2:
-        return values
-    centred = values - values.mean(0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
-    # An eigenvector's sign is arbitrary. Fixing it keeps like spaces from being mirror images.
-    return centred @ (axes * np.sign(axes[np.abs(axes).argmax(0), [0, 1]]))
+def _planes(x: np.ndarray, e: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if x.shape[1] == 2:
+        return x, e
+    centred = x - x.mean(0), e - e.mean(0)
+    x, e = (points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1] for points in centred)
+    # A component's sign is arbitrary, and like spaces should not come out as mirror images.
+    return x, e * np.where((x * e).sum(0) < 0, -1, 1)
