@@ -59,9 +59,8 @@ class Analyser:
         with own_param_store(), torch.no_grad():
             wanted = self.model.distribution().emission.event_shape
         if data.values.shape[1:] != wanted:
-            raise InputError(
-                f"the model takes vectors of shape {list(wanted)}, not {list(data.values.shape[1:])}"
-            )
+            given = list(data.values.shape[1:])
+            raise InputError(f"the model takes vectors of shape {list(wanted)}, not {given}")
         return data.for_model(self.model)
 
     def _batch(self, data: Dataset) -> Batch:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pyro_flowsyntax.errors import InputError
+from .errors import InputError
 
 
 def check_output(path: str | os.PathLike[str]) -> None:

@@ -6,13 +6,25 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from pyro_flowsyntax.corpus import UD_TAGS, Sentence
-from pyro_flowsyntax.corpus.head_rules import PENN_PUNCTUATION
-from pyro_flowsyntax.corpus.punctuation import is_punctuation
-from pyro_flowsyntax.errors import InputError
+from .corpus import UD_TAGS, Sentence
+from .corpus.head_rules import PENN_PUNCTUATION
+from .corpus.punctuation import is_punctuation
+from .errors import InputError
 
 _UNSCORED_TAGS = PENN_PUNCTUATION | {"$", "#", "PUNCT"}
-_TREE_SCORES = ("directed", "undirected", "next_word", "previous_word")
+# Each score's key, and its label in tables.
+TAG_SCORES = {
+    "accuracy": "accuracy",
+    "many_to_one": "many-to-one",
+    "one_to_one": "one-to-one",
+    "v_measure": "V-measure",
+}
+TREE_SCORES = {
+    "directed": "directed",
+    "undirected": "undirected",
+    "next_word": "baseline: next word",
+    "previous_word": "baseline: previous word",
+}
 
 
 def evaluate_tags(
@@ -87,7 +99,7 @@ def evaluate_trees(
         if len(kept) <= 10:
             totals["up_to_10"].update(counts)
     return {
-        group: {score: 100 * total[score] / max(total["words"], 1) for score in _TREE_SCORES}
+        group: {score: 100 * total[score] / max(total["words"], 1) for score in TREE_SCORES}
         | {"words": total["words"]}
         for group, total in totals.items()
     }

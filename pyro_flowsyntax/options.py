@@ -36,7 +36,7 @@ def check_option(name: str, value: Any) -> None:
         return
     if name in CHOICES and value not in CHOICES[name]:
         raise InputError(f"{flag} must be one of {', '.join(CHOICES[name])}, not {value!r}")
-    if name in _LEAST and not (isinstance(value, Integral) and value >= _LEAST[name]):
+    if name in _LEAST and not (isinstance(value, Integral) and int(value) >= _LEAST[name]):
         raise InputError(f"{flag} must be a whole number of at least {_LEAST[name]}, not {value!r}")
     if name == "learning_rate" and not 0 < value < float("inf"):
         raise InputError(f"{flag} must be above 0, not {value!r}")

@@ -18,24 +18,12 @@ from .analyses import Analyses
 from .corpus import Sentence
 from .errors import InputError
 from .files import atomic_write, check_output
-from .metrics import evaluate_tags, evaluate_trees
+from .metrics import TAG_SCORES, TREE_SCORES, evaluate_tags, evaluate_trees
 from .parser import Parser
 from .tagger import Tagger
 
 _WORDS_IN_CLASS = 15
 _LONGEST_WORD = 40
-_TAG_SCORES = {
-    "accuracy": "accuracy",
-    "many_to_one": "many-to-one",
-    "one_to_one": "one-to-one",
-    "v_measure": "V-measure",
-}
-_TREE_SCORES = {
-    "directed": "directed",
-    "undirected": "undirected",
-    "next_word": "baseline: next word",
-    "previous_word": "baseline: previous word",
-}
 # Real text, not outlines, lets the browser find a font for any script. The salt fixes the ids.
 _SVG: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -124,7 +112,7 @@ def _page(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> Iterator
 def _analyse(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> tuple[Analyses, bool]:
     """The analyses, with the model's tags in XPOS, and whether those came from the file."""
     if isinstance(analyser, Tagger):
-        return Analyses(analyser.tag(gold, split=split), show_heads=False), False
+        return analyser.tag(gold, split=split), False
     assert isinstance(analyser, Parser)
     trees = analyser.parse(gold, split=split)
     if analyser.column == "upos":
@@ -161,7 +149,7 @@ def _tag_scores(gold: Sequence[Sentence], analyses: Analyses) -> str:
     }
     if not columns:
         return ""
-    table = _score_table(_TAG_SCORES, columns)
+    table = _score_table(TAG_SCORES, columns)
     return _section("Tag scores", "Percentages, against the corpus's own tags.", table)
 
 
@@ -170,7 +158,7 @@ def _tree_scores(gold: Sequence[Sentence], analyses: Analyses) -> str:
     if not known:
         return ""
     scores = evaluate_trees([gold[i] for i in known], [analyses[i] for i in known])
-    table = _score_table(_TREE_SCORES, {"up to 10 words": scores["up_to_10"], "all": scores["all"]})
+    table = _score_table(TREE_SCORES, {"up to 10 words": scores["up_to_10"], "all": scores["all"]})
     note = "The percentage of words with the right head, without punctuation."
     return _section("Tree scores", note, table)
 

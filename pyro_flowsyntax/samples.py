@@ -25,7 +25,8 @@ _WORDS = {
 # Each phrase is its head's tag and its slots in order: a phrase or a tag, with its chance of
 # being filled. "*" is the head. Content words head their phrases, as in UD.
 _PHRASES = {
-    "clause": ("VERB", [("subject", 1), ("AUX", 0.3), ("*", 1), ("noun", 0.8), ("ADV", 0.3), ("place", 0.3)]),
+    "clause": ("VERB", [("subject", 1), ("AUX", 0.3), ("*", 1), ("noun", 0.8),
+                        ("ADV", 0.3), ("place", 0.3)]),
     "noun": ("NOUN", [("DET", 1), ("ADJ", 0.35), ("*", 1), ("place", 0.1)]),
     "place": ("NOUN", [("ADP", 1), ("DET", 1), ("ADJ", 0.25), ("*", 1)]),
 }  # fmt: skip

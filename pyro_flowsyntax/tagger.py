@@ -50,14 +50,15 @@ class Tagger(Analyser):
         if not split:
             check_lengths(sentences, LONGEST, "tagging")
         if not any(sentences):
-            return Analyses(sentences)
+            return Analyses(sentences, show_heads=False)
         data = self._encode(sentences, vectors, known)
         states = self._states(data, explicit)
         sizes = data.lengths.tolist()
         certainty: list[Any] = [None] * len(sizes)
         if confidence:
             certainty = [part.tolist() for part in self._confidence(data, states).split(sizes)]
-        return Analyses(map(self._named, sentences, states.split(sizes), certainty))
+        tagged = map(self._named, sentences, states.split(sizes), certainty)
+        return Analyses(tagged, show_heads=False)
 
     def encode(
         self, sentences: Iterable[Any], *, vectors: Any = None, known: Known | None = None

@@ -48,8 +48,8 @@ class AdditiveCoupling(TransformModule):
     def _inverse(self, x: Tensor) -> Tensor:
         return self._shift(x, -1)
 
-    def log_abs_det_jacobian(self, e: Tensor, x: Tensor) -> Tensor:
-        return e.new_zeros(e.shape[:-1])
+    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
+        return x.new_zeros(x.shape[:-1])
 
 
 def nice(dimensions: int, layers: int, hidden: int | None = None) -> ComposeTransformModule:

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 import torch
+from helpers import TOY
+
+import pyro_flowsyntax as fs
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +20,23 @@ def real_data():
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def toy():
+    return fs.samples.synthetic(400)
+
+
+@pytest.fixture(scope="session")
+def toy_vectors(toy):
+    return fs.train_vectors(toy, dimensions=12)
+
+
+@pytest.fixture(scope="session")
+def toy_tagger(toy, toy_vectors):
+    return fs.train_tagger(toy, vectors=toy_vectors, **TOY)
+
+
+@pytest.fixture(scope="session")
+def toy_parser(toy, toy_tagger):
+    return fs.train_parser(toy, tagger=toy_tagger, epochs=1, progress=False)

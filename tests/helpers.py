@@ -1,4 +1,10 @@
+import subprocess
+import sys
+
 import torch
+
+TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
+COMMAND = [sys.executable, "-m", "pyro_flowsyntax"]
 
 
 def shaken(module, scale=0.3):
@@ -7,3 +13,21 @@ def shaken(module, scale=0.3):
         for parameter in module.parameters():
             parameter.add_(scale * torch.randn_like(parameter))
     return module
+
+
+def same_weights(first, second):
+    a, b = first.model.state_dict(), second.model.state_dict()
+    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+
+
+def is_tree(heads):
+    """One root, which every word reaches."""
+    reached = {0}
+    for _ in heads:
+        reached |= {word for word, head in enumerate(heads, 1) if head in reached}
+    return list(heads).count(0) == 1 and len(reached) == len(heads) + 1
+
+
+def in_new_process(*arguments, **settings):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **settings)

@@ -76,7 +76,7 @@ def test_tree_equals_brute_force(shared, valences, penalty, zeros):
         assert_close(
             tree_paths.score(alone, LENGTHS[b, None], trees[:, None], penalty)[:, 0], total
         )
-    assert_close(tree.arc_marginals(scores, LENGTHS, penalty), arcs)
+    assert_close(tree.marginals(scores, LENGTHS, penalty)[0], arcs)
     with torch.no_grad():
         assert_close(tree.arc_marginals_by_marking(scores, LENGTHS, penalty), arcs)
 

@@ -10,24 +10,29 @@ from torch import Tensor
 from .compiled import in_threads, kernel, to_array
 from .semiring import centre_emission, valid_positions
 
+EXACT = 300.0  # a beam that only keeps out denormal numbers, which are slow
+
 
 @kernel
-def _vector_times(vector: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
-    # `matrix` is transposed, so that each output is a contiguous dot product.
-    size = len(vector)
-    for j in range(0, size - size % 4, 4):
-        a = b = c = d = 0.0
-        for i in range(size):
-            a += vector[i] * matrix[j, i]
-            b += vector[i] * matrix[j + 1, i]
-            c += vector[i] * matrix[j + 2, i]
-            d += vector[i] * matrix[j + 3, i]
-        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
-    for j in range(size - size % 4, size):
-        a = 0.0
-        for i in range(size):
-            a += vector[i] * matrix[j, i]
-        out[j] = a
+def _vector_times(
+    vector: np.ndarray, matrix: np.ndarray, out: np.ndarray, rows: np.ndarray
+) -> None:
+    """out = vector @ matrix, skipping the zeros. `rows` is scratch space for K indices."""
+    count = 0
+    for i in range(len(vector)):
+        rows[count] = i
+        count += vector[i] != 0
+    out[:] = 0
+    for n in range(0, count - count % 4, 4):  # Four rows at a time, to store a quarter as often.
+        i, j, k, m = rows[n], rows[n + 1], rows[n + 2], rows[n + 3]
+        a, b, c, d = vector[i], vector[j], vector[k], vector[m]
+        for t in range(len(out)):
+            out[t] += a * matrix[i, t] + b * matrix[j, t] + c * matrix[k, t] + d * matrix[m, t]
+    for n in range(count - count % 4, count):
+        i = rows[n]
+        a = vector[i]
+        for t in range(len(out)):
+            out[t] += a * matrix[i, t]
 
 
 @kernel
@@ -49,7 +54,7 @@ def forward_backward(
     alpha = np.empty((lengths.max(), tags))
     ahead = np.empty_like(alpha)  # emission × beta
     scale = np.empty(len(alpha))
-    beta = np.empty(tags)
+    beta, rows = np.empty(tags), np.empty(tags, np.uint64)
     transposed = transition[0].T.copy()
     for b in sentences:
         table = transition[b % len(transition)]
@@ -59,7 +64,7 @@ def forward_backward(
         alpha[0] = initial[b % len(initial)]
         for t in range(size):
             if t:
-                _vector_times(alpha[t - 1], transposed, alpha[t])
+                _vector_times(alpha[t - 1], table, alpha[t], rows)
             word, mass = words[start + t], 0.0
             for k in range(tags):
                 alpha[t, k] *= emission[word, k]
@@ -80,7 +85,7 @@ def forward_backward(
                 emission_counts[word, k] += alpha[t, k] * beta[k]
                 ahead[t, k] = beta[k] * emission[word, k] * shrink
             if t:
-                _vector_times(ahead[t], table, beta)
+                _vector_times(ahead[t], transposed, beta, rows)
         own = b % len(initial_counts)
         initial_counts[own] += alpha[0] * beta
         if size > 1:
@@ -90,9 +95,9 @@ def forward_backward(
                 counts[k] += pairs[k]
 
 
-def probabilities(centred: Tensor) -> np.ndarray:
-    """exp, with negligible values made zero, since denormal numbers are slow."""
-    return to_array(centred.double().clamp(min=-300).exp().masked_fill(centred < -300, 0))
+def probabilities(centred: Tensor, beam: float = EXACT) -> np.ndarray:
+    """exp, with what lies over `beam` nats below 0 made zero, which the kernel then skips."""
+    return to_array(centred.double().clamp(min=-beam).exp().masked_fill(centred < -beam, 0))
 
 
 def padded_counts(lengths: Tensor) -> Callable[..., Any]:

@@ -121,14 +121,17 @@ def log_partition(scores: TreeScores, lengths: Tensor, penalty: float = 0.0) -> 
 
 
 @torch.no_grad()
-def arc_marginals(scores: TreeScores, lengths: Tensor, penalty: float = 0.0) -> Tensor:
-    """P(word d has head h) as [B, T dependent, T + 1 head], the root being head 0.
+def marginals(scores: TreeScores, lengths: Tensor, penalty: float = 0.0) -> tuple[Tensor, Tensor]:
+    """Those of arcs [B, T dependent, T + 1 head], the root being head 0, and of tags [B, T, K].
 
     The chart does not know an arc's two ends at once, so this takes O(T⁴K + T³K²) time.
     """
     if rescalable(*scores[:3]):
-        return tree_cpu.arc_marginals(lengths, penalty, *scores)
-    return arc_marginals_by_marking(scores, lengths, penalty)
+        return tree_cpu.marginals(lengths, penalty, *scores)
+    _, counts = expected_counts(
+        lambda *tables: log_partition(TreeScores(*tables), lengths, penalty), scores, len(lengths)
+    )
+    return arc_marginals_by_marking(scores, lengths, penalty), counts[-1]
 
 
 def arc_marginals_by_marking(scores: TreeScores, lengths: Tensor, penalty: float) -> Tensor:

@@ -288,9 +288,9 @@ def counts(
     ]
 
 
-def arc_marginals(lengths: Tensor, penalty: float, *tables: Tensor) -> Tensor:
+def marginals(lengths: Tensor, penalty: float, *tables: Tensor) -> tuple[Tensor, Tensor]:
     root, decision, attachment, emission = tables
     batch, size, _ = emission.shape
     arcs = np.zeros((batch, size, size + 1))
-    counts(lengths, penalty, root, decision, attachment, emission, True, arcs)
-    return torch.from_numpy(arcs).to(emission)
+    tags = counts(lengths, penalty, root, decision, attachment, emission, True, arcs)[1][-1]
+    return torch.from_numpy(arcs).to(emission), torch.from_numpy(tags).to(emission)

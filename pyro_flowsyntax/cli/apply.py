@@ -2,17 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from ..errors import InputError
 from .shared import Device, Encoding, Format, Model, Split, argument, check_paths, option
 
 _CHUNK_WORDS = 20_000
 
-Inputs = argument(list[str], "INPUT", "Files, folders, .gz files, or - for standard input.")
-Output = option(str | None, "Write here, not to standard output.", "--output", "-o", metavar="FILE")
-Confidence = option(bool, "Write each tag's posterior probability to MISC.", "--confidence")
-Viterbi = option(bool, "The most probable tree, not the one of minimum risk.", "--viterbi")
+Inputs = Annotated[
+    list[str], argument("INPUT", "Files, folders, .gz files, or - for standard input.")
+]
+Output = Annotated[
+    str | None, option("Write here, not to standard output.", "--output", "-o", metavar="FILE")
+]
+Confidence = Annotated[
+    bool, option("Write each tag's posterior probability to MISC.", "--confidence")
+]
+Viterbi = Annotated[
+    bool, option("The most probable tree, not the one of minimum risk.", "--viterbi")
+]
 
 
 def _chunks(sentences: Iterable[Sized]) -> Iterator[list[Any]]:

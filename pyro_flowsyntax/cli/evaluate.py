@@ -1,29 +1,19 @@
 """`flowsyntax evaluate`."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from .shared import Encoding, Format, argument, check_paths, option
 
-Gold = argument(str, "GOLD", "The treebank.")
-Predicted = argument(str, "PREDICTED", "The output of `tag` or `parse`, or - for standard input.")
-Column = option(str | None, "The gold column: upos or xpos.", metavar="NAME")
-AsJson = option(bool, "Print the percentages as JSON.", "--json")
-SkipSingle = option(
-    bool, "Leave out one-word sentences, as the paper's code does.", "--skip-single-words"
-)
-_TAG_SCORES = {
-    "accuracy": "accuracy",
-    "many_to_one": "many-to-one",
-    "one_to_one": "one-to-one",
-    "v_measure": "V-measure",
-}
-_TREE_SCORES = {
-    "directed": "directed",
-    "undirected": "undirected",
-    "next_word": "baseline: next word",
-    "previous_word": "baseline: previous word",
-}
+Gold = Annotated[str, argument("GOLD", "The treebank.")]
+Predicted = Annotated[
+    str, argument("PREDICTED", "The output of `tag` or `parse`, or - for standard input.")
+]
+Column = Annotated[str | None, option("The gold column: upos or xpos.", metavar="NAME")]
+AsJson = Annotated[bool, option("Print the percentages as JSON.", "--json")]
+SkipSingle = Annotated[
+    bool, option("Leave out one-word sentences, as the paper's code does.", "--skip-single-words")
+]
 
 
 def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[Any, Any]:
@@ -43,14 +33,14 @@ def tags(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
-    from ..metrics import evaluate_tags
+    from ..metrics import TAG_SCORES, evaluate_tags
 
     scores = evaluate_tags(*_read(gold, predicted, format, encoding), column)
     if as_json:
         print(json.dumps(scores))
         return
     print(f"{scores['words']:,} words, against gold {scores['column'].upper()}")
-    for key, label in _TAG_SCORES.items():
+    for key, label in TAG_SCORES.items():
         if key in scores:
             print(f"{label:12}{scores[key]:6.1f}")
 
@@ -64,7 +54,7 @@ def trees(
     encoding: Encoding = "utf-8",
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
-    from ..metrics import evaluate_trees
+    from ..metrics import TREE_SCORES, evaluate_trees
 
     corpora = _read(gold, predicted, format, encoding)
     scores = evaluate_trees(*corpora, skip_single_words=skip_single_words)
@@ -73,7 +63,7 @@ def trees(
         return
     groups = scores["up_to_10"], scores["all"]
     print(f"{'':24}{'up to 10':>10}{'all':>10}")
-    for key, label in _TREE_SCORES.items():
+    for key, label in TREE_SCORES.items():
         cells = (f"{group[key]:.1f}" if group["words"] else "-" for group in groups)
         print(f"{label:24}", *(cell.rjust(10) for cell in cells), sep="")
     print(f"{'words':24}", *(f"{group['words']:10,}" for group in groups), sep="")

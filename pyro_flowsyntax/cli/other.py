@@ -1,6 +1,7 @@
 """`flowsyntax demo`, `vectors`, `report` and `data get`."""
 
 import sys
+from typing import Annotated
 
 from ..errors import InputError
 from ..options import check_option
@@ -19,8 +20,10 @@ from .shared import (
     option,
 )
 
-DatasetName = argument(str, "NAME", "wsj-sample or ud-english-ewt.")
-Folder = option(str | None, "Where to keep it. [default: the user's cache]", metavar="FOLDER")
+DatasetName = Annotated[str, argument("NAME", "wsj-sample or ud-english-ewt.")]
+Folder = Annotated[
+    str | None, option("Where to keep it. [default: the user's cache]", metavar="FOLDER")
+]
 
 
 def demo(seed: Seed = 0) -> None:

@@ -10,29 +10,37 @@ from ..errors import InputError
 from ..files import check_output
 
 
-def option(kind: Any, help: str, *names: str, metavar: str | None = None) -> Any:
-    return Annotated[kind, typer.Option(*names, help=help, metavar=metavar, show_default=False)]
+def option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-def argument(kind: Any, metavar: str, help: str) -> Any:
-    return Annotated[kind, typer.Argument(metavar=metavar, help=help, show_default=False)]
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
 _PLACES = "files, folders, .gz files, or - for standard input"
-Corpora = argument(list[str], "CORPUS", f"Sentences: {_PLACES}.")
-Model = argument(str, "MODEL", "A file written by `train`.")
-Output = option(str, "The file to write.", "--output", "-o", metavar="FILE")
-Format = option(
+Corpora = Annotated[list[str], argument("CORPUS", f"Sentences: {_PLACES}.")]
+Model = Annotated[str, argument("MODEL", "A file written by `train`.")]
+Output = Annotated[str, option("The file to write.", "--output", "-o", metavar="FILE")]
+Format = Annotated[
     str | None,
-    "conllu, conllx, columns, mrg, text (tokenised) or prose. By default it is detected.",
-    metavar="NAME",
-)
-Encoding = option(str, "The encoding of the corpora. [default: utf-8]", metavar="NAME")
-Device = option(str | None, "cpu, cuda or cuda:N. [default: cpu]", metavar="NAME")
-Seed = option(int, "The same seed gives the same result. [default: 0]", metavar="N")
-Kind = option(str | None, "combined, fasttext or skipgram. [default: combined]", metavar="NAME")
-Dimensions = option(int | None, "The size of trained vectors. [default: 100]", metavar="N")
-Split = option(bool, "Work through over-long sentences in pieces, instead of stopping.", "--split")
+    option(
+        "conllu, conllx, columns, mrg, text (tokenised) or prose. By default it is detected.",
+        metavar="NAME",
+    ),
+]
+Encoding = Annotated[str, option("The encoding of the corpora. [default: utf-8]", metavar="NAME")]
+Device = Annotated[str | None, option("cpu, cuda or cuda:N. [default: cpu]", metavar="NAME")]
+Seed = Annotated[int, option("The same seed gives the same result. [default: 0]", metavar="N")]
+Kind = Annotated[
+    str | None, option("combined, fasttext or skipgram. [default: combined]", metavar="NAME")
+]
+Dimensions = Annotated[
+    int | None, option("The size of trained vectors. [default: 100]", metavar="N")
+]
+Split = Annotated[
+    bool, option("Work through over-long sentences in pieces, instead of stopping.", "--split")
+]
 
 
 def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None:

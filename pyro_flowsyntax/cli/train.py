@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from ..errors import InputError
 from ..options import Options, ParserOptions
@@ -22,35 +22,54 @@ from .shared import (
     option,
 )
 
-Text = option(list[str] | None, "More unlabelled text; may be repeated.", metavar="RAW")
-Vectors = option(str | None, "Word vectors to use instead of training them.", metavar="FILE")
-TrustPickle = option(bool, "Let --vectors be a pickle, which can run code.", "--trust-pickle")
-States = option(int | None, "The number of classes. [default: 45]", metavar="N")
-Emission = option(str | None, "flow, gaussian or discrete. [default: flow]", metavar="NAME")
-Layers = option(int | None, "The flow's coupling layers. [default: 4]", metavar="N")
-Variance = option(str | None, "shared or per-tag. [default: shared]", metavar="NAME")
-LearnVariance = option(bool, "Let SVI change the variance.", "--learn-variance")
-Epochs = option(int | None, "Passes of SVI over the corpus.", metavar="N")
-BatchSize = option(int | None, "Sentences in a step of SVI.", metavar="N")
-LearningRate = option(float | None, "The rate at which SVI begins.", metavar="X")
-Restarts = option(int | None, "Starts of the tagger; the likeliest is kept.", metavar="N")
-Preset = option(str, "default, or paper for the recipe of He et al.", metavar="NAME")
-Init = option(str | None, "Go on training this model.", metavar="MODEL")
-Labelled = option(str | None, "Tagged sentences, whose tag names are learned.", metavar="FILE")
-Jobs = option(int, "Processes for the restarts. [default: 1]", metavar="N")
-Scheduler = option(str | None, "Run the restarts on this Dask cluster.", metavar="ADDRESS")
-Resume = option(bool, "Keep the vectors and restarts of a broken run.", "--resume")
-Quiet = option(bool, "Show no progress.", "--quiet")
-TaggerFile = option(str | None, "Start from this tagger instead of training one.", metavar="MODEL")
-Heads = option(
+Text = Annotated[list[str] | None, option("More unlabelled text; may be repeated.", metavar="RAW")]
+Vectors = Annotated[
+    str | None, option("Word vectors to use instead of training them.", metavar="FILE")
+]
+TrustPickle = Annotated[
+    bool, option("Let --vectors be a pickle, which can run code.", "--trust-pickle")
+]
+States = Annotated[int | None, option("The number of classes. [default: 45]", metavar="N")]
+Emission = Annotated[
+    str | None, option("flow, gaussian or discrete. [default: flow]", metavar="NAME")
+]
+Layers = Annotated[int | None, option("The flow's coupling layers. [default: 4]", metavar="N")]
+Variance = Annotated[str | None, option("shared or per-tag. [default: shared]", metavar="NAME")]
+LearnVariance = Annotated[bool, option("Let SVI change the variance.", "--learn-variance")]
+Epochs = Annotated[int | None, option("Passes of SVI over the corpus.", metavar="N")]
+BatchSize = Annotated[int | None, option("Sentences in a step of SVI.", metavar="N")]
+LearningRate = Annotated[float | None, option("The rate at which SVI begins.", metavar="X")]
+Restarts = Annotated[
+    int | None, option("Starts of the tagger; the likeliest is kept.", metavar="N")
+]
+Preset = Annotated[str, option("default, or paper for the recipe of He et al.", metavar="NAME")]
+Init = Annotated[str | None, option("Go on training this model.", metavar="MODEL")]
+Labelled = Annotated[
+    str | None, option("Tagged sentences, whose tag names are learned.", metavar="FILE")
+]
+Jobs = Annotated[int, option("Processes for the restarts. [default: 1]", metavar="N")]
+Scheduler = Annotated[
+    str | None, option("Run the restarts on this Dask cluster.", metavar="ADDRESS")
+]
+Resume = Annotated[bool, option("Keep the vectors and restarts of a broken run.", "--resume")]
+Quiet = Annotated[bool, option("Show no progress.", "--quiet")]
+TaggerFile = Annotated[
+    str | None, option("Start from this tagger instead of training one.", metavar="MODEL")
+]
+Heads = Annotated[
     str | None,
-    "content (as in UD) or function words head phrases. [default: content]",
-    metavar="NAME",
-)
-Start = option(str | None, "The first grammar: roles or paper. [default: roles]", metavar="NAME")
-Extended = option(bool, "Let attachment depend on valence.", "--extended")
-MaxLength = option(int | None, "Train on sentences of up to this many words.", metavar="N")
-GoldTags = option(str | None, "Train on the corpus's own upos or xpos tags.", metavar="COLUMN")
+    option("content (as in UD) or function words head phrases. [default: content]", metavar="NAME"),
+]
+Start = Annotated[
+    str | None, option("The first grammar: roles or paper. [default: roles]", metavar="NAME")
+]
+Extended = Annotated[bool, option("Let attachment depend on valence.", "--extended")]
+MaxLength = Annotated[
+    int | None, option("Train on sentences of up to this many words.", metavar="N")
+]
+GoldTags = Annotated[
+    str | None, option("Train on the corpus's own upos or xpos tags.", metavar="COLUMN")
+]
 
 
 def _train(

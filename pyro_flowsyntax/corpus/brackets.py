@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pyro_flowsyntax.corpus.head_rules import head_child
-from pyro_flowsyntax.corpus.lines import Line
-from pyro_flowsyntax.corpus.sentence import HEAD, ID, Row, Sentence, from_rows, new_row
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
+from .head_rules import head_child
+from .lines import Line
+from .sentence import HEAD, ID, Row, Sentence, from_rows, new_row
 
 _TOKEN = re.compile(r"[()]|[^\s()]+")
 _FUNCTION_TAGS = re.compile(r"(?<=\w)[-=|].*")

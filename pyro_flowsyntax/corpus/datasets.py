@@ -5,8 +5,8 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from pyro_flowsyntax.errors import InputError
-from pyro_flowsyntax.files import atomic_write
+from ..errors import InputError
+from ..files import atomic_write
 
 
 class Dataset(NamedTuple):

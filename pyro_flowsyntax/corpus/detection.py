@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 import regex
 
-from pyro_flowsyntax.corpus.tables import is_numbered, split_row
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
+from .tables import is_numbered, split_row
 
 FORMATS = ("conllu", "conllx", "columns", "mrg", "text", "prose")
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
 
 Line = tuple[int, str]
 

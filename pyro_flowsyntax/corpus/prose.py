@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from pyro_flowsyntax.corpus.lines import Line
-from pyro_flowsyntax.corpus.sentence import Sentence, from_prose
+from .lines import Line
+from .sentence import Sentence, from_prose
 
 _WIDEST_WRAP = 200
 _ENDS_SENTENCE = regex.compile(r"""\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
 
 # Unicode calls the subtracted signs punctuation, but they are read aloud as words. It calls the
 # added ones symbols, but they are typed as quotes, brackets and rules.

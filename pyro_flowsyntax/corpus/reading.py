@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pyro_flowsyntax.corpus.brackets import read_brackets
-from pyro_flowsyntax.corpus.detection import FORMATS, detect_format, format_from_name
-from pyro_flowsyntax.corpus.lines import Line, display_name, read_lines
-from pyro_flowsyntax.corpus.prose import read_prose
-from pyro_flowsyntax.corpus.sentence import Sentence
-from pyro_flowsyntax.corpus.tables import read_table
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
+from .brackets import read_brackets
+from .detection import FORMATS, detect_format, format_from_name
+from .lines import Line, display_name, read_lines
+from .prose import read_prose
+from .sentence import Sentence
+from .tables import read_table
 
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, overload
 
-from pyro_flowsyntax.corpus.punctuation import is_punctuation
-from pyro_flowsyntax.errors import InputError
+from ..errors import InputError
+from .punctuation import is_punctuation
 
 UD_TAGS = frozenset(
     {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"}

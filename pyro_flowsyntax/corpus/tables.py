@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pyro_flowsyntax.corpus.lines import Line
-from pyro_flowsyntax.corpus.sentence import (
+from ..errors import InputError
+from .lines import Line
+from .sentence import (
     DEPREL,
     DEPS,
     FORM,
@@ -23,7 +24,6 @@ from pyro_flowsyntax.corpus.sentence import (
     new_row,
     word_rows,
 )
-from pyro_flowsyntax.errors import InputError
 
 _NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _HEADINGS = {"id", "form", "word", "token", "tag", "pos", "upos", "xpos", "label"}

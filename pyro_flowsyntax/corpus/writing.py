@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Iterable
 
-from pyro_flowsyntax.corpus.sentence import Sentence
-from pyro_flowsyntax.files import atomic_write
+from ..files import atomic_write
+from .sentence import Sentence
 
 
 def write_corpus(sentences: Iterable[Sentence], path: str | os.PathLike[str] | None = None) -> None:

@@ -157,7 +157,8 @@ class SentenceDistribution(TorchDistribution):
         present = ~is_blank(value, len(self.emission.event_shape))
         lengths = self._lengths_of(present).expand(shape)
         observed = present & valid_positions(lengths, self.max_length)
-        if self._validate_args and not self.support.word.check(value[observed]).all():
+        checking = self._validate_args and observed.any()
+        if checking and not self.support.word.check(value[observed]).all():
             raise ValueError("a word is neither in the emission's support nor wholly blank")
         table = sentence_table(self.emission, value, observed)
         if self.allowed is not None:

@@ -42,14 +42,14 @@ class TreePosterior(Posterior):
     @property
     def arc_marginals(self) -> Tensor:
         """P(word d has head h) as [..., T, T + 1], with the root in column 0. No gradient."""
-        return self._unflatten(tree.arc_marginals(self._scores, self._lengths, self._penalty))
+        return self._unflatten(tree.marginals(self._scores, self._lengths, self._penalty)[0])
 
     @torch.no_grad()
     def minimum_risk(self) -> Tensor:
         """The tree with the most correct heads in expectation, and each word's likeliest tag."""
-        arcs = tree.arc_marginals(self._scores, self._lengths, self._penalty)
-        heads = self._unflatten(eisner.best_heads(arcs, self._lengths))
-        return torch.stack([self.tag_marginals.argmax(-1).where(heads >= 0, -1), heads], -1)
+        arcs, tags = tree.marginals(self._scores, self._lengths, self._penalty)
+        heads = eisner.best_heads(arcs, self._lengths)
+        return self._unflatten(torch.stack([tags.argmax(-1).where(heads >= 0, -1), heads], -1))
 
     def entropy(self) -> Tensor:
         if not self._penalty:

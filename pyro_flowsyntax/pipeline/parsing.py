@@ -131,7 +131,7 @@ def _tagger(
     own = "emission", "layers", "variance", "learn_variance", "epochs", "batch_size", "noise"
     own_too = "learning_rate", "model", "guide", "optimiser", "elbo"
     shared = {k: getattr(options, k) for k in Options.__annotations__ if k not in own + own_too}
-    settings = Options(**shared | shape | {"text": text or None})
+    settings = replace(Options(**shared), text=text or None, **shape)
     return tagging.fit_tagger(sentences, settings, tagging.PRESETS[options.preset])
 
 

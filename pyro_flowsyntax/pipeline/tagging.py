@@ -35,6 +35,7 @@ class TaggerRecipe:
     layers: int = 4
     restarts: int = 4
     start: TagStart = TagStart()
+    start_words: int | None = 100_000  # The restarts see a sample of a larger corpus.
     schedule: Schedule = Schedule(epochs=10, learning_rate=0.005, batch_size=128, noise=0.7)
     unlabelled: float = 0.25  # sentences of the corpus per labelled one, where there are any
 
@@ -45,6 +46,7 @@ PRESETS = {
         kind="skipgram",
         layers=8,
         restarts=10,
+        start_words=None,
         start=TagStart(tempered=False, svi=Schedule(50, 0.001, decay=False)),
         schedule=Schedule(50, 0.01, decay=False),
     ),
@@ -154,6 +156,15 @@ def _mostly_labelled(data: Dataset, labelled: int, share: float, seed: int) -> D
     return data.select(torch.cat([torch.arange(labelled), labelled + others]))
 
 
+def _sample(data: Dataset, words: int | None, seed: int) -> Dataset:
+    # Word ids and clamps teach only where they occur, so they are all kept.
+    if words is None or data.allowed is not None or data.values.dim() == 1:
+        return data
+    generator = torch.Generator().manual_seed(seed_for(seed, stages.SAMPLING))
+    order = torch.randperm(len(data), generator=generator)
+    return data.select(order[data.lengths[order].cumsum(0) <= words].sort().values)
+
+
 def _start(
     model: TagModel, data: Dataset, states: int, options: Options, recipe: TaggerRecipe, run: Run
 ) -> dict[str, list[float]]:
@@ -165,7 +176,8 @@ def _start(
         seed_for(options.seed, stages.RESTARTS, n)
         for n in range(options.restarts or recipe.restarts)
     ]
-    tensors = data.values, data.rows, data.lengths, data.allowed
+    sample = _sample(data, recipe.start_words, options.seed)
+    tensors = sample.values, sample.rows, sample.lengths, sample.allowed
     fingerprint = run.fingerprint(
         [t if t is None else t.numpy() for t in tensors], states, recipe.start
     )
@@ -174,7 +186,7 @@ def _start(
         if kept := run.kept(f"restart-{seed}", fingerprint):
             results[seed] = Start(to_tensors(kept[1]), kept[0]["history"])
     remaining, failure = [seed for seed in seeds if seed not in results], None
-    start = partial(start_tagger, data, states, recipe.start)
+    start = partial(start_tagger, sample, states, recipe.start)
     finished = run_restarts(start, remaining, options.jobs, options.scheduler)
     for seed, result in run.track(finished, len(remaining), "restarts"):
         if isinstance(result, TrainingError):

@@ -7,12 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..algorithms.chain_cpu import forward_backward, probabilities
+from ..algorithms.chain_cpu import EXACT, forward_backward, probabilities
 from ..algorithms.compiled import to_array
 from ..distributions.words import word_table
 from ..errors import TrainingError
 from ..models.structured import TagModel
 from .data import Dataset
+
+# EM skips the states in which a word is this many nats less likely than in its best.
+BEAM = 10.0
 
 
 class Counts(NamedTuple):
@@ -25,7 +28,7 @@ class Counts(NamedTuple):
 
 
 @torch.no_grad()
-def e_step(model: TagModel, data: Dataset) -> Counts:
+def e_step(model: TagModel, data: Dataset, beam: float = EXACT) -> Counts:
     chain = model.distribution()
     initial, transition = (np.exp(to_array(table))[None] for table in model.tables())
     words = data.for_model(model).values[data.observed].to(model.device)
@@ -34,13 +37,13 @@ def e_step(model: TagModel, data: Dataset) -> Counts:
     if data.allowed is not None:
         table = table.where(data.allowed, -torch.inf)
     best = table.amax(1, keepdim=True)
-    emission = probabilities(table - best)
+    emission = probabilities(table - best, beam)
     total, counts = np.empty(len(data)), [np.zeros_like(t) for t in (initial, transition, emission)]
     forward_backward(
         np.arange(len(data)), data.starts.numpy(), data.lengths.numpy(), data.rows.numpy(),
         initial, transition, emission, True, total, *counts,
     )  # fmt: skip
-    log_likelihood = total.sum() + float(data.frequencies.double() @ best[:, 0].double())
+    log_likelihood = float(total.sum()) + float(data.frequencies.double() @ best[:, 0].double())
     if not math.isfinite(log_likelihood):
         raise TrainingError(f"the likelihood became {log_likelihood} in the EM start")
     tables = counts[0][0], (counts[1] * transition)[0], counts[2]
@@ -57,7 +60,7 @@ def run_em(model: TagModel, data: Dataset, iterations: int) -> list[float]:
     """Trains in place, and returns the log-likelihood per word before each iteration."""
     history = []
     for _ in range(iterations):
-        counts = e_step(model, data)
+        counts = e_step(model, data, BEAM)
         m_step(model, data, counts)
         history.append(counts.log_likelihood)
     return history

@@ -34,11 +34,6 @@ def merge_states(counts: Counts, means: Tensor, states: int) -> Counts:
         kept, lost = divmod(int(costs.fill_diagonal_(torch.inf).argmin()), len(costs))
         members[:, kept] += members[:, lost]
         members = members[:, torch.arange(len(costs)) != lost]
-    return regroup(counts, members)
-
-
-def regroup(counts: Counts, members: Tensor) -> Counts:
-    """The counts of new states, each made of shares of the old ones [old, new]."""
     return Counts(
         counts.initial @ members,
         members.T @ counts.transition @ members,

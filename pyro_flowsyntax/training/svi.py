@@ -26,6 +26,8 @@ class Schedule:
     batch_size: int = 32
     decay: bool = True  # lower the rate in a straight line to 0
     noise: float = 0.0  # jitter on the vectors, in standard deviations of the data
+    emission_rate: float = 1.0  # the emission's learning rate, as a share of the prior's
+    flow_rate: float = 1.0
     weight_decay: float = 0.0  # on the flow's networks
 
 
@@ -36,19 +38,21 @@ class FusedAdam(PyroOptim):
         super().__init__(torch.optim.AdamW, {})
         self.schedule, self.steps, self.step = schedule, steps, 0
         groups: list[dict[str, Any]] = [
-            {"params": [], "weight_decay": decay} for decay in (0.0, schedule.weight_decay)
+            {"params": [], "weight_decay": decay} for decay in (0.0, 0.0, schedule.weight_decay)
         ]
         self.adam = torch.optim.AdamW(groups, fused=True)
         self.seen: set[torch.Tensor] = set()
 
     def __call__(self, params: Iterable[torch.Tensor], *args: Any, **kwargs: Any) -> None:
         for parameter in set(params) - self.seen:
-            in_flow = ".flow" in (pyro.get_param_store().param_name(parameter) or "")
+            name = pyro.get_param_store().param_name(parameter) or ""
+            in_flow = (".flow" in name) + (".emission" in name)
             self.adam.param_groups[in_flow]["params"].append(parameter)
             self.seen.add(parameter)
         left = 1 - self.step / self.steps if self.schedule.decay else 1
-        for group in self.adam.param_groups:
-            group["lr"] = self.schedule.learning_rate * left
+        shares = 1, self.schedule.emission_rate, self.schedule.flow_rate
+        for group, share in zip(self.adam.param_groups, shares, strict=True):
+            group["lr"] = self.schedule.learning_rate * share * left
         self.adam.step()
         self.step += 1
 

@@ -1,0 +1,203 @@
+import random
+import unicodedata
+
+import numpy as np
+import pyro
+import pytest
+import torch
+from gensim.models import KeyedVectors
+from helpers import TOY, same_weights
+from sklearn.metrics.cluster import contingency_matrix
+
+import pyro_flowsyntax as fs
+
+
+def many_to_one(gold, predicted):
+    table = contingency_matrix(np.concatenate(gold), np.concatenate(predicted))
+    return table.max(0).sum() / table.sum()
+
+
+def test_the_toy_grammars_tags_are_found(toy, toy_tagger):
+    assert fs.evaluate_tags(toy, toy_tagger.tag(toy), "upos")["many_to_one"] > 80
+    assert len(toy_tagger.history["svi"]) == len(toy_tagger.history["restarts"]) == 2
+    assert toy_tagger.history["start"][-1] == max(toy_tagger.history["restarts"])
+
+
+def test_the_flow_recovers_tags_from_a_bent_space_and_the_gaussian_cannot():
+    points, states = fs.samples.bent()
+    settings = {"states": 3, "batch_size": 50, "learning_rate": 0.02, "learn_variance": True}
+    settings |= {"epochs": 100, "progress": False}
+    flow, gaussian = (fs.train_tagger(points, emission=e, **settings) for e in ("flow", "gaussian"))
+    assert many_to_one(states, flow.tag(points).tags) > 0.95
+    assert many_to_one(states, gaussian.tag(points).tags) < 0.75
+
+
+def test_scrambled_gold_columns_change_nothing(toy, toy_vectors, toy_tagger):
+    rng = random.Random(0)
+    scrambled = [
+        s.with_tags(rng.choices("AB", k=len(s)), "upos")
+        .with_tags(rng.choices("CD", k=len(s)))
+        .with_heads(rng.choices(range(len(s)), k=len(s)))
+        for s in toy
+    ]
+    tagger = fs.train_tagger(scrambled, vectors=toy_vectors, **TOY)
+    assert same_weights(tagger, toy_tagger)
+    assert tagger.tag(scrambled).tags == toy_tagger.tag(toy).tags
+
+
+def test_training_leaves_the_global_state_as_it_was(toy, toy_vectors, toy_tagger):
+    def state():
+        store = {name: value.tolist() for name, value in pyro.get_param_store().items()}
+        randomness = torch.get_rng_state().tolist(), random.getstate()
+        checking = pyro.distributions.is_validation_enabled()
+        return torch.get_num_threads(), torch.get_default_dtype(), store, randomness, checking
+
+    threads = torch.get_num_threads()
+    torch.set_default_dtype(torch.float64)
+    torch.set_num_threads(3)
+    try:
+        with pyro.get_param_store().scope():
+            pyro.param("mine", torch.ones(1))
+            before = state()
+            tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY)
+            parser = fs.train_parser(toy[:50], tagger=tagger, epochs=1, progress=False)
+            tagger.tag(toy[:5], confidence=True), parser.parse(toy[:5])
+            assert state() == before
+    finally:
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(threads)
+    assert same_weights(tagger, toy_tagger)
+
+
+def test_the_explicit_form_trains_and_decodes_like_the_collapsed(toy, toy_tagger):
+    settings = {"init": toy_tagger, "epochs": 2, "progress": False}
+    fast, slow = (fs.train_tagger(toy[:20], explicit=e, **settings) for e in (False, True))
+    assert slow.history["svi"] == pytest.approx(fast.history["svi"], rel=1e-3)
+    assert fast.tag(toy[:20], explicit=True).tags == fast.tag(toy[:20]).tags
+    assert not same_weights(fast, toy_tagger)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"emission": "gaussian"},
+        {"variance": "per-tag"},
+        {"variance": "per-tag", "learn_variance": True},
+        {"layers": 1},
+        {"optimiser": pyro.optim.Adam({"lr": 1e-3}), "elbo": pyro.infer.TraceMeanField_ELBO()},
+    ],
+)
+def test_each_form_of_the_model_learns(toy, toy_vectors, options):
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | options)
+    assert fs.evaluate_tags(toy, tagger.tag(toy), "upos")["many_to_one"] > 75
+
+
+def test_the_discrete_hmm_learns_and_tags_an_unseen_word_from_its_context(toy):
+    tagger = fs.train_tagger(toy, emission="discrete", **TOY)
+    assert fs.evaluate_tags(toy, tagger.tag(toy), "upos")["many_to_one"] > 65
+    seen, unseen = tagger.tag([["she", "finds", w, "owl"] for w in ("the", "zzz")]).tags
+    assert seen == unseen
+
+
+def test_a_gaussian_model_can_be_continued_with_a_flow(toy, toy_vectors):
+    gaussian = fs.train_tagger(toy, vectors=toy_vectors, emission="gaussian", **TOY)
+    flow = fs.train_tagger(toy, init=gaussian, layers=2, epochs=0, progress=False)
+    assert isinstance(flow.model.emission, fs.FlowEmission)
+    assert flow.tag(toy).tags == gaussian.tag(toy).tags
+    with pytest.raises(fs.InputError, match="--states 8, which cannot change"):
+        fs.train_tagger(toy, init=gaussian, states=9)
+
+
+def test_known_tags_are_kept_in_decoding_and_steer_training(toy, toy_vectors, toy_tagger):
+    assert toy_tagger.tag([["the", "owl"]], known=[[None, 5]]).tags[0][1] == "5"
+    known = [[{"DET": 6, "NOUN": 3}.get(tag) for tag in s.upos] for s in toy]
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, known=known, **TOY)
+    assert tagger.tag([["the", "owl", "finds", "a", "fox"]]).tags[0][:2] == ["6", "3"]
+
+
+def test_a_few_partly_labelled_sentences_name_the_tags(toy, toy_vectors, tmp_path):
+    partly = [s.with_tags(["_", *s.upos[1:]], "upos") for s in toy[:10]]
+    plain = [list(s) for s in toy]
+    tagger = fs.train_tagger(plain, vectors=toy_vectors, labelled=partly + toy[10:30], epochs=2)
+    tagger.save(tmp_path / "named.fsx")
+    tagged = fs.load(tmp_path / "named.fsx").tag(plain, confidence=True)
+    assert fs.evaluate_tags(toy, tagged)["accuracy"] > 93
+    assert tagged[0].upos == tagged[0].xpos
+    assert tagger.names.count("NOUN") > 1
+    # The confidence sums over all the states that the tag owns.
+    marginals = tagger.posterior(plain[:1]).tag_marginals[0, 0]
+    owned = marginals[[name == tagged.tags[0][0] for name in tagger.names]].sum()
+    written = tagged[0].to_conllu().split("Confidence=")[1][:5]
+    assert float(written) == pytest.approx(float(owned), abs=1e-3)
+
+
+def test_decomposed_accents_give_the_same_model(toy):
+    composed = [[word.replace("e", "é") for word in s] for s in toy[:150]]
+    decomposed = [[unicodedata.normalize("NFD", word) for word in s] for s in composed]
+    first, second = (fs.train_tagger(c, dimensions=8, **TOY) for c in (composed, decomposed))
+    assert same_weights(first, second)
+    assert first.tag(composed).tags == first.tag(decomposed).tags
+
+
+def test_latent_vectors_map_back_to_the_observed_ones(toy_tagger):
+    observed, latent = toy_tagger.word_vectors(), toy_tagger.word_vectors(latent=True)
+    assert not np.allclose(observed.vectors, latent.vectors)
+    again = toy_tagger.model.emission.flow(torch.tensor(latent.vectors))
+    np.testing.assert_allclose(again.detach(), observed.vectors, atol=1e-4)
+
+
+def test_an_overlong_sentence_is_refused_or_split(toy_tagger):
+    long = [["owl"], ["the", "owl"] * 5001]
+    with pytest.raises(fs.InputError, match="sentence 2 .* 10,002 words"):
+        toy_tagger.tag(long)
+    assert [len(s) for s in toy_tagger.tag(long, split=True).tags] == [1, 10_002]
+
+
+def test_empty_input_and_empty_sentences_come_back(toy_tagger, toy_parser):
+    for analyse in toy_tagger.tag, toy_parser.parse:
+        assert analyse([]) == []
+        assert [len(s) for s in analyse([[], ["owl"], []])] == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"states": 1}, "--states must be"),
+        ({"states": 500}, "lower --states"),
+        ({"dimensions": 500}, "set --dimensions"),
+        ({"emission": "gaussian", "layers": 2}, "--layers needs"),
+        ({"preset": "fast"}, "default, paper"),
+        ({"device": "tpu"}, "unknown device"),
+        ({"vectors": "missing.vec"}, "missing.vec"),
+        ({"labelled": [fs.Sentence(["owl"])]}, "no tags"),
+    ],
+)
+def test_bad_options_say_what_to_change(toy, options, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.train_tagger(toy, **options)
+
+
+def test_coverage_is_printed_and_a_low_one_warns_or_refuses(toy, toy_vectors, capsys):
+    rare = toy_vectors.vectors_for_all(toy_vectors.index_to_key[4:])
+    with pytest.warns(UserWarning, match="of the corpus's words have a vector"):
+        fs.train_tagger(toy, vectors=rare, **TOY | {"progress": True})
+    assert "the vectors cover 7" in capsys.readouterr().err
+    with pytest.raises(fs.InputError, match="cover 0.0%"):
+        fs.train_tagger([[w + "x" for w in s] for s in toy], vectors=rare, **TOY)
+
+
+def test_merged_states_and_a_diverging_loss_stop_with_their_cause(toy, toy_vectors):
+    two_points = KeyedVectors(2)
+    words = toy_vectors.index_to_key
+    two_points.add_vectors(words, np.eye(2)[np.arange(len(words)) % 2])
+    with pytest.raises(fs.TrainingError, match="every restart stopped: most states merged"):
+        fs.train_tagger(toy, vectors=two_points, **TOY | {"states": 40})
+    with pytest.raises(fs.TrainingError, match="lower learning rate"):
+        fs.train_tagger(toy, vectors=toy_vectors, learning_rate=1e12, **TOY)
+
+
+def test_sentences_with_no_known_word_are_still_analysed(toy_tagger, toy_parser):
+    assert not toy_tagger.lexicon.lookup(["उल्लू"])[1].any()
+    for sentence in ["उल्लू"], ["उल्लू"] * 3:
+        assert len(toy_tagger.tag([sentence], confidence=True).tags[0]) == len(sentence)
+        assert toy_parser.parse([sentence]).heads[0].count(0) == 1
