@@ -9,6 +9,7 @@ from gensim.models import KeyedVectors
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.files import atomic_write
+from pyro_flowsyntax.vectors import training
 from pyro_flowsyntax.vectors.text import Text
 from pyro_flowsyntax.vectors.training import DEFAULT_RECIPE, Recipe, combine, gensim_block
 
@@ -22,6 +23,8 @@ SETTINGS = {
     "ewt-train": ([TRAIN], []),
     "hindi": ([HINDI], []),
 }
+# Every recipe counts the same neighbours.
+training.context_block = cache(training.context_block)
 
 
 @cache

@@ -1,11 +1,11 @@
 """What taggers and parsers return."""
 
 from collections.abc import Iterable
-from typing import SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
-from ._html import to_html
-from ._terminal import to_text
 from .corpus import Sentence
+from .drawing.html import to_html
+from .drawing.terminal import to_text
 
 _SHOWN = 20
 
@@ -40,6 +40,9 @@ class Analyses(list[Sentence]):
     def __str__(self) -> str:
         drawings = [to_text(sentence, self.show_heads) for sentence in self[:_SHOWN]]
         return "\n\n".join(drawings + self._left_out())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def _repr_html_(self) -> str:
         drawings = [to_html(sentence, self.show_heads) for sentence in self[:_SHOWN]]

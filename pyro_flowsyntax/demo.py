@@ -3,9 +3,9 @@
 import shutil
 import sys
 
-from ._summary import examples, words_by_class
-from ._terminal import TO_ASCII
 from .analyses import Analyses
+from .drawing.summary import examples, words_by_class
+from .drawing.terminal import TO_ASCII
 from .pipeline.parsing import train_parser
 from .pipeline.tagging import train_tagger
 from .samples import news

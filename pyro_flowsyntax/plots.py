@@ -15,10 +15,10 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from rich.cells import cell_len
 
-from ._canvas import as_typed, class_colours, heat_map, new_axes
-from ._layout import LONGEST, shown_tags, stack_arcs
 from .analyser import Analyser
 from .corpus import Sentence
+from .drawing.canvas import as_typed, class_colours, heat_map, new_axes
+from .drawing.layout import LONGEST, shown_tags, stack_arcs
 from .encoding import as_sentences
 from .errors import InputError
 from .metrics import evaluate_tags

@@ -11,11 +11,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from . import __version__, plots
-from ._canvas import heat_map_size
-from ._summary import examples, words_by_class
 from .analyser import Analyser
 from .analyses import Analyses
 from .corpus import Sentence
+from .drawing.canvas import heat_map_size
+from .drawing.summary import examples, words_by_class
 from .errors import InputError
 from .files import atomic_write, check_output
 from .metrics import TAG_SCORES, TREE_SCORES, evaluate_tags, evaluate_trees

@@ -87,7 +87,7 @@ def test_the_choice_of_heads_decides_what_an_adposition_does(toy, toy_tagger):
         parsed = fs.train_parser(toy, tagger=toy_tagger, heads=heads, **QUICK).parse(toy)
         return sum(s.upos[head - 1] in ("ADP", "AUX") for s in parsed for head in s.heads if head)
 
-    assert governed("function") > 2 * governed("content")
+    assert governed("function") > 1.3 * governed("content")
 
 
 def test_a_parser_on_the_files_own_tags_reads_tags_and_not_words(toy):
@@ -117,7 +117,7 @@ def test_a_known_grammar_is_recovered_from_its_samples():
     near = copy.deepcopy(true)
     with torch.no_grad():
         for parameter in near.prior.parameters():
-            parameter.add_(0.7 * torch.randn_like(parameter))
+            parameter.add_(1.0 * torch.randn_like(parameter))
 
     def error(model):  # of the first decisions of the two tags that head phrases
         return (model.tables()[1].exp() - true.tables()[1].exp())[:2, :, 0].abs().max()

@@ -201,3 +201,26 @@ def test_sentences_with_no_known_word_are_still_analysed(toy_tagger, toy_parser)
     for sentence in ["उल्लू"], ["उल्लू"] * 3:
         assert len(toy_tagger.tag([sentence], confidence=True).tags[0]) == len(sentence)
         assert toy_parser.parse([sentence]).heads[0].count(0) == 1
+
+
+class Sticky(pyro.nn.PyroModule):
+    def forward(self):
+        stickiness = pyro.sample("stickiness", pyro.distributions.Normal(0.0, 2.0))
+        return torch.zeros(3), stickiness * torch.eye(3)
+
+
+def test_a_model_with_latent_variables_needs_a_guide_and_decodes_at_its_median():
+    points = [np.full((10, 2), level) + np.eye(10, 2) / 9 for level in [-3, 0, 3] * 10]
+    model = fs.TagModel(Sticky(), fs.GaussianEmission(3, 2, variance=0.5))
+    with pytest.raises(fs.InputError, match="with a `guide`"):
+        fs.train_tagger(points, model=model)
+    guide = pyro.infer.autoguide.AutoNormal(model)
+    tagger = fs.train_tagger(points, model=model, guide=guide, epochs=40, learning_rate=0.2)
+    assert model.medians["stickiness"] > 1
+    assert torch.equal(*(tagger.posterior(points).log_evidence for _ in range(2)))
+
+
+def test_a_flow_without_an_inverse_is_refused(toy):
+    emission = fs.FlowEmission(fs.GaussianEmission(3, 4), pyro.distributions.transforms.planar(4))
+    with pytest.raises(fs.InputError, match="no analytic inverse"):
+        fs.train_tagger(toy, model=fs.TagModel(fs.MarkovPrior(3), emission))

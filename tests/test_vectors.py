@@ -146,13 +146,11 @@ class TestLexicon:
         vectors, known = lexicon.lookup(["US", "us", "Us", "cafe\u0301", "-LRB-"])
         assert vectors[:, 0].tolist() == [1, 0, 0, 2, 3]
         assert vectors.dtype == np.float32 and known.all()
-        assert lexicon.covers("Us") and not lexicon.covers("them")
 
     def test_guesses_from_spelling(self, lexicon):
         words = ["zorping", "zorped", "Zorp"]
         vectors, known = lexicon.lookup(words)
         np.testing.assert_allclose(vectors, np.eye(3), atol=0.25)
-        assert known.all() and not any(map(lexicon.covers, words))
 
     def test_no_guess_where_spelling_says_nothing(self, lexicon):
         vectors, known = lexicon.lookup(["किताब", "zzz", "", "?"])

@@ -6,12 +6,13 @@ It serves the DMV when the tags are given, and minimum-risk decoding.
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from . import eisner_cpu
-from .compiled import with_gradient
-from .semiring import LOG, MAX, Semiring, expected_counts, floor, rescalable
+from .compiled import in_threads, to_array, with_gradient
+from .semiring import LOG, MAX, Semiring, floor, rescalable
 from .tree import LEFT, RIGHT
 
 
@@ -72,15 +73,8 @@ def best_score(scores: ArcScores, lengths: Tensor) -> Tensor:
     return inside(scores, lengths, MAX)
 
 
-@torch.no_grad()
 def best_heads(arcs: Tensor, lengths: Tensor) -> Tensor:
     """The heads [B, T] of the tree with the greatest sum of arcs [B, T dependent, T + 1 head]."""
-    batch, size, _ = arcs.shape
-
-    def total(table: Tensor) -> Tensor:
-        links = table[..., 1:].mT[..., None].expand(-1, -1, -1, 2)
-        stops = table.new_zeros(batch, size, 2, 2)
-        return best_score(ArcScores(table[..., 0], stops, links), lengths)
-
-    _, (chosen,) = expected_counts(total, [arcs], batch)
-    return chosen.argmax(-1).where(chosen.sum(-1) > 0, -1)
+    heads = np.full(arcs.shape[:2], -1, dtype=np.int64)
+    in_threads(eisner_cpu.best_heads, len(heads), lengths.cpu().numpy(), to_array(arcs), heads)
+    return torch.from_numpy(heads).to(arcs.device)

@@ -20,6 +20,8 @@ from .semiring import centre_emission
 _REACH = 600
 _POWERS = np.concatenate([[0.0], 2.0 ** np.arange(1 - _REACH, _REACH + 1)])
 _NOTHING = -(2**40)  # the exponent of a vector of zeros
+_NEGLIGIBLE = 1e-9
+_LANES = 16  # Tags are padded to a multiple of this, which vector instructions then cover.
 
 
 @kernel
@@ -182,16 +184,22 @@ def _add(target: np.ndarray, values: np.ndarray) -> None:
 
 @kernel
 def _arcs(
-    size: int, tables: Any, decay: np.ndarray, chart: Any, d_half: np.ndarray, arcs: np.ndarray
+    size: int, tables: Any, decay: np.ndarray, chart: Any, slopes: Any, arcs: np.ndarray
 ) -> None:
     """For each span, pairs every head outside it with every word in it that could head it."""
     root, _, attachment = tables
     _, closed, opened, whole, _, half_scale, whole_scale = chart
     tags, last_valence = len(root), attachment.shape[1] - 1
+    d_half, d_whole = slopes[0], slopes[3]
     subtrees, heads = np.empty((size, tags)), np.empty((size, tags))
     for width in range(size):
         for start in range(size - width):
             for side in range(2):
+                chance = 0.0  # that the span is a subtree with its head on this side
+                for a in range(tags):
+                    chance += d_whole[side, width, start, a] * whole[side, width, start, a]
+                if chance < _NEGLIGIBLE:
+                    continue
                 for k in range(width + 1):
                     scale = half_scale[0, k, start] + half_scale[1, width - k, start + k]
                     factor = _power(scale - whole_scale[side, width, start])
@@ -204,8 +212,6 @@ def _arcs(
                     arcs[:size, 0] = np.dot(subtrees, root) / np.dot(whole[side, width, 0], root)
                     continue
                 count = start if side else size - start - width - 1
-                if count == 0:
-                    continue
                 for k in range(count):  # The head's half has width k before it takes the span.
                     own = start - k - 1 if side else start + width + 1
                     grown = (side, width + k + 1, own if side else start)
@@ -254,7 +260,11 @@ def _run(
         if counts is not None:
             _outside(length, own, decay, chart, slopes, tuple(count[b] for count in counts))
         if arcs is not None:
-            _arcs(length, own, decay, chart, slopes[0], arcs[b])
+            _arcs(length, own, decay, chart, slopes, arcs[b])
+
+
+def _padded(table: np.ndarray, axes: int) -> np.ndarray:
+    return np.pad(table, [(0, 0)] * (table.ndim - axes) + [(0, -table.shape[-1] % _LANES)] * axes)
 
 
 def counts(
@@ -268,18 +278,22 @@ def counts(
     arcs: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """log Z [B] and, if `counting`, each sentence's expected use of the four tables."""
-    batch, size, _ = emission.shape
+    batch, size, tags = emission.shape
     centred, shift = centre_emission(emission, lengths)
     # The kernels want the tags last, to loop over contiguous memory.
     tables = [root, decision.permute(0, 2, 3, 4, 1), attachment.permute(0, 2, 3, 1, 4)]
-    weights = [np.exp(to_array(table)) for table in tables]
-    used = [np.zeros((batch, *table.shape[1:])) for table in (*tables, emission)]
+    weights = [
+        _padded(np.exp(to_array(t)), axes) for t, axes in zip(tables, (1, 1, 2), strict=True)
+    ]
+    words = _padded(probabilities(centred / 2), 1)
+    used = [np.zeros((batch, *table.shape[1:])) for table in (*weights, words)]
     total = np.full(batch, -np.inf)
     in_threads(
-        _run, batch, lengths.cpu().numpy(), weights, probabilities(centred / 2),
+        _run, batch, lengths.cpu().numpy(), weights, words,
         np.exp(-penalty * np.arange(size + 1.0)), total, used if counting else None, arcs,
     )  # fmt: skip
-    attachments = (used[2] * weights[2]).transpose(0, 3, 1, 2, 4)
+    used = [table[..., :tags] for table in used]
+    attachments = (used[2] * weights[2][..., :tags])[..., :tags, :].transpose(0, 3, 1, 2, 4)
     return total + to_array(shift), [
         used[0],
         used[1].transpose(0, 4, 1, 2, 3),

@@ -40,8 +40,9 @@ class ParserRecipe:
     training_words: int | None = 100_000  # in short sentences, the corpus's own coming first
     max_length: int = 20
     layers: int = 4
-    variance: float | None = 1.7  # times the tagger's tempered variance; None for the data's
-    schedule: Schedule = Schedule(epochs=3, learning_rate=0.01, noise=0.7)
+    variance: float | None = 3.0  # times the tagger's tempered variance; None for the data's
+    # Faster or longer training raises the likelihood further, and makes the trees worse.
+    schedule: Schedule = Schedule(epochs=1, learning_rate=0.002, noise=0.7, emission_rate=0.5)
     length_penalty: float = 0.2  # in decoding
 
 
@@ -103,7 +104,8 @@ def fit_parser(corpus: Iterable[Any], options: ParserOptions, recipe: ParserReci
     if options.init is None:
         run.say(f"fitting a DMV to {len(short):,} sentences of up to {longest} words")
         with isolated(0):
-            words = _word_ids(used, parser)[kept]
+            # Only the rows are wanted: they tell the words apart.
+            words = encode(lower_first_words(used, parser.lower_case), Vocabulary([])).rows[kept]
             _start(parser, data, tagged, words, short, options, recipe)
     schedule = recipe.schedule
     if parser.reads_tags and options.model is None:  # EM has fitted all that there is to fit.
@@ -195,10 +197,6 @@ def _short(
     if not len(order):
         raise InputError(f"too few sentences have 2 to {longest} words; raise --max-length")
     return order if words is None else order[lengths[order].cumsum(0) <= words]
-
-
-def _word_ids(sentences: list[Sentence], parser: Parser) -> Tensor:
-    return encode(lower_first_words(sentences, parser.lower_case), Vocabulary([])).rows
 
 
 def _start(

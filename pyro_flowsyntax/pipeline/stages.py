@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from pyro import poutine
 
 from ..analyser import Analyser
 from ..corpus import Sentence
+from ..distributions.words import latent
 from ..encoding import as_sentences
 from ..errors import InputError
 from ..models.architecture import Architecture, architecture_of
@@ -33,6 +35,24 @@ def check_setup(options: Options, model_type: type[StructuredModel]) -> None:
         connect(options.scheduler).close()
     if options.model is not None and not isinstance(options.model, model_type):
         raise InputError(f"`model` must be a {model_type.__name__}")
+    own = options.init.model if isinstance(options.init, Analyser) else options.model
+    if own is not None:
+        _check_own_model(own, options.guide is not None)
+
+
+def _check_own_model(model: StructuredModel, has_guide: bool) -> None:
+    with isolated(0), torch.no_grad():
+        trace = poutine.trace(model.distribution).get_trace()
+        if not has_guide and any(site["type"] == "sample" for site in trace.nodes.values()):
+            raise InputError(
+                "the model draws latent variables, so pass it as `model` with a `guide`, "
+                "such as AutoDelta(model)"
+            )
+        emission = trace.nodes["_RETURN"]["value"].emission
+        try:
+            latent(emission, torch.zeros(1, *emission.event_shape).to(*home(model)))
+        except (KeyError, NotImplementedError) as error:  # Pyro looks in a cache, and misses.
+            raise InputError("the model's flow has no analytic inverse") from error
 
 
 def read_sentences(corpus: Any, options: Options) -> tuple[list[Sentence], Any]:

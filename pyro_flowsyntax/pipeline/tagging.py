@@ -36,7 +36,7 @@ class TaggerRecipe:
     restarts: int = 4
     start: TagStart = TagStart()
     start_words: int | None = 100_000  # The restarts see a sample of a larger corpus.
-    schedule: Schedule = Schedule(epochs=10, learning_rate=0.005, batch_size=128, noise=0.7)
+    schedule: Schedule = Schedule(epochs=6, learning_rate=0.015, batch_size=128, noise=0.7)
     unlabelled: float = 0.25  # sentences of the corpus per labelled one, where there are any
 
 
@@ -90,7 +90,7 @@ def fit_tagger(
             if options.restarts not in (None, 1) and not has_m_step(model.emission):
                 raise InputError("restarts need the EM start, so an emission with an `m_step`")
         names = [str(state) for state in range(states or STATES)]
-        names = share_states(tags, states, STATES) if labelled else names
+        names = share_states(tags, states, 2 * STATES) if labelled else names
         _check_size(everything, len(names), arrays is not None)
         lexicon = _lexicon(everything, arrays, word_shape, options, recipe, run)
 

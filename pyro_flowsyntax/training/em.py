@@ -46,8 +46,8 @@ def e_step(model: TagModel, data: Dataset, beam: float = EXACT) -> Counts:
     log_likelihood = float(total.sum()) + float(data.frequencies.double() @ best[:, 0].double())
     if not math.isfinite(log_likelihood):
         raise TrainingError(f"the likelihood became {log_likelihood} in the EM start")
-    tables = counts[0][0], (counts[1] * transition)[0], counts[2]
-    return Counts(*map(torch.from_numpy, tables), log_likelihood / len(data.rows))  # type: ignore[call-arg, arg-type]
+    starts, moves, emitted = map(torch.from_numpy, (counts[0], counts[1] * transition, counts[2]))
+    return Counts(starts[0], moves[0], emitted, log_likelihood / len(data.rows))
 
 
 def m_step(model: TagModel, data: Dataset, counts: Counts) -> None:

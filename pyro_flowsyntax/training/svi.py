@@ -27,30 +27,24 @@ class Schedule:
     decay: bool = True  # lower the rate in a straight line to 0
     noise: float = 0.0  # jitter on the vectors, in standard deviations of the data
     emission_rate: float = 1.0  # the emission's learning rate, as a share of the prior's
-    flow_rate: float = 1.0
-    weight_decay: float = 0.0  # on the flow's networks
 
 
 class FusedAdam(PyroOptim):
-    """One AdamW for all the parameters, where `pyro.optim.Adam` would keep one for each."""
+    """One Adam for all the parameters, where `pyro.optim.Adam` would keep one for each."""
 
     def __init__(self, schedule: Schedule, steps: int) -> None:
-        super().__init__(torch.optim.AdamW, {})
+        super().__init__(torch.optim.Adam, {})
         self.schedule, self.steps, self.step = schedule, steps, 0
-        groups: list[dict[str, Any]] = [
-            {"params": [], "weight_decay": decay} for decay in (0.0, 0.0, schedule.weight_decay)
-        ]
-        self.adam = torch.optim.AdamW(groups, fused=True)
+        self.adam = torch.optim.Adam([{"params": []}, {"params": []}], fused=True)
         self.seen: set[torch.Tensor] = set()
 
     def __call__(self, params: Iterable[torch.Tensor], *args: Any, **kwargs: Any) -> None:
         for parameter in set(params) - self.seen:
             name = pyro.get_param_store().param_name(parameter) or ""
-            in_flow = (".flow" in name) + (".emission" in name)
-            self.adam.param_groups[in_flow]["params"].append(parameter)
+            self.adam.param_groups[".emission" in name]["params"].append(parameter)
             self.seen.add(parameter)
         left = 1 - self.step / self.steps if self.schedule.decay else 1
-        shares = 1, self.schedule.emission_rate, self.schedule.flow_rate
+        shares = 1, self.schedule.emission_rate
         for group, share in zip(self.adam.param_groups, shares, strict=True):
             group["lr"] = self.schedule.learning_rate * share * left
         self.adam.step()

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..corpus.lines import open_bytes, read_lines
 from ..errors import InputError
 from ..files import atomic_write
 from ..vectors.folding import folded_forms, normalise
-from .lines import open_bytes, read_lines
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors

@@ -41,10 +41,6 @@ class Lexicon:
             raise InputError(f"the vector of {words[broken[0]]!r} is not finite")
         return cls(list(words), vectors, Guesser.fit(words, vectors))
 
-    def covers(self, word: str) -> bool:
-        """Whether the word is found without guessing."""
-        return self._row(word) >= 0
-
     def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """[words, dimensions] vectors, and [words] whether each is known.
 

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from rich.cells import cell_len
 
-from ._layout import has_tree, stack_arcs, tagged_words
-from .corpus import Sentence
+from ..corpus import Sentence
+from .layout import has_tree, stack_arcs, tagged_words
 
 _TAG_COLOUR = "#2b7fc4"
 _CELL, _LEVEL = 8, 16  # pixels for a letter, and between stacked arcs

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .corpus import Sentence
+from ..corpus import Sentence
 
 LONGEST = 200  # words in one drawing
 

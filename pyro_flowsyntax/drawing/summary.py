@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from .analyses import Analyses
+from ..analyses import Analyses
 
 
 def words_by_class(analyses: Analyses) -> dict[str, Counter[str]]:

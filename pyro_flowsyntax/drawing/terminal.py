@@ -5,8 +5,8 @@ import shutil
 
 from rich.cells import cell_len
 
-from ._layout import has_tree, stack_arcs, tagged_words
-from .corpus import Sentence
+from ..corpus import Sentence
+from .layout import has_tree, stack_arcs, tagged_words
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _LINES = " │││─┘┐┤─└┌├─┴┬┼"  # indexed by the sides of a cell that a line leaves through

@@ -1,0 +1,1 @@
+"""What the plots, the report, the demo and `Analyses` draw with."""
