@@ -63,6 +63,13 @@ class Analyser:
             raise InputError(f"the model takes vectors of shape {list(wanted)}, not {given}")
         return data.for_model(self.model)
 
+    @staticmethod
+    def _finite(posterior: Any) -> Any:
+        """Decoding NaNs would give arbitrary answers, and no sign of it."""
+        if any(table.isnan().any() for table in posterior._tables):
+            raise InputError("the model gives these words a probability that is not a number")
+        return posterior
+
     def _batch(self, data: Dataset) -> Batch:
         if not len(data) or not data.lengths.all():
             raise InputError("a batch needs sentences, each with a word for the model to see")

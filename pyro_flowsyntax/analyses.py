@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, overload
 
-from .corpus import Sentence
+from .corpus.sentence import Sentence, as_sentence
 from .drawing.html import to_html
 from .drawing.terminal import to_text
 
@@ -25,7 +25,7 @@ class Analyses(list[Sentence]):
     """
 
     def __init__(self, sentences: Iterable[Sentence] = (), *, show_heads: bool = True) -> None:
-        super().__init__(sentences)
+        super().__init__(map(as_sentence, sentences))
         self.show_heads = show_heads
 
     @overload

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
 
 from .corpus import Sentence
+from .corpus.sentence import as_sentence
 from .distributions.words import blank_value, keep
 from .errors import InputError
 from .training.data import Dataset
@@ -30,7 +32,7 @@ def as_sentences(corpus: Iterable[Any], vectors: Any = None) -> tuple[list[Sente
     items = list(corpus)
     if items and all(map(_is_vectors, items)):
         return [Sentence(["_"] * len(item)) for item in items], items
-    return [item if isinstance(item, Sentence) else Sentence(item) for item in items], vectors
+    return list(map(as_sentence, items)), None if vectors is None else list(vectors)
 
 
 def describe(sentence: Sentence, number: int) -> str:
@@ -88,17 +90,24 @@ def clamp(data: Dataset, known: Known | None, names: Sequence[str]) -> Dataset:
     """Allows each word only its known state number, or the states of its known name."""
     if known is None:
         return data
+    known = [row.tolist() if isinstance(row, np.ndarray | torch.Tensor) else row for row in known]
+    if any(not isinstance(row, Sequence | None) for row in known):
+        raise InputError("`known` takes a row for each sentence, with a tag or None for each word")
     if len(known) != len(data):
         raise InputError(f"got known tags for {len(known)} sentences, not {len(data)}")
-    tags: list[str | None] = []
+    tags: list[int | str | None] = []
     for number, (row, length) in enumerate(zip(known, data.lengths.tolist(), strict=True), 1):
+        if row is not None and set(row[length:]) == {-1}:  # the padding of a posterior's tags
+            row = row[:length]
         if row is not None and len(row) != length:
             raise InputError(f"sentence {number} has {length} words but {len(row)} known tags")
-        tags += [None] * length if row is None else [t if t is None else str(t) for t in row]
+        tags += [None] * length if row is None else row
     kinds = {tag: number for number, tag in enumerate(dict.fromkeys(tags))}
     masks = torch.ones(len(kinds), len(names), dtype=torch.bool)
     for tag, number in kinds.items():
-        if tag in names:
+        if isinstance(tag, Integral) and 0 <= int(tag) < len(names):
+            masks[number] = torch.arange(len(names)) == int(tag)
+        elif tag in names:
             masks[number] = torch.tensor([name == tag for name in names])
         elif tag is not None:
             raise InputError(

@@ -47,6 +47,7 @@ def evaluate_tags(
 
     if column not in (None, "upos", "xpos"):
         raise InputError(f"the column must be upos or xpos, not {column!r}")
+    gold, predicted = list(gold), list(predicted)
     _check_same_words(gold, predicted)
     source = "xpos" if any(_values(predicted, "xpos")) else "upos"
     if not any(guesses := _values(predicted, source)):
@@ -86,6 +87,7 @@ def evaluate_trees(
     Gold punctuation is removed from both trees first, its dependents going to their nearest
     kept ancestor. The root counts as an arc.
     """
+    gold, predicted = list(gold), list(predicted)
     _check_same_words(gold, predicted)
     _check_filled(gold, "heads", "gold")
     _check_filled(predicted, "heads", "predicted")

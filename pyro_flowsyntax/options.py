@@ -1,7 +1,7 @@
 """The options that `train_tagger` and `train_parser` share. Imports no torch."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -32,8 +32,10 @@ _LEAST = {
 
 def check_option(name: str, value: Any) -> None:
     flag = "--" + name.replace("_", "-")
-    if value is None:
+    if value is None and name not in ("seed", "jobs", "preset"):
         return
+    if name == "vectors" and isinstance(value, Mapping):
+        raise InputError("`vectors` takes a path, gensim KeyedVectors, or an array per sentence")
     if name in CHOICES and value not in CHOICES[name]:
         raise InputError(f"{flag} must be one of {', '.join(CHOICES[name])}, not {value!r}")
     if name in _LEAST and not (isinstance(value, Integral) and int(value) >= _LEAST[name]):
@@ -129,6 +131,8 @@ class ParserOptions(Options):
         self._exclude("gold_tags", *of_a_new_tagger, "vectors", "text", "layers", "variance")
         self._exclude("init", "tagger", "heads", "start", "extended", "gold_tags", "labelled")
         self._exclude("model", "extended")
+        if self.vocabulary is not None:
+            raise InputError("`vocabulary` is for taggers: a discrete parser emits tags")
         if not per_token(self.vectors):
             self._exclude("tagger", "vectors")
         if self.gold_tags and self.emission not in (None, "discrete"):

@@ -103,7 +103,7 @@ class Parser(Analyser):
         pieces = in_pieces(data, LONGEST)
 
         def decode(batch: Batch) -> Tensor:
-            posterior = self._posterior(batch)
+            posterior = self._finite(self._posterior(batch))
             return posterior.minimum_risk() if minimum_risk else posterior.mode
 
         heads = torch.zeros_like(data.rows)

@@ -77,9 +77,9 @@ class Tagger(Analyser):
         """Every word's state [N]."""
 
         def decode(batch: Batch) -> Tensor:
-            return (
-                self.model.explicit_mode(*batch) if explicit else self.model.posterior(*batch).mode
-            )
+            if explicit:
+                return self.model.explicit_mode(*batch)
+            return self._finite(self.model.posterior(*batch)).mode
 
         data = in_pieces(data, LONGEST)
         return self._decode(data, data.groups(_WORDS_AT_ONCE), decode)

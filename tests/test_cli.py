@@ -110,7 +110,7 @@ def test_vectors_train_tag_parse_and_evaluate(run, toy, toy_parser):
         ("tag tagger.fsx toy.conllu --format xml", "xml"),
         ("tag tagger.fsx toy.conllu --encoding nonsense", "nonsense"),
         ("train tagger toy.conllu -o nowhere/m.fsx", "does not exist"),
-        ("train tagger toy.conllu -o m.fsx --states many", "many"),
+        ("train tagger toy.conllu -o m.fsx --states many", "--states"),
         ("train tagger toy.conllu -o m.fsx --emission flat", "flow, gaussian, discrete"),
         ("train tagger toy.conllu -o m.fsx --device cuda:99", "no GPU"),
         ("train tagger toy.conllu -o m.fsx --init parser.fsx", "needs a tagger"),

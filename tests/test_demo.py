@@ -5,7 +5,7 @@ from functools import partial
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import Analyses, Sentence, demo
-from pyro_flowsyntax._summary import examples
+from pyro_flowsyntax.drawing.summary import examples
 
 
 def test_the_demo_prints_what_it_learns(monkeypatch, capsys):

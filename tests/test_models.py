@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import brute
 import pyro
@@ -147,3 +148,11 @@ def test_a_learned_variance_keeps_its_floor():
     assert_close(emission.variance, torch.full((2, 3), 4.0))
     emission.log_ratio.data.fill_(-100)
     assert_close(emission.variance, torch.full((2, 3), 0.4))
+
+
+def test_an_unpickled_model_trains_beside_its_original():
+    original = TagModel(MarkovPrior(3), GaussianEmission(3, 2))
+    twin = pickle.loads(pickle.dumps(original))
+    x = original(torch.randn(4, 5, 2))
+    pyro.infer.SVI(twin, lambda x: None, pyro.optim.Adam({}), pyro.infer.Trace_ELBO()).step(x)
+    assert not torch.equal(twin.emission.mean, original.emission.mean)

@@ -129,3 +129,24 @@ def test_a_known_grammar_is_recovered_from_its_samples():
     assert error(near) < 0.08
     heads = near.posterior(x, lengths).mode[..., 1]
     assert (heads == z[..., 1])[z[..., 1] >= 0].float().mean() > 0.8
+
+
+def test_a_discrete_parser_goes_on_training_from_a_saved_one(toy):
+    first = fs.train_parser(toy[:100], gold_tags="upos", progress=False)
+    assert not same_weights(fs.train_parser(toy[100:], init=first, progress=False), first)
+
+
+def test_a_corpus_with_no_known_word_is_refused(toy_parser):
+    with pytest.raises(fs.InputError, match="knows none"):
+        fs.train_parser([["उल्लू", "उड़ा"]], init=toy_parser)
+
+
+def test_divergence_in_the_last_step_is_caught_and_nans_are_not_decoded(toy, toy_parser):
+    with pytest.raises(fs.TrainingError, match="lower learning rate"):
+        fs.train_parser(toy[:30], init=toy_parser, learning_rate=1e30, **QUICK)
+    broken = copy.deepcopy(toy_parser)
+    with torch.no_grad():
+        broken.model.emission.flow.parts[0].net[0].weight.fill_(torch.nan)
+    with pytest.raises(fs.InputError, match="not a number"):
+        broken.parse(toy[:3])
+    assert broken.posterior(toy[:3]).arc_marginals.shape[0] == 3  # The kernel stays in bounds.

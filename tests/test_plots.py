@@ -17,7 +17,7 @@ from rich.cells import cell_len
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import Analyses, InputError, Sentence, plots
-from pyro_flowsyntax._layout import stack_arcs
+from pyro_flowsyntax.drawing.layout import stack_arcs
 from pyro_flowsyntax.vectors.lexicon import Lexicon
 from pyro_flowsyntax.vectors.vocabulary import Vocabulary
 

@@ -224,3 +224,51 @@ def test_a_flow_without_an_inverse_is_refused(toy):
     emission = fs.FlowEmission(fs.GaussianEmission(3, 4), pyro.distributions.transforms.planar(4))
     with pytest.raises(fs.InputError, match="no analytic inverse"):
         fs.train_tagger(toy, model=fs.TagModel(fs.MarkovPrior(3), emission))
+
+
+def test_known_takes_tensors_and_the_numbers_of_named_states(toy, toy_vectors, toy_tagger):
+    drawn = toy_tagger.posterior(toy[:5]).sample().flip(0).clamp(min=0)
+    drawn = drawn.where(toy_tagger.posterior(toy[:5]).mode >= 0, -1)
+    tags = toy_tagger.tag(toy[:5], known=drawn).tags
+    assert tags == [[str(tag) for tag in row if tag >= 0] for row in drawn.tolist()]
+    named = fs.train_tagger(toy, vectors=toy_vectors, labelled=toy[:5], restarts=1)
+    assert fs.evaluate_tags(toy, named.tag(toy))["accuracy"] > 80
+    assert named.tag([["owl"]], known=[[0]]).tags == [named.names[:1]]
+    with pytest.raises(fs.InputError, match="a row for each sentence"):
+        named.tag([["owl"]], known=[3])
+
+
+def test_an_old_tags_confidence_does_not_outlive_it():
+    sure = fs.Sentence(["owl", "fox"]).with_tags("ab", confidence=[0.5, 0.25])
+    notes = [row.split("\t")[-1] for row in sure.with_tags("cb").to_conllu().split("\n")[:2]]
+    assert notes == ["_", "Confidence=0.250"]
+
+
+def test_options_that_cannot_act_are_reported(toy, toy_tagger):
+    with pytest.warns(UserWarning, match="ignoring --text"):
+        fs.train_tagger(toy, init=toy_tagger, text=toy, epochs=0)
+    with pytest.warns(UserWarning, match="ignoring --kind"):
+        fs.train_tagger(toy[:30], emission="discrete", kind="fasttext", **TOY)
+    with pytest.warns(UserWarning, match="ignoring --heads"):
+        fs.train_parser(toy[:30], tagger=toy_tagger, start="paper", heads="function")
+
+
+def test_mistaken_arguments_are_refused_by_name(toy, toy_tagger):
+    points, _ = fs.samples.bent(5)
+
+    def hmm(emission):
+        return fs.TagModel(fs.MarkovPrior(3), emission)
+
+    for corpus, options, message in [
+        ([p.tolist() for p in points], {}, "list of words, or an array"),
+        (points, {"dimensions": 5}, "per-token vectors cannot"),
+        (toy, {"vectors": {"owl": [1.0]}}, "KeyedVectors"),
+        (toy, {"seed": None}, "--seed"),
+        (toy, {"model": hmm(fs.CategoricalEmission(3, 50))}, "has 50 ids"),
+        (toy, {"model": hmm(fs.GaussianEmission(2, 4))}, "fewer states"),
+        (toy, {"model": hmm(fs.GaussianEmission(4, 4))}, "more states"),
+        (toy, {"model": hmm(fs.GaussianEmission(3, 4)), "dimensions": 5}, "takes 4 dimensions"),
+        (toy, {"init": toy_tagger, "labelled": toy}, "cannot name"),
+    ]:
+        with pytest.raises(fs.InputError, match=message):
+            fs.train_tagger(corpus, **options)

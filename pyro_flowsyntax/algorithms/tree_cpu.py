@@ -198,7 +198,7 @@ def _arcs(
                 chance = 0.0  # that the span is a subtree with its head on this side
                 for a in range(tags):
                     chance += d_whole[side, width, start, a] * whole[side, width, start, a]
-                if chance < _NEGLIGIBLE:
+                if not chance >= _NEGLIGIBLE:  # or NaN
                     continue
                 for k in range(width + 1):
                     scale = half_scale[0, k, start] + half_scale[1, width - k, start + k]
@@ -212,6 +212,8 @@ def _arcs(
                     arcs[:size, 0] = np.dot(subtrees, root) / np.dot(whole[side, width, 0], root)
                     continue
                 count = start if side else size - start - width - 1
+                if count == 0:
+                    continue
                 for k in range(count):  # The head's half has width k before it takes the span.
                     own = start - k - 1 if side else start + width + 1
                     grown = (side, width + k + 1, own if side else start)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -32,17 +33,21 @@ def _flowsyntax(
     """Learn part-of-speech tags and dependency trees from text without labels."""
 
 
-for _command in other.demo, other.vectors, apply.tag, apply.parse, other.report:
-    app.command()(_command)
-for _name, _help, _commands in (
-    ("train", "Train a tagger or a parser.", {"tagger": train.tagger, "parser": train.parser}),
-    ("evaluate", "Score against a treebank.", {"tags": evaluate.tags, "trees": evaluate.trees}),
-    ("data", "Download treebanks.", {"get": other.get}),
-):
-    _group = typer.Typer(help=_help, **_PLAIN)
-    for _subcommand, _function in _commands.items():  # type: ignore[attr-defined]
-        _group.command(_subcommand)(_function)
-    app.add_typer(_group, name=_name)
+def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
+    group = typer.Typer(help=help, **_PLAIN)
+    for command in commands:
+        group.command()(command)
+    app.add_typer(group, name=name)
+
+
+app.command()(other.demo)
+app.command()(other.vectors)
+app.command()(apply.tag)
+app.command()(apply.parse)
+app.command()(other.report)
+_group("train", "Train a tagger or a parser.", train.tagger, train.parser)
+_group("evaluate", "Score against a treebank.", evaluate.tags, evaluate.trees)
+_group("data", "Download treebanks.", other.get)
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -69,6 +74,8 @@ def main() -> None:
     except MemoryError:
         _fail("out of memory")
     except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError":  # torch's, which we have not imported
+            _fail("the GPU is out of memory; lower --batch-size")
         if not hasattr(error, "format_message"):  # Not one of typer's usage errors.
             raise
         if "Usage:" in error.format_message():  # The help, for a group without a command.

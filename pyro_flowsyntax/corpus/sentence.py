@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
 from typing import Literal, overload
 
 from ..errors import InputError
@@ -91,12 +92,12 @@ class Sentence(Sequence[str]):
         for row, tag in self._pair(rows, list(map(str, tags)), "tags"):
             if tag.split() != [tag]:
                 raise InputError(f"the tag {tag!r} is empty or holds a space")
+            if column == "xpos" and row[XPOS] != tag and "Confidence=" in row[MISC]:
+                row[MISC] = "|".join(_other_notes(row)) or "_"  # It was the old tag's.
             row[XPOS if column == "xpos" else UPOS] = tag
         if confidence is not None:
             for row, probability in self._pair(rows, confidence, "confidences"):
-                notes = [] if row[MISC] == "_" else row[MISC].split("|")
-                notes = [note for note in notes if not note.startswith("Confidence=")]
-                row[MISC] = "|".join([*notes, f"Confidence={probability:.3f}"])
+                row[MISC] = "|".join([*_other_notes(row), f"Confidence={probability:.3f}"])
         return from_rows(rows, self._comments, self.location)
 
     def with_heads(self, heads: Sequence[int]) -> "Sentence":
@@ -148,6 +149,18 @@ class Sentence(Sequence[str]):
         return zip(word_rows(rows), values, strict=True)
 
 
+def as_sentence(words: Iterable[str]) -> Sentence:
+    if isinstance(words, Sentence):
+        return words
+    if isinstance(words, Iterable) and not isinstance(words, str):
+        words = list(words)
+        if all(isinstance(word, str | Integral) for word in words):
+            return Sentence(words)
+    raise InputError(
+        f"a sentence is a list of words, or an array [T, D] of vectors, not {repr(words)[:40]}"
+    )
+
+
 def new_row(number: int, word: str, tag: str = "_", head: str = "_") -> Row:
     return [str(number), word, "_", "_", tag, "_", head, "_", "_", "_"]
 
@@ -171,6 +184,10 @@ def from_prose(words: list[str], text: str, number: int, location: str) -> Sente
     sentence._comments = (f"# sent_id = {number}", f"# text = {text.strip()}")
     sentence._text = text
     return sentence
+
+
+def _other_notes(row: Row) -> list[str]:
+    return [n for n in row[MISC].split("|") if n != "_" and not n.startswith("Confidence=")]
 
 
 def _join(rows: list[Row]) -> str:

@@ -6,15 +6,17 @@ import sys
 from collections.abc import Iterable
 
 from ..files import atomic_write
-from .sentence import Sentence
+from .sentence import as_sentence
 
 
-def write_corpus(sentences: Iterable[Sentence], path: str | os.PathLike[str] | None = None) -> None:
+def write_corpus(
+    sentences: Iterable[Iterable[str]], path: str | os.PathLike[str] | None = None
+) -> None:
     """Stream CoNLL-U in UTF-8 to a file (gzipped if named .gz), or to standard output.
 
     The file appears only when the last sentence is written, so it may also be the input.
     """
-    blocks = (sentence.to_conllu().encode() for sentence in sentences)
+    blocks = (as_sentence(sentence).to_conllu().encode() for sentence in sentences)
     if path is not None and os.fspath(path) != "-":
         with atomic_write(path) as file:
             if os.fspath(path).endswith(".gz"):

@@ -1,10 +1,9 @@
 """A prior and an emission joined into a Pyro model, in its collapsed and its explicit form."""
 
-import copy
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
 import pyro
 import torch
@@ -48,12 +47,11 @@ class StructuredModel(PyroModule):
         self._adopt()
         self.medians: dict[str, Tensor] = {}  # of the global latent sites, without the prefix
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        new = memo[id(self)] = object.__new__(type(self))
-        new.__setstate__(copy.deepcopy(self.__getstate__(), memo))
-        new._pyro_name = _unique_name()
-        new._adopt()
-        return new
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy, or an unpickled model, needs a name of its own."""
+        super().__setstate__(state)
+        self._pyro_name = _unique_name()
+        self._adopt()
 
     def _adopt(self) -> None:
         """Names the parts after this model. Pyro's own way refuses parts that have run before."""

@@ -90,26 +90,26 @@ def fit_parser(corpus: Iterable[Any], options: ParserOptions, recipe: ParserReci
         raise InputError("--text has no tags, so a parser on a file's own tags cannot use it")
 
     generator = torch.Generator().manual_seed(seed_for(options.seed, stages.SAMPLING))
-    used = [*sentences, *_sample(text, recipe.text_words, generator)]
-    known = (
-        None if options.known is None else [*options.known, *[None] * (len(used) - len(sentences))]
-    )
+    extra = _sample(text, recipe.text_words, generator)
+    used = [*sentences, *extra]
+    known = None if options.known is None else [*options.known, *[None] * len(extra)]
     run.say(f"tagging {sum(map(len, used)):,} words")
     with isolated(0):
         data, kept, states = parser._prepare(used, arrays, known)
     tagged = as_observed(states[kept], data.lengths, len(parser.names))
     short = _short(data.lengths, len(sentences), longest, recipe.training_words, generator)
     data = data.select(short)
+    stages.check_known(data)
 
     if options.init is None:
         run.say(f"fitting a DMV to {len(short):,} sentences of up to {longest} words")
         with isolated(0):
             # Only the rows are wanted: they tell the words apart.
             words = encode(lower_first_words(used, parser.lower_case), Vocabulary([])).rows[kept]
-            _start(parser, data, tagged, words, short, options, recipe)
+            _start(parser, data, tagged, words, short, options, recipe, run)
     schedule = recipe.schedule
-    if parser.reads_tags and options.model is None:  # EM has fitted all that there is to fit.
-        schedule = replace(schedule, epochs=0)
+    if parser.reads_tags and options.model is None and options.init is None:
+        schedule = replace(schedule, epochs=0)  # EM has fitted all that there is to fit.
     bias = parser.bias and parser.bias._replace(length=0.0)
     parser.history["svi"] = stages.run_svi(
         parser.model, data, schedule, options, run, arrays is None, handler=BiasMessenger(bias)
@@ -147,6 +147,8 @@ def _untrained(
     if model is not None:
         shape["states"], word_shape = stages.shape_of(model)
         reads_tags = not word_shape
+        if reads_tags and stages.vocabulary_size(model) not in (None, shape["states"]):
+            raise InputError("a parser's discrete emission emits tags: give it one id per state")
         if word_shape and options.vectors is None and arrays is None:
             shape["dimensions"] = word_shape[0]
 
@@ -201,7 +203,7 @@ def _short(
 
 def _start(
     parser: Parser, data: Dataset, tagged: Dataset, words: Tensor, short: Tensor,
-    options: ParserOptions, recipe: ParserRecipe,
+    options: ParserOptions, recipe: ParserRecipe, run: Run,
 ) -> None:  # fmt: skip
     """Gives the parser its bias, and a first fit to whichever of its parts have an M-step."""
     model, states = parser.model, len(parser.names)
@@ -214,6 +216,8 @@ def _start(
         bias = role_bias(whole, words, options.heads == "function", recipe.roles)
         counts, history = biased_em(training, bias, extended, recipe.iterations)
     else:
+        if options.heads:
+            run.unused("--heads", "only --start roles, on sentences with words, chooses heads")
         bias = TreeBias(torch.zeros(states), torch.zeros(states, 2, 2, states))
         counts, history = viterbi_em(training, extended, recipe.iterations)
     parser.bias, parser.history["start"] = bias._replace(length=recipe.length_penalty), history

@@ -1,6 +1,7 @@
 """The surroundings of one training run: its messages, its progress bars and its checkpoints."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,10 +23,15 @@ class Run:
     def __init__(self, options: Options) -> None:
         self.progress, self.resume = options.progress, options.resume
         self.folder = None if options.checkpoints is None else Path(options.checkpoints)
+        if self.folder and self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"cannot keep checkpoints in {self.folder}: it is not a folder")
 
     def say(self, message: str) -> None:
         if self.progress:
             tqdm.write(message, file=sys.stderr)
+
+    def unused(self, flags: str, reason: str) -> None:
+        warnings.warn(f"ignoring {flags}: {reason}", stacklevel=2)
 
     def track(self, steps: Iterable[T], total: int, label: str) -> Iterator[T]:
         """A progress bar; steps that are numbers show as the log-likelihood per word."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from pyro import poutine
+from torch.distributions import Categorical
 
 from ..analyser import Analyser
 from ..corpus import Sentence
@@ -13,13 +14,14 @@ from ..distributions.words import latent
 from ..encoding import as_sentences
 from ..errors import InputError
 from ..models.architecture import Architecture, architecture_of
-from ..models.emissions import FlowEmission
+from ..models.emissions import CategoricalEmission, FlowEmission, GaussianEmission
 from ..models.structured import StructuredModel
 from ..options import Options, per_token
 from ..storage import check_device, load
 from ..training.data import Dataset, home
 from ..training.isolation import isolated
 from ..training.restarts import connect, seed_for
+from ..training.seeding import core_of
 from ..training.svi import Schedule, train_epochs
 from ..transforms import nice
 from .run import Run
@@ -42,13 +44,22 @@ def check_setup(options: Options, model_type: type[StructuredModel]) -> None:
 
 def _check_own_model(model: StructuredModel, has_guide: bool) -> None:
     with isolated(0), torch.no_grad():
-        trace = poutine.trace(model.distribution).get_trace()
-        if not has_guide and any(site["type"] == "sample" for site in trace.nodes.values()):
+        try:
+            with poutine.trace() as tracer:
+                emission = model.distribution().emission
+        except IndexError as error:
+            raise InputError("the model's emission has fewer states than its prior") from error
+        sites = tracer.trace.nodes.values()
+        if not has_guide and any(site["type"] == "sample" for site in sites):
             raise InputError(
                 "the model draws latent variables, so pass it as `model` with a `guide`, "
                 "such as AutoDelta(model)"
             )
-        emission = trace.nodes["_RETURN"]["value"].emission
+        core = core_of(model.emission)
+        if isinstance(core, GaussianEmission | CategoricalEmission):
+            states = len(core.mean if isinstance(core, GaussianEmission) else core.logits)
+            if states > emission.batch_shape[-1]:
+                raise InputError("the model's emission has more states than its prior")
         try:
             latent(emission, torch.zeros(1, *emission.event_shape).to(*home(model)))
         except (KeyError, NotImplementedError) as error:  # Pyro looks in a cache, and misses.
@@ -63,7 +74,15 @@ def read_sentences(corpus: Any, options: Options) -> tuple[list[Sentence], Any]:
         raise InputError("the corpus has no words")
     if arrays is not None and (options.text is not None or options.labelled is not None):
         raise InputError("per-token vectors cannot be combined with `text` or `labelled`")
+    named = options.vectors is not None and given is None
+    if arrays is not None and (named or options.kind or options.dimensions):
+        raise InputError("per-token vectors cannot be combined with word vectors or their options")
     return sentences, arrays
+
+
+def check_known(data: Dataset) -> None:
+    if not data.frequencies.any():
+        raise InputError("the model knows none of the corpus's words")
 
 
 def shape_of(model: StructuredModel) -> tuple[int, tuple[int, ...]]:
@@ -71,6 +90,13 @@ def shape_of(model: StructuredModel) -> tuple[int, tuple[int, ...]]:
     with isolated(0):
         emission = model.distribution().emission
     return emission.batch_shape[-1], tuple(emission.event_shape)
+
+
+def vocabulary_size(model: StructuredModel) -> int | None:
+    """How many ids a categorical emission has."""
+    with isolated(0):
+        emission = model.distribution().emission
+    return emission.logits.size(-1) if isinstance(emission, Categorical) else None
 
 
 def opened(source: Any, kind: type[Analyser], flag: str) -> Any:

@@ -79,18 +79,20 @@ def fit_tagger(
     model, states, word_shape = options.model, options.states, None
     if options.init is not None:
         init = stages.opened(options.init, Tagger, "--init")
-        model, lexicon, names = (
-            stages.continued(init, options, recipe.layers),
-            init.lexicon,
-            init.names,
-        )
+        model = stages.continued(init, options, recipe.layers)
+        lexicon, names = init.lexicon, init.names
+        if options.text is not None:
+            run.unused("--text", "the --init model keeps its vectors")
+        if labelled and all(name.isdecimal() for name in names):
+            raise InputError("--labelled cannot name the classes of an --init model; train anew")
     else:
         if model is not None:
             states, word_shape = stages.shape_of(model)
             if options.restarts not in (None, 1) and not has_m_step(model.emission):
                 raise InputError("restarts need the EM start, so an emission with an `m_step`")
         names = [str(state) for state in range(states or STATES)]
-        names = share_states(tags, states, 2 * STATES) if labelled else names
+        if labelled:  # A few sentences cannot fill many states.
+            names = share_states(tags, states, min(2 * STATES, len(word_counts(labelled)) // 2))
         _check_size(everything, len(names), arrays is not None)
         lexicon = _lexicon(everything, arrays, word_shape, options, recipe, run)
 
@@ -100,8 +102,10 @@ def fit_tagger(
         raise InputError(
             f"the model takes words of shape {word_shape}, not {data.values.shape[1:]}"
         )
-    if not data.frequencies.any():
-        raise InputError("the model knows none of the corpus's words")
+    stages.check_known(data)
+    ids = stages.vocabulary_size(model) if model is not None else None
+    if ids is not None and data.values.max() >= ids:
+        raise InputError(f"the emission has {ids} ids, and the vocabulary {len(lexicon.words)}")
     if labelled:
         data = _mostly_labelled(data, len(labelled), recipe.unlabelled, options.seed)
     data = in_pieces(data, LONGEST)
@@ -115,7 +119,7 @@ def fit_tagger(
     history["svi"] = stages.run_svi(
         model, data, recipe.schedule, options, run, arrays is None, explicit
     )
-    if history["svi"] and "start" in history:
+    if history["svi"] and "start" in history and not labelled:
         with isolated(0):
             check_distinct(e_step(model, data).words)
     return Tagger(model, lexicon, names, history)
@@ -139,9 +143,12 @@ def _lexicon(
             raise InputError("a discrete emission takes words, not vectors")
         return None
     if options.emission == "discrete" or word_shape == ():
-        if options.text is not None or options.vectors is not None:
-            run.say("a discrete emission has no vectors, so --text and --vectors are not used")
+        for name in "text", "vectors", "kind", "dimensions":
+            if getattr(options, name) is not None:
+                run.unused(f"--{name}", "a discrete emission has no vectors")
         return make_vocabulary(sentences, options)
+    if word_shape and options.dimensions not in (None, word_shape[0]):
+        raise InputError(f"the model takes {word_shape[0]} dimensions, not {options.dimensions}")
     if options.vectors is None:
         size = word_shape[0] if word_shape else options.dimensions
         options = replace(options, kind=options.kind or recipe.kind, dimensions=size)

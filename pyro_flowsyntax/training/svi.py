@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,13 @@ def no_guide(*args: Any, **kwargs: Any) -> None:
     """With the structure summed out nothing is latent, so SVI is maximum likelihood."""
 
 
+@contextmanager
+def _without_nan_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Encountered (NaN|.inf)")  # Our errors say it better.
+        yield
+
+
 def train_epochs(
     model: StructuredModel,
     data: Dataset,
@@ -89,15 +96,17 @@ def train_epochs(
 
     for epoch in range(1, schedule.epochs + 1):
         batches = torch.randperm(len(data)).split(schedule.batch_size)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Encountered (NaN|.inf)")  # `step` says it better
+        with _without_nan_warnings():
             with nullcontext() if epoch == 1 else unvalidated():
                 loss = step(batches[0])
             with unvalidated():
                 loss += sum(map(step, batches[1:]))
         yield -loss / len(data.rows)
     model.zero_grad()
-    if not all(parameter.isfinite().all() for parameter in model.parameters()):
-        raise TrainingError("a parameter is no longer finite; try a lower learning rate")
-    if guide is not None and schedule.epochs and hasattr(guide, "median"):
+    # The last update has not been tried yet. This also sets up a guide that has never run.
+    with _without_nan_warnings(), unvalidated():
+        loss = svi.evaluate_loss(*data.batch(torch.arange(min(len(data), 8)), device), len(data))
+    if not math.isfinite(loss):
+        raise TrainingError(f"the loss became {loss} at the end; try a lower learning rate")
+    if hasattr(guide, "median"):
         model.set_medians(guide.median())

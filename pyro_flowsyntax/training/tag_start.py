@@ -98,5 +98,6 @@ def start_tagger(data: Dataset, states: int, recipe: TagStart) -> Start:
         m_step(model, data, merge_states(e_step(large, data), means, states))
         history += run_em(model, data, recipe.iterations_after_merging)
     counts = e_step(model, data)
-    check_distinct(counts.words)
+    if data.allowed is None:  # States that share a name may as well be alike.
+        check_distinct(counts.words)
     return Start(model.state_dict(), [*history, counts.log_likelihood])

@@ -1,6 +1,6 @@
 """Training word vectors that reflect syntax rather than topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ DEFAULT_RECIPE = Recipe()
 
 
 def train_vectors(
-    sentences: Sequence[Sequence[str]],
+    sentences: Iterable[Sequence[str]],
     *,
     kind: str = "combined",
     dimensions: int = 100,
@@ -50,7 +50,7 @@ def train_vectors(
         raise InputError(f"unknown kind of vectors {kind!r}: choose from {', '.join(KINDS)}")
     if dimensions < 1:
         raise InputError(f"--dimensions must be at least 1, not {dimensions}")
-    text = Text.index(sentences)
+    text = Text.index(list(sentences))
     _check_size(text, dimensions)
     if kind == "combined":
         # Few dimensions are better taken from a wide fastText block than trained directly.
