@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 
@@ -27,6 +29,13 @@ def to_array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().to("cpu", torch.float64).contiguous().numpy()
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (It loads the BLAS that numba calls.)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 def in_threads(function: Callable[..., None], size: int, *arguments: Any) -> None:
     """Calls `function(sentences, *arguments)` on a share of `range(size)` per torch thread.
 
@@ -37,7 +46,8 @@ def in_threads(function: Callable[..., None], size: int, *arguments: Any) -> Non
         function(np.arange(size), *arguments)
         return
     shares = [np.arange(first, size, threads) for first in range(threads)]
-    with ThreadPoolExecutor(threads - 1) as pool:
+    # The cores are taken, so threads within BLAS would only compete with these.
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(function, share, *arguments) for share in shares[1:]]
         function(shares[0], *arguments)
         for other in others:
