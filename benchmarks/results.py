@@ -40,9 +40,9 @@ def tag_lever(start: dict | None = None, **vectors: float) -> rows.Experiment:
     return tag(recipe, vectors, emission="gaussian", epochs=0, restarts=1)
 
 
-def tree_lever(roles: dict | None = None, minimum_risk: bool = True, **changes) -> rows.Experiment:
+def tree_lever(roles: dict | None = None, **changes) -> rows.Experiment:
     recipe = replace(PARSER, roles=replace(PARSER.roles, **roles or {}), **changes)
-    return parse(recipe, True, minimum_risk, emission="discrete")
+    return parse(recipe, quarter=True, emission="discrete")
 
 
 GAUSSIAN = {"emission": "gaussian"}
@@ -52,6 +52,8 @@ TABLES = {
     "tagging": (TAGS, [
         Row("Gaussian HMM", tag(**GAUSSIAN), "75.4 / 68.5", 5),
         Row("**flow, 4 layers (default)**", tag(), "79.5 / 73.0", 5),
+        Row("Gaussian HMM, 8 restarts", tag(restarts=8, **GAUSSIAN)),
+        Row("flow, no refit", tag(replace(TAGGER, refit=False)), seeds=5),
         Row("flow, 8 layers", tag(layers=8), "80.8 / 74.1"),
         Row("flow, 16 layers", tag(layers=16), "73.2 / 70.5"),
         Row("flow, random start", rows.random_start, "78.2 / 71.2"),
@@ -73,9 +75,10 @@ TABLES = {
         Row("flow, 8 layers", parse(layers=8), "60.2 / 47.9"),
         Row("flow, 16 layers", parse(layers=16), "54.1 / 43.9"),
         Row("flow, 3 × the epochs", parse(epochs=3 * PARSER.schedule.epochs)),
+        Row("flow, with punctuation constraints", parse(decode=rows.between_marks)),
         Row("DMV on gold tags", parse(gold_tags="xpos"), "55.1 / 39.7", 1),
         Row("`--preset paper`, default tagger",
-            parse(parsing.PRESETS["paper"], minimum_risk=False), "60.2 / 47.9"),
+            parse(parsing.PRESETS["paper"], decode=rows.viterbi), "60.2 / 47.9"),
     ]),
     "other-tags": (TAGS, [Row("tagger", tag(), settings=("ewt-train", "hindi"))]),
     "other-trees": (TREES, [
@@ -105,7 +108,7 @@ TABLES = {
         Row("no prior on the root", tree_lever({"single_root": 0})),
         Row("first words keep their capital", tree_lever(true_case=False)),
         Row("no penalty on long arcs", tree_lever(length_penalty=0)),
-        Row("Viterbi decoding", tree_lever(minimum_risk=False)),
+        Row("Viterbi decoding", parse(quarter=True, decode=rows.viterbi, emission="discrete")),
     ]),
 }  # fmt: skip
 HEADINGS = {"wsj": "WSJ sample", "ewt": "EWT", "ewt-train": "EWT dev, unseen", "hindi": "Hindi"}

@@ -8,9 +8,12 @@ from typing import Any
 
 import corpora
 import numpy as np
+import torch
 from nltk.tag import PerceptronTagger
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.algorithms.eisner import best_heads
+from pyro_flowsyntax.corpus.punctuation import attach_punctuation, is_punctuation
 from pyro_flowsyntax.options import Options, ParserOptions
 from pyro_flowsyntax.pipeline import parsing, tagging
 from pyro_flowsyntax.pipeline.words import word_counts
@@ -62,7 +65,7 @@ def default_tagger(setting: str, seed: int) -> fs.Tagger:
 def random_start(setting: str, seed: int) -> Scores:
     """SVI alone, from means near the data's, with the paper's variance."""
     start = replace(TAGGER.start, tempered=False, svi=replace(TAGGER.schedule, epochs=0))
-    return tag(replace(TAGGER, start=start), restarts=1)(setting, seed)
+    return tag(replace(TAGGER, start=start, refit=False), restarts=1)(setting, seed)
 
 
 def _treebank(setting: str) -> list[fs.Sentence]:
@@ -77,8 +80,26 @@ def baseline(name: str) -> Experiment:
     return run
 
 
+def viterbi(parser: fs.Parser, sentences: list[fs.Sentence]) -> Any:
+    return parser.parse(sentences, minimum_risk=False)
+
+
+def between_marks(parser: fs.Parser, sentences: list[fs.Sentence]) -> Any:
+    """Minimum risk, where an arc over punctuation costs one head (after Spitkovsky et al. 2011)."""
+    parsed = []
+    for sentence in sentences:
+        marks, heads = torch.tensor([is_punctuation(word) for word in sentence]), []
+        if not marks.all():
+            fragments = marks.cumsum(0)[~marks]  # [T]
+            arcs = parser.posterior([sentence]).arc_marginals  # [1, T, T + 1]
+            arcs[0, :, 1:] -= (fragments[:, None] != fragments).float()
+            heads = best_heads(arcs, torch.tensor([len(fragments)]))[0].tolist()
+        parsed.append(sentence.with_heads(attach_punctuation(sentence, heads)))
+    return parsed
+
+
 def parse(
-    recipe: Any = PARSER, quarter: bool = False, minimum_risk: bool = True, **options: Any
+    recipe: Any = PARSER, quarter: bool = False, decode: Any = fs.Parser.parse, **options: Any
 ) -> Experiment:
     def run(setting: str, seed: int) -> Scores:
         corpus, text = corpora.sentences(setting)
@@ -91,7 +112,7 @@ def parse(
         parser = parsing.fit_parser(corpus, ParserOptions(progress=False, **own), recipe)
         seconds = time.process_time() - began
         gold = _treebank(setting)[:: 4 if quarter and setting == "wsj" else 1]
-        scores = fs.evaluate_trees(gold, parser.parse(gold, minimum_risk=minimum_risk))
+        scores = fs.evaluate_trees(gold, decode(parser, gold))
         return {group: scores[group]["directed"] for group in scores} | {"seconds": seconds}
 
     return run

@@ -34,13 +34,14 @@ _MOST_TAGS = 200
 
 
 def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
-    """Log-likelihood per word: the start's iterations, where each restart ended, then SVI.
+    """Log-likelihood per word: the start's iterations, where each restart ended, SVI, the refit.
 
     SVI has its own scale, on the right, because it sees other data than the start does. A
-    tagger's start drops where its surplus states are merged.
+    tagger's start and refit drop where their surplus states are merged.
     """
     _check_analyser(analyser)
-    start, svi, restarts = (analyser.history.get(key, []) for key in ("start", "svi", "restarts"))
+    stages = "start", "svi", "restarts", "refit"
+    start, svi, restarts, refit = (analyser.history.get(key, []) for key in stages)
     if not start and not svi:
         raise InputError("this model has no training history")
     ax = ax or new_axes(6.5, 3.4)
@@ -55,11 +56,14 @@ def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
         own: Any = ax.twinx() if start else ax
         lines += own.plot(np.arange(len(svi)) + len(start) + 1, svi, ".-", color="C1", label="SVI")
         own.set_ylabel("log-likelihood per word, SVI", color="C1")
+    if refit:
+        steps = np.arange(len(refit)) + len(start) + len(svi) + 1
+        lines += ax.plot(steps, refit, ".--", color="C0", label="refit")
     if start and svi:
         ax.axvline(len(start) + 0.5, color="0.8", linewidth=1)
-    ax.set_xlabel(", then ".join(["iteration"] * bool(start) + ["epoch"] * bool(svi)))
+    ax.set_xlabel(" or ".join(["iteration"] * bool(start) + ["epoch"] * bool(svi)))
     ax.locator_params(axis="x", integer=True)
-    ax.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    ax.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
     return ax
 
 

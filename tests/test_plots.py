@@ -64,8 +64,10 @@ def drawn_text(ax):
 
 def test_training_gives_svi_its_own_scale(tagger, ax):
     tagger.history = {"start": [-3.0, -2.0], "restarts": [-2.0, -2.5], "svi": [-50.0, -40.0]}
+    tagger.history["refit"] = [-1.5]
     assert plots.training(tagger, ax=ax) is ax
     assert [list(line.get_ydata()) for line in ax.lines[:2]] == [[-3, -2], [-2, -2.5]]
+    assert ax.lines[2].get_xydata().tolist() == [[5, -1.5]]
     assert ax.get_ylim()[0] > -4
     assert ax.figure.axes[1].lines[0].get_xydata().tolist() == [[3, -50], [4, -40]]
 

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import joblib
 import pytest
+import torch
 from helpers import TOY, same_weights
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.options import Options
 from pyro_flowsyntax.pipeline import tagging
 from pyro_flowsyntax.vectors import training
 
@@ -28,12 +32,15 @@ def test_training_runs_in_a_worker_process(toy, toy_vectors, toy_tagger):
     assert tagger.tag(toy).tags == toy_tagger.tag(toy).tags
 
 
-def test_resuming_keeps_vectors_and_finished_restarts(toy, toy_tagger, tmp_path, monkeypatch):
+@pytest.mark.parametrize("broken", [2, 4], ids=["in the start", "in the refit"])
+def test_resuming_keeps_vectors_and_finished_restarts(
+    toy, toy_tagger, tmp_path, monkeypatch, broken
+):
     start, calls = tagging.start_tagger, []
 
     def interrupted_once(*arguments):
         calls.append(None)
-        if len(calls) == 2:
+        if len(calls) == broken:
             raise KeyboardInterrupt
         return start(*arguments)
 
@@ -44,9 +51,9 @@ def test_resuming_keeps_vectors_and_finished_restarts(toy, toy_tagger, tmp_path,
     with monkeypatch.context() as patch:
         patch.delattr(training, "train_vectors")
         assert same_weights(fs.train_tagger(toy, resume=True, **settings), toy_tagger)
-    assert len(calls) == 3
+    assert len(calls) == 5, "two starts, two refits and the broken one"
     fs.train_tagger(toy[1:], resume=True, **settings)
-    assert len(calls) == 5, "the checkpoints of another corpus must not be used"
+    assert len(calls) == 9, "the checkpoints of another corpus must not be used"
 
 
 def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsys):
@@ -62,3 +69,45 @@ def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsy
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
     assert len(tagger.history["restarts"]) == 1
     assert "restart 1 stopped: the likelihood became nan" in capsys.readouterr().err
+
+
+def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vectors, monkeypatch):
+    start, seen = tagging.start_tagger, []
+
+    def watched(data, *arguments):
+        seen.append(data.values)
+        return start(data, *arguments)
+
+    options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
+    before = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
+    monkeypatch.setattr(tagging, "start_tagger", watched)
+    after = tagging.fit_tagger(toy, options, recipe)
+    assert after.history.keys() - before.history.keys() == {"refit"}
+    assert not same_weights(before, after)
+    assert not torch.allclose(seen[0], seen[-1])
+    for tagger in before, after:
+        torch.testing.assert_close(tagger.model.latent(seen[0]), seen[-1])
+
+
+@pytest.mark.parametrize(
+    "options", [{"emission": "gaussian"}, {"learn_variance": True}, {"epochs": 0}]
+)
+def test_no_refit_without_a_trained_flow_or_over_a_learned_variance(toy, toy_vectors, options):
+    assert "refit" not in fs.train_tagger(toy, vectors=toy_vectors, **TOY | options).history
+
+
+def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, capsys):
+    options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
+    expected = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
+    start, calls = tagging.start_tagger, []
+
+    def failing_later(*arguments):
+        calls.append(None)
+        if len(calls) > TOY["restarts"]:
+            raise fs.TrainingError("most states merged")
+        return start(*arguments)
+
+    monkeypatch.setattr(tagging, "start_tagger", failing_later)
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
+    assert same_weights(tagger, expected)
+    assert "keeping the tags from SVI" in capsys.readouterr().err

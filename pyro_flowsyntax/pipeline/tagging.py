@@ -1,4 +1,4 @@
-"""Training a tagger: vectors, restarts of an HMM without a flow, then SVI from the best."""
+"""Training a tagger: vectors, restarts of a plain HMM, SVI, then restarts under the flow."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ import torch
 from ..corpus import Sentence
 from ..encoding import as_sentences, check_lengths, clamp, encode, in_pieces
 from ..errors import InputError, TrainingError
+from ..models.emissions import FlowEmission
 from ..models.structured import TagModel
 from ..options import Options
 from ..storage import to_arrays, to_tensors
@@ -37,6 +38,7 @@ class TaggerRecipe:
     start: TagStart = TagStart()
     start_words: int | None = 100_000  # The restarts see a sample of a larger corpus.
     schedule: Schedule = Schedule(epochs=6, learning_rate=0.015, batch_size=128, noise=0.7)
+    refit: bool = True  # start the HMM again, on the latent vectors that the flow has learned
     unlabelled: float = 0.25  # sentences of the corpus per labelled one, where there are any
 
 
@@ -47,6 +49,7 @@ PRESETS = {
         layers=8,
         restarts=10,
         start_words=None,
+        refit=False,
         start=TagStart(tempered=False, svi=Schedule(50, 0.001, decay=False)),
         schedule=Schedule(50, 0.01, decay=False),
     ),
@@ -122,7 +125,19 @@ def fit_tagger(
     if history["svi"] and "start" in history and not labelled:
         with isolated(0):
             check_distinct(e_step(model, data).words)
+    if recipe.refit and history["svi"] and _can_refit(model, data, options, arrays is None):
+        try:
+            history["refit"] = _start(model, data, len(names), options, recipe, run)["start"]
+        except TrainingError as error:
+            run.say(f"keeping the tags from SVI, since in the latent space {error}")
     return Tagger(model, lexicon, names, history)
+
+
+def _can_refit(model: TagModel, data: Dataset, options: Options, per_word: bool) -> bool:
+    """A refit replaces all but the flow, so nothing else may be the user's, or learned for them."""
+    own = options.model is not None or options.init is not None or options.learn_variance
+    has_flow = isinstance(model.emission, FlowEmission)
+    return has_flow and per_word and not own and data.allowed is None
 
 
 def _check_size(sentences: list[Sentence], states: int, per_token: bool) -> None:
