@@ -8,6 +8,9 @@ from pyro.infer import SVI, Trace_ELBO
 from pyro.optim import Adam
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.parser import as_observed
+from pyro_flowsyntax.training.isolation import isolated
+from pyro_flowsyntax.training.tree_start import viterbi_em
 
 QUICK = {"epochs": 1, "progress": False}
 
@@ -80,6 +83,20 @@ def test_each_form_trains_saves_and_parses(toy, toy_tagger, tmp_path, options):
     heads = parser.parse(toy[:30]).heads
     assert fs.load(tmp_path / "parser.fsx").parse(toy[:30]).heads == heads
     assert all(map(is_tree, heads))
+
+
+def test_the_papers_first_pass_favours_no_place_for_the_root():
+    sentences = as_observed(torch.arange(4).repeat(1000), torch.full([1000], 4), 4)
+    with isolated(0):
+        (root, _, _), _ = viterbi_em(sentences, extended=False, iterations=0)
+    assert (root / root.sum()).tolist() == pytest.approx([0.25] * 4, abs=0.05)
+
+
+def test_the_papers_start_puts_heads_on_both_sides(toy, toy_tagger):
+    parser = fs.train_parser(toy, tagger=toy_tagger, start="paper", **QUICK)
+    parsed = parser.parse([[w for w in s if w.isalpha()] for s in toy[:100]])
+    later = [head > place for s in parsed for place, head in enumerate(s.heads, 1) if head]
+    assert 0.1 < sum(later) / len(later) < 0.9
 
 
 def test_the_choice_of_heads_decides_what_an_adposition_does(toy, toy_tagger):

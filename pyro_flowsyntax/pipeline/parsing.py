@@ -103,7 +103,7 @@ def fit_parser(corpus: Iterable[Any], options: ParserOptions, recipe: ParserReci
 
     if options.init is None:
         run.say(f"fitting a DMV to {len(short):,} sentences of up to {longest} words")
-        with isolated(0):
+        with isolated(seed_for(options.seed, stages.SAMPLING)):
             # Only the rows are wanted: they tell the words apart.
             words = encode(lower_first_words(used, parser.lower_case), Vocabulary([])).rows[kept]
             _start(parser, data, tagged, words, short, options, recipe, run)

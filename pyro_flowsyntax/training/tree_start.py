@@ -70,7 +70,11 @@ def viterbi_em(data: Dataset, extended: bool, iterations: int) -> tuple[list[Ten
     def harmonic(scores: ArcScores, lengths: Tensor) -> Tensor:
         positions = torch.arange(scores.root.size(1))
         weight = -((positions - positions[:, None]).abs() + 2).log()
-        return eisner.best_score(scores._replace(arc=scores.arc + weight[..., None]), lengths)
+        # Chains of neighbours tie wherever their root is. Taking the first would fix every
+        # head on the left, which hard EM never undoes, so chance decides.
+        root = scores.root + 0.01 * torch.rand_like(scores.root)
+        arc = scores.arc + weight[..., None]
+        return eisner.best_score(scores._replace(root=root, arc=arc), lengths)
 
     tables = _uniform(len(data.values))
     tables[1] = torch.tensor([[0.7, 0.3], [0.3, 0.7]]).log().expand_as(tables[1])
