@@ -11,6 +11,20 @@ from pyro_flowsyntax.pipeline import tagging
 from pyro_flowsyntax.vectors import training
 
 
+def watch_starts(monkeypatch, errors):
+    """Collects the vectors that each start sees. The nth start raises `errors[n]`, if given."""
+    start, seen = tagging.start_tagger, []
+
+    def watched(data, *arguments):
+        seen.append(data.values)
+        if len(seen) in errors:
+            raise errors[len(seen)]
+        return start(data, *arguments)
+
+    monkeypatch.setattr(tagging, "start_tagger", watched)
+    return seen
+
+
 def test_two_jobs_choose_the_serial_model(toy, toy_vectors, toy_tagger):
     assert same_weights(fs.train_tagger(toy, vectors=toy_vectors, jobs=2, **TOY), toy_tagger)
 
@@ -36,15 +50,7 @@ def test_training_runs_in_a_worker_process(toy, toy_vectors, toy_tagger):
 def test_resuming_keeps_vectors_and_finished_restarts(
     toy, toy_tagger, tmp_path, monkeypatch, broken
 ):
-    start, calls = tagging.start_tagger, []
-
-    def interrupted_once(*arguments):
-        calls.append(None)
-        if len(calls) == broken:
-            raise KeyboardInterrupt
-        return start(*arguments)
-
-    monkeypatch.setattr(tagging, "start_tagger", interrupted_once)
+    calls = watch_starts(monkeypatch, {broken: KeyboardInterrupt()})
     settings = TOY | {"dimensions": 12, "checkpoints": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         fs.train_tagger(toy, **settings)
@@ -57,30 +63,16 @@ def test_resuming_keeps_vectors_and_finished_restarts(
 
 
 def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsys):
-    start, calls = tagging.start_tagger, []
-
-    def failing_once(*arguments):
-        calls.append(None)
-        if len(calls) == 1:
-            raise fs.TrainingError("the likelihood became nan")
-        return start(*arguments)
-
-    monkeypatch.setattr(tagging, "start_tagger", failing_once)
+    watch_starts(monkeypatch, {1: fs.TrainingError("the likelihood became nan")})
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
     assert len(tagger.history["restarts"]) == 1
     assert "restart 1 stopped: the likelihood became nan" in capsys.readouterr().err
 
 
 def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vectors, monkeypatch):
-    start, seen = tagging.start_tagger, []
-
-    def watched(data, *arguments):
-        seen.append(data.values)
-        return start(data, *arguments)
-
     options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
     before = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
-    monkeypatch.setattr(tagging, "start_tagger", watched)
+    seen = watch_starts(monkeypatch, {})
     after = tagging.fit_tagger(toy, options, recipe)
     assert after.history.keys() - before.history.keys() == {"refit"}
     assert not same_weights(before, after)
@@ -99,15 +91,8 @@ def test_no_refit_without_a_trained_flow_or_over_a_learned_variance(toy, toy_vec
 def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, capsys):
     options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
     expected = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
-    start, calls = tagging.start_tagger, []
-
-    def failing_later(*arguments):
-        calls.append(None)
-        if len(calls) > TOY["restarts"]:
-            raise fs.TrainingError("most states merged")
-        return start(*arguments)
-
-    monkeypatch.setattr(tagging, "start_tagger", failing_later)
+    refits = range(TOY["restarts"] + 1, 2 * TOY["restarts"] + 1)
+    watch_starts(monkeypatch, dict.fromkeys(refits, fs.TrainingError("most states merged")))
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
     assert same_weights(tagger, expected)
     assert "keeping the tags from SVI" in capsys.readouterr().err
