@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import torch
 
+FIXTURES = Path(__file__).parent / "fixtures"
 TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
 COMMAND = [sys.executable, "-m", "pyro_flowsyntax"]
 

@@ -1,6 +1,4 @@
-import json
 import pickle
-from pathlib import Path
 
 import pytest
 import safetensors.numpy
@@ -10,8 +8,6 @@ from pyro.distributions.transforms import affine_coupling
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import archive
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def test_two_loaded_models_called_in_turn_change_neither(toy, toy_vectors, toy_tagger, tmp_path):
@@ -26,17 +22,6 @@ def test_two_loaded_models_called_in_turn_change_neither(toy, toy_vectors, toy_t
     assert not same_weights(a, b)
     assert a.history == toy_tagger.history
     assert (tmp_path / "a").stat().st_size < 1e6
-
-
-@pytest.mark.parametrize("kind", ["tagger", "parser"])
-def test_version_1_files_open_and_predict_as_they_did(kind):
-    expected = json.loads((FIXTURES / "v1.json").read_text(encoding="utf-8"))
-    analyser, sentences = fs.load(FIXTURES / f"v1-{kind}.fsx"), expected["sentences"]
-    analyses = analyser.tag(sentences) if kind == "tagger" else analyser.parse(sentences)
-    assert analyses.tags == expected[kind]["tags"]
-    assert analyses.heads == expected[kind]["heads"]
-    evidence = analyser.posterior(sentences).log_evidence.tolist()
-    assert evidence == pytest.approx(expected[kind]["log_evidence"], rel=1e-4)
 
 
 def test_truncated_foreign_and_newer_files_are_named_as_such(toy_tagger, tmp_path, monkeypatch):

@@ -1,0 +1,76 @@
+"""Released programs keep working, and released files keep opening.
+
+The fixtures were written by the released code, and are never regenerated.
+"""
+
+import json
+
+import interface
+import pytest
+from helpers import FIXTURES
+
+import pyro_flowsyntax as fs
+
+
+def pinned(name):
+    return json.loads((FIXTURES / f"{name}.json").read_text("utf-8"))
+
+
+RELEASED = pinned("released")
+
+
+def test_every_released_name_takes_the_arguments_that_it_took():
+    owners = interface.owners(*(fs.load(FIXTURES / f"v1-{k}.fsx") for k in ("tagger", "parser")))
+    for owner, members in RELEASED["members"].items():
+        for name, before in members.items():
+            member = getattr(owners[owner], name)
+            if before is None:
+                continue
+            now = interface.arguments(member)
+            placed = [argument for argument in before if argument[1].startswith("POSITIONAL")]
+            assert now[: len(placed)] == placed, (owner, name)
+            assert all(argument in now for argument in before), (owner, name)
+            assert all(a in before for a in now if "required" in a), (owner, name)
+
+
+def test_every_released_option_is_accepted(toy, toy_vectors, toy_tagger):
+    quick = {"epochs": 0, "progress": False}
+    options = RELEASED["options"]["train_tagger"] | quick | {"vectors": toy_vectors, "states": 8}
+    assert len(fs.train_tagger(toy[:50], explicit=False, **options).names) == 8
+    options = RELEASED["options"]["train_parser"] | quick | {"tagger": toy_tagger}
+    assert fs.train_parser(toy[:50], **options).tagger is toy_tagger
+
+
+def test_every_released_command_takes_the_flags_that_it_took():
+    commands = interface.commands()
+    for name, before in RELEASED["commands"].items():
+        now = commands[name]
+        assert {flag: now.get(flag) for flag in before} == before, name
+        assert [f for f in now if f[0] != "-"] == [f for f in before if f[0] != "-"], name
+        assert not any(now[flag][1] for flag in now.keys() - before.keys()), name
+
+
+@pytest.mark.parametrize("kind", ["tagger", "parser"])
+def test_version_1_files_open_and_predict_as_they_did(kind):
+    expected = pinned("v1")
+    analyser, sentences = fs.load(FIXTURES / f"v1-{kind}.fsx"), expected["sentences"]
+    analyses = analyser.tag(sentences) if kind == "tagger" else analyser.parse(sentences)
+    assert analyses.tags == expected[kind]["tags"]
+    assert analyses.heads == expected[kind]["heads"]
+    total = analyser.posterior(sentences).log_evidence.tolist()
+    assert total == pytest.approx(expected[kind]["log_evidence"], rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", pinned("v1-kinds"))
+def test_every_kind_of_version_1_model_survives_loading_and_saving(kind, tmp_path):
+    expected = pinned("v1-kinds")[kind]
+    sentences = (fs.samples.bent(30, 6)[0] if "array" in kind else fs.samples.synthetic())[:4]
+    original = fs.load(FIXTURES / f"v1-{kind}.fsx")
+    original.save(tmp_path / "again.fsx")
+    for parser in original, fs.load(tmp_path / "again.fsx"):
+        for decoding in "risk", "viterbi":
+            trees = parser.parse(sentences, minimum_risk=decoding == "risk")
+            assert [trees.tags, trees.heads] == expected[decoding]
+        total = parser.posterior(sentences).log_evidence.tolist()
+        assert total == pytest.approx(expected["total"], rel=1e-4)
+        assert (parser.tagger and parser.tagger.tag(sentences).tags) == expected.get("tags")
