@@ -21,7 +21,7 @@ from rows import PARSER, TAGGER, parse, tag
 from threadpoolctl import threadpool_limits
 
 from pyro_flowsyntax.files import atomic_write
-from pyro_flowsyntax.pipeline import parsing, tagging
+from pyro_flowsyntax.recipes import parsing, tagging
 
 PAGE = Path(__file__).parent.parent / "docs/results.md"
 BOTH = ("wsj", "ewt")

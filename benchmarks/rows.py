@@ -12,12 +12,12 @@ import torch
 from nltk.tag import PerceptronTagger
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.algorithms.eisner import best_heads
-from pyro_flowsyntax.corpus.punctuation import attach_punctuation, is_punctuation
-from pyro_flowsyntax.options import Options, ParserOptions
-from pyro_flowsyntax.pipeline import parsing, tagging
-from pyro_flowsyntax.pipeline.words import word_counts
-from pyro_flowsyntax.vectors.training import DEFAULT_RECIPE
+from pyro_flowsyntax.recipes import parsing, tagging
+from pyro_flowsyntax.recipes.options import Options, ParserOptions
+from pyro_flowsyntax.recipes.words import word_counts
+from pyro_flowsyntax.structs.eisner import best_heads
+from pyro_flowsyntax.text.corpus.punctuation import attach_punctuation, is_punctuation
+from pyro_flowsyntax.text.vectors.training import DEFAULT_RECIPE
 
 Scores = dict[str, float]
 Experiment = Callable[[str, int], Scores]

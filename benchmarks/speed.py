@@ -16,9 +16,9 @@ import torch
 from hmmlearn.hmm import GaussianHMM
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.algorithms import tree
-from pyro_flowsyntax.algorithms.semiring import LOG
-from pyro_flowsyntax.encoding import encode
+from pyro_flowsyntax.analysers.encoding import encode
+from pyro_flowsyntax.structs import tree
+from pyro_flowsyntax.structs.semiring import LOG
 from pyro_flowsyntax.training.em import e_step, m_step
 from pyro_flowsyntax.training.isolation import isolated
 from pyro_flowsyntax.training.svi import Schedule, train_epochs

@@ -11,7 +11,7 @@ import typer
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import cli
-from pyro_flowsyntax.options import ParserOptions
+from pyro_flowsyntax.recipes.options import ParserOptions
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

@@ -35,7 +35,7 @@ def _chunks(sentences: Iterable[Sized]) -> Iterator[list[Any]]:
 
 
 def _stream(analyse: Callable[..., Any], inputs: list[str], output: Any, **reading: Any) -> None:
-    from ..corpus import iter_corpus, write_corpus
+    from ..text.corpus import iter_corpus, write_corpus
 
     chunks = _chunks(iter_corpus(inputs, **reading))
     write_corpus((sentence for chunk in chunks for sentence in analyse(chunk)), output)
@@ -43,7 +43,7 @@ def _stream(analyse: Callable[..., Any], inputs: list[str], output: Any, **readi
 
 def _open(model: str, inputs: list[str], output: str | None, device: str | None) -> Any:
     check_paths([model, *inputs], output)
-    from ..storage import load
+    from ..analysers.storage import load
 
     return load(model, device=device)
 

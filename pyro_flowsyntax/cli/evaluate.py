@@ -18,7 +18,7 @@ SkipSingle = Annotated[
 
 def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[Any, Any]:
     check_paths([gold, predicted])
-    from ..corpus import read_corpus
+    from ..text.corpus import read_corpus
 
     # Predictions are our own output, which is UTF-8 whatever the gold file is.
     return read_corpus(gold, format=format, encoding=encoding), read_corpus(predicted)
@@ -33,7 +33,7 @@ def tags(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
-    from ..metrics import TAG_SCORES, evaluate_tags
+    from ..text.metrics import TAG_SCORES, evaluate_tags
 
     scores = evaluate_tags(*_read(gold, predicted, format, encoding), column)
     if as_json:
@@ -54,7 +54,7 @@ def trees(
     encoding: Encoding = "utf-8",
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
-    from ..metrics import TREE_SCORES, evaluate_trees
+    from ..text.metrics import TREE_SCORES, evaluate_trees
 
     corpora = _read(gold, predicted, format, encoding)
     scores = evaluate_trees(*corpora, skip_single_words=skip_single_words)

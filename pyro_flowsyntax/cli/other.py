@@ -4,7 +4,7 @@ import sys
 from typing import Annotated
 
 from ..errors import InputError
-from ..options import check_option
+from ..recipes.options import check_option
 from .shared import (
     Corpora,
     Dimensions,
@@ -29,7 +29,7 @@ Folder = Annotated[
 def demo(seed: Seed = 0) -> None:
     """Learn classes and trees from a little news text, with no download."""
     check_option("seed", seed)
-    from ..demo import run_demo
+    from .demo import run_demo
 
     run_demo(seed)
 
@@ -49,9 +49,9 @@ def vectors(
     if output == "-":
         raise InputError("give -o a file name")
     check_paths(corpus, output)
-    from ..corpus import read_corpus
-    from ..vectors.files import write_vectors
-    from ..vectors.training import train_vectors
+    from ..text.corpus import read_corpus
+    from ..text.vectors.files import write_vectors
+    from ..text.vectors.training import train_vectors
 
     sentences = read_corpus(corpus, format=format, encoding=encoding)
     print(f"training vectors on {sum(map(len, sentences)):,} words", file=sys.stderr)
@@ -74,9 +74,9 @@ def report(
     if output == "-":
         raise InputError("give -o a file name")
     check_paths([model, *corpus], output)
-    from ..corpus import read_corpus
-    from ..report import write_report
-    from ..storage import load
+    from ..analysers.storage import load
+    from ..text.corpus import read_corpus
+    from ..viz.report import write_report
 
     analyser = load(model)
     write_report(analyser, read_corpus(corpus, format=format, encoding=encoding), output, split)
@@ -85,7 +85,7 @@ def report(
 
 def get(name: DatasetName, folder: Folder = None) -> None:
     """Download a treebank, show its licence and print its paths."""
-    from ..corpus.datasets import DATASETS, fetch
+    from ..text.corpus.datasets import DATASETS, fetch
 
     if dataset := DATASETS.get(name):
         print(f"{dataset.description}\nLicence: {dataset.licence}", file=sys.stderr)

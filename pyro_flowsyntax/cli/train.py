@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ..errors import InputError
-from ..options import Options, ParserOptions
+from ..recipes.options import Options, ParserOptions
 from .shared import (
     Corpora,
     Device,
@@ -118,7 +118,7 @@ def _train(
 
     import pyro_flowsyntax as fs
 
-    from ..pipeline.run import discard_checkpoints
+    from ..recipes.run import discard_checkpoints
 
     sentences = fs.read_corpus(corpus, format=format, encoding=encoding)
     for name in "text", "labelled":

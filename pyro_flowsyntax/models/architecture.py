@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pyro.distributions import ComposeTransformModule
 from pyro.nn import PyroModule
 
-from ..transforms import AdditiveCoupling, nice
 from .emissions import CategoricalEmission, FlowEmission, GaussianEmission
 from .priors import DMVPrior, MarkovPrior
 from .structured import StructuredModel, TagModel, TreeModel
+from .transforms import AdditiveCoupling, nice
 
 
 @dataclass(frozen=True)

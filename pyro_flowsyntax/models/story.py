@@ -17,8 +17,8 @@ from pyro.distributions import Categorical
 from torch import Tensor
 from torch.distributions import Distribution
 
-from ..algorithms.tree import GO, LEFT, RIGHT, STOP
-from ..distributions.words import latent
+from ..structs.tree import GO, LEFT, RIGHT, STOP
+from .words import latent
 
 Emission = Callable[[Tensor], Distribution]
 ENUMERATE = {"enumerate": "parallel"}

@@ -12,13 +12,13 @@ from pyro.infer import infer_discrete
 from pyro.nn import PyroModule, pyro_method
 from torch import Tensor
 
-from ..algorithms.semiring import valid_positions
-from ..algorithms.tree_paths import is_projective_tree
-from ..distributions.base import SentenceDistribution
-from ..distributions.dmv import DMV
-from ..distributions.markov import MarkovChain
-from ..distributions.words import any_word, blank_value, is_blank, keep, latent
+from ..structs.semiring import valid_positions
+from ..structs.tree_paths import is_projective_tree
 from . import story
+from .distribution import SentenceDistribution
+from .dmv import DMV
+from .markov import MarkovChain
+from .words import any_word, blank_value, is_blank, keep, latent
 
 
 def _unique_name() -> str:

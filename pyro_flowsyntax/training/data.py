@@ -8,8 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..algorithms.semiring import valid_positions
-from ..distributions.words import is_blank
+from ..models.words import is_blank
+from ..structs.semiring import valid_positions
 
 
 class Batch(NamedTuple):

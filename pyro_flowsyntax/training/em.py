@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..algorithms.chain_cpu import EXACT, forward_backward, probabilities
-from ..algorithms.compiled import to_array
-from ..distributions.words import word_table
 from ..errors import TrainingError
 from ..models.structured import TagModel
+from ..models.words import word_table
+from ..structs.chain_cpu import EXACT, forward_backward, probabilities
+from ..structs.compiled import to_array
 from .data import Dataset
 
 # EM skips the states in which a word is this many nats less likely than in its best.

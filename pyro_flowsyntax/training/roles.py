@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..algorithms.tree import LEFT, RIGHT
-from ..distributions.bias import TreeBias
+from ..models.bias import TreeBias
+from ..structs.tree import LEFT, RIGHT
 from .data import Dataset
 
 

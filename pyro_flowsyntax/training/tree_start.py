@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from ..algorithms import eisner
-from ..algorithms.eisner import ArcScores
-from ..algorithms.tree import GO, STOP
-from ..distributions.bias import TreeBias
+from ..models.bias import TreeBias
+from ..structs import eisner
+from ..structs.eisner import ArcScores
+from ..structs.tree import GO, STOP
 from .data import Dataset
 
 Total = Callable[[ArcScores, Tensor], Tensor]

@@ -1,0 +1,1 @@
+"""Taggers and parsers: words in, analyses out, and the model file."""

@@ -1,1 +1,0 @@
-"""Distributions over whole sentences, with the structure summed out, and their posteriors."""

@@ -1,1 +1,0 @@
-"""What the plots, the report, the demo and `Analyses` draw with."""

@@ -1,0 +1,1 @@
+"""Sentences, their files, their vectors and their scores. Imports no torch."""

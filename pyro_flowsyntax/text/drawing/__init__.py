@@ -1,0 +1,1 @@
+"""Analysed sentences as text and as HTML."""

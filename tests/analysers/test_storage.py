@@ -1,0 +1,69 @@
+import pickle
+
+import pytest
+import safetensors.numpy
+import torch
+from helpers import TOY, same_weights
+from pyro.distributions.transforms import affine_coupling
+
+import pyro_flowsyntax as fs
+from pyro_flowsyntax.analysers import archive
+
+
+def test_two_loaded_models_called_in_turn_change_neither(toy, toy_vectors, toy_tagger, tmp_path):
+    other = fs.train_tagger(toy, vectors=toy_vectors, seed=1, **TOY)
+    for name, tagger in ("a", toy_tagger), ("b", other):
+        tagger.save(tmp_path / name)
+    a, b = fs.load(tmp_path / "a"), fs.load(tmp_path / "b")
+    for loaded, original in [(a, toy_tagger), (b, other)] * 2:
+        loaded.model(*loaded.encode(toy[:3]))
+        assert loaded.tag(toy).tags == original.tag(toy).tags
+        assert same_weights(loaded, original)
+    assert not same_weights(a, b)
+    assert a.history == toy_tagger.history
+    assert (tmp_path / "a").stat().st_size < 1e6
+
+
+def test_truncated_foreign_and_newer_files_are_named_as_such(toy_tagger, tmp_path, monkeypatch):
+    path = tmp_path / "model.fsx"
+    toy_tagger.save(path)
+    whole = path.read_bytes()
+    for content, message in [
+        (whole[:100], "truncated"),
+        (whole[:-1], "truncated"),
+        (b"", "not a flowsyntax model"),
+        (pickle.dumps({"a": 1}), "not a flowsyntax model"),
+        (safetensors.numpy.save({"a": torch.ones(1).numpy()}), "not a flowsyntax model"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(fs.InputError, match=message):
+            fs.load(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT_VERSION", 2)
+        toy_tagger.save(path)
+    with pytest.raises(fs.InputError, match="format version 2.*upgrade"):
+        fs.load(path)
+
+
+def test_the_users_own_model_loads_into_a_new_one(toy, toy_vectors, tmp_path):
+    def build():
+        emission = fs.FlowEmission(fs.GaussianEmission(8, 12), affine_coupling(12))
+        return fs.TagModel(fs.MarkovPrior(8), emission)
+
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, model=build(), epochs=1, progress=False)
+    tagger.save(tmp_path / "own.fsx")
+    with pytest.raises(fs.InputError, match=r"load\(path, model="):
+        fs.load(tmp_path / "own.fsx")
+    assert fs.load(tmp_path / "own.fsx", model=build()).tag(toy).tags == tagger.tag(toy).tags
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_trains_and_decodes_and_the_model_loads_on_a_cpu(toy, toy_vectors, tmp_path):
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, device="cuda", **TOY)
+    parser = fs.train_parser(toy, tagger=tagger, device="cuda", epochs=1, progress=False)
+    assert tagger.model.device.type == parser.model.device.type == "cuda"
+    parser.save(tmp_path / "parser.fsx")
+    on_cpu = fs.load(tmp_path / "parser.fsx")
+    assert on_cpu.model.device.type == "cpu"
+    assert fs.evaluate_tags(tagger.tag(toy), on_cpu.tagger.tag(toy))["many_to_one"] > 99
+    assert fs.evaluate_trees(parser.parse(toy), on_cpu.parse(toy))["all"]["directed"] > 99

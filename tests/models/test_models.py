@@ -1,0 +1,158 @@
+import copy
+import pickle
+
+import brute
+import pyro
+import pyro.distributions as dist
+import pytest
+import torch
+from helpers import shaken
+from pyro import poutine
+from pyro.infer import SVI, Predictive, Trace_ELBO, TraceEnum_ELBO
+from torch.testing import assert_close
+
+from pyro_flowsyntax.models.emissions import CategoricalEmission, FlowEmission, GaussianEmission
+from pyro_flowsyntax.models.priors import DMVPrior, MarkovPrior
+from pyro_flowsyntax.models.structured import TagModel, TreeModel
+from pyro_flowsyntax.models.transforms import nice
+
+K = 3
+LENGTHS = torch.tensor([4, 1, 3])
+EMISSIONS = {
+    "categorical": lambda: CategoricalEmission(K, 6),
+    "gaussian": lambda: GaussianEmission(K, 5, 2.0),
+    "per-tag": lambda: GaussianEmission(K, 5, per_tag=True, learn_variance=True),
+    "flow": lambda: FlowEmission(GaussianEmission(K, 5, learn_variance=True), nice(5, 3)),
+    "affine": lambda: FlowEmission(GaussianEmission(K, 5), dist.transforms.affine_coupling(5)),
+}
+
+
+@pytest.fixture(params=EMISSIONS)
+def emission(request):
+    return EMISSIONS[request.param]()
+
+
+@pytest.fixture
+def float64():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+def no_guide(*args, **kwargs):
+    pass
+
+
+def flow_hmm():
+    return shaken(TagModel(MarkovPrior(K), EMISSIONS["flow"]()))
+
+
+def gradient(loss, model):
+    return torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
+
+
+@pytest.mark.parametrize("total", [None, 30])
+@pytest.mark.parametrize("clamped", [False, True])
+def test_the_taggers_forms_agree(float64, emission, total, clamped):
+    model = shaken(TagModel(MarkovPrior(K), emission))
+    x = model(lengths=LENGTHS)
+    x[0, 2] = x[1, 3]  # a blank inside a sentence
+    allowed = torch.rand(3, 4, K).argsort(-1) > 0 if clamped else None
+    arguments = x, LENGTHS, allowed, total
+    elbo = TraceEnum_ELBO(max_plate_nesting=1)
+    explicit = elbo.differentiable_loss(model.explicit, no_guide, *arguments)
+    collapsed = Trace_ELBO().differentiable_loss(model, no_guide, *arguments)
+    assert_close(explicit, collapsed)
+    assert_close(gradient(explicit, model), gradient(collapsed, model))
+    posterior = model.posterior(x, LENGTHS, allowed)
+    assert_close(collapsed, -posterior.log_evidence.sum() * (10 if total else 1))
+    assert_close(model.explicit_mode(x, LENGTHS, allowed), posterior.mode)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_the_forms_agree_on_a_batch_of_one(size):
+    model, lengths = flow_hmm(), torch.tensor([size])
+    x = model.explicit(lengths=lengths)
+    explicit = TraceEnum_ELBO(max_plate_nesting=1).loss(model.explicit, no_guide, x, lengths)
+    assert explicit == pytest.approx(Trace_ELBO().loss(model, no_guide, x, lengths), rel=1e-5)
+    assert_close(model.explicit_mode(x, lengths), model.posterior(x).mode)
+
+
+@pytest.mark.parametrize("extended", [False, True])
+def test_the_explicit_parser_summed_over_trees_is_the_collapsed_one(float64, emission, extended):
+    model = shaken(TreeModel(DMVPrior(K, extended), emission))
+    x = model.explicit(None, [2, 0, 2, 3]).detach()
+    elbo = TraceEnum_ELBO(max_plate_nesting=0)
+    losses = [elbo.differentiable_loss(model.explicit, no_guide, x, h) for h in brute.trees(4)]
+    explicit = -(-torch.stack(losses)).logsumexp(0)
+    collapsed = Trace_ELBO().differentiable_loss(model, no_guide, x[None])
+    assert_close(explicit, collapsed)
+    assert_close(gradient(explicit, model), gradient(collapsed, model))
+    with pytest.raises(ValueError, match="projective"):
+        model.explicit(x, [3, 4, 0, 3])
+
+
+def test_both_forms_generate_the_same_data():
+    model = shaken(TagModel(MarkovPrior(K), CategoricalEmission(K, 2)), 2.0)
+    lengths = torch.tensor([2] * 4000 + [1])
+    expected = model.distribution(lengths=lengths[:1]).log_prob(brute.taggings(2, 2)).exp()
+    for form in model, model.explicit:
+        x = form(lengths=lengths)
+        assert x[-1, 1] == -1
+        assert_close((2 * x[:-1, 0] + x[:-1, 1]).bincount() / 4000, expected, atol=0.03, rtol=0)
+        assert form().shape == (1, 10)
+
+
+def test_pyros_tools_work_on_the_explicit_form():
+    model = flow_hmm()
+    x = model(lengths=torch.tensor([3, 3]))
+    graph = pyro.render_model(model.explicit, (x,)).source
+    assert "z_0 -> z_1" in graph and "z_2 -> x_2" in graph
+    draws = Predictive(model.explicit, num_samples=7)(lengths=torch.tensor([3, 3]))
+    assert draws["x_2"].shape == (7, 2, 5)
+    assert_close(model.emission.flow(draws["e_1"]).reshape(7, 2, 5), draws["x_1"])
+    fixed = poutine.condition(model.explicit, {"z_1": torch.tensor([2, 0])})
+    allowed = torch.ones(2, 3, K, dtype=torch.bool)
+    allowed[:, 1] = torch.eye(K, dtype=torch.bool)[[2, 0]]
+    loss = TraceEnum_ELBO(max_plate_nesting=1).loss(fixed, no_guide, x)
+    assert loss == pytest.approx(Trace_ELBO().loss(model, no_guide, x, None, allowed), rel=1e-5)
+
+
+def steps(model, x):
+    svi = SVI(model, no_guide, pyro.optim.Adam({"lr": 0.01}), Trace_ELBO())
+    return [svi.step(x) for _ in range(5)]
+
+
+def test_models_and_their_copies_do_not_share_parameters(emission):
+    first = shaken(TagModel(MarkovPrior(K), emission))
+    second = copy.deepcopy(first)
+    x = first(lengths=LENGTHS)
+    losses = steps(first, x)
+    assert losses == sorted(set(losses), reverse=True)  # no stale cache, either
+    assert steps(second, x) == losses
+    assert steps(second, x) == steps(first, x)
+
+
+def test_a_part_can_serve_in_a_second_model():
+    first = flow_hmm()
+    x = first()
+    second = TreeModel(DMVPrior(K), first.emission)
+    for model in first, second, first:
+        before = first.emission.base.mean.clone()
+        steps(model, x)
+        assert not torch.equal(first.emission.base.mean, before)
+
+
+def test_a_learned_variance_keeps_its_floor():
+    emission = GaussianEmission(2, 3, variance=4.0, learn_variance=True)
+    assert_close(emission.variance, torch.full((2, 3), 4.0))
+    emission.log_ratio.data.fill_(-100)
+    assert_close(emission.variance, torch.full((2, 3), 0.4))
+
+
+def test_an_unpickled_model_trains_beside_its_original():
+    original = TagModel(MarkovPrior(3), GaussianEmission(3, 2))
+    twin = pickle.loads(pickle.dumps(original))
+    x = original(torch.randn(4, 5, 2))
+    pyro.infer.SVI(twin, lambda x: None, pyro.optim.Adam({}), pyro.infer.Trace_ELBO()).step(x)
+    assert not torch.equal(twin.emission.mean, original.emission.mean)

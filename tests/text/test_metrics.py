@@ -1,0 +1,89 @@
+from math import log
+
+import pytest
+
+from pyro_flowsyntax.errors import InputError
+from pyro_flowsyntax.text.corpus import Sentence, read_corpus
+from pyro_flowsyntax.text.metrics import evaluate_tags, evaluate_trees
+
+BARE = Sentence(["Owls", "hunt", "café", "mice"])
+UD = ["NOUN", "VERB", "NOUN", "NOUN"]
+GOLD = BARE.with_tags(UD, "upos").with_tags(["NNS", "VBP", "NN", "NNS"])
+
+
+def test_tag_scores_equal_their_definitions():
+    homogeneity = 1 - (log(2) / 2) / -(0.75 * log(0.75) + 0.25 * log(0.25))
+    completeness = 1 - 0.75 * log(3) / (1.5 * log(2))
+    assert evaluate_tags([GOLD], [BARE.with_tags("0012")], "upos") == {
+        "many_to_one": 75,
+        "one_to_one": 50,
+        "v_measure": pytest.approx(200 / (1 / homogeneity + 1 / completeness)),
+        "words": 4,
+        "column": "upos",
+    }
+
+
+def test_gold_upos_left_in_the_prediction_is_not_scored():
+    predicted = [GOLD.with_tags("0000")]
+    assert evaluate_tags([GOLD], predicted)["column"] == "xpos"
+    assert evaluate_tags([GOLD], predicted, "upos")["v_measure"] == 0
+
+
+@pytest.mark.parametrize("column", ["upos", "xpos"])
+def test_ud_names_are_scored_against_upos_with_accuracy(column):
+    scores = evaluate_tags([GOLD], [BARE.with_tags(["NOUN", "VERB", "ADJ", "NOUN"], column)])
+    assert (scores["column"], scores["accuracy"]) == ("upos", 75)
+
+
+def test_words_without_a_gold_tag_are_not_scored():
+    scores = evaluate_tags([BARE.with_tags("N_VN", "upos")], [BARE.with_tags("0010")])
+    assert (scores["words"], scores["many_to_one"], scores["column"]) == (3, 100, "upos")
+
+
+def test_accents_may_be_decomposed():
+    predicted = Sentence(["Owls", "hunt", "cafe\u0301", "mice"]).with_tags("0120")
+    assert evaluate_tags([GOLD], [predicted])["one_to_one"] == 100
+
+
+@pytest.mark.parametrize(
+    "evaluate, gold, predicted, message",
+    [
+        (evaluate_tags, [GOLD], [Sentence(["Owls", "fly"])], "word 2: .*'hunt'.*'fly'"),
+        (evaluate_trees, [GOLD], [Sentence(["Owls"])], "word 2: .*sentence's end"),
+        (evaluate_tags, [GOLD, GOLD], [GOLD], "2 sentences but predicted has 1"),
+        (evaluate_tags, [], [], "no sentences"),
+        (evaluate_tags, [BARE], [GOLD], "gold file has no tags"),
+        (evaluate_tags, [GOLD], [BARE], "predicted file has no tags"),
+        (evaluate_tags, [GOLD], [GOLD.with_tags("0_00")], "no XPOS for 'hunt'"),
+        (evaluate_trees, [GOLD], [GOLD.with_heads(range(4))], "gold file has no HEAD"),
+        (evaluate_trees, [GOLD.with_heads(range(4))], [GOLD], "predicted file has no HEAD"),
+    ],
+)
+def test_refusals(evaluate, gold, predicted, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(gold, predicted)
+
+
+def test_tree_scores_lift_the_dependents_of_punctuation():
+    words = Sentence(["It", "cost", "$", "5", "."])
+    gold = words.with_tags(["PRP", "VBD", "$", "CD", "."]).with_heads([2, 0, 2, 3, 2])
+    # Without $ and the full stop, gold is 2 0 2 and the prediction is 0 1 2.
+    scores = evaluate_trees([gold], [words.with_heads([0, 1, 2, 5, 2])])
+    thirds = {"directed": 1, "undirected": 2, "next_word": 1, "previous_word": 1}
+    expected = {name: pytest.approx(100 * n / 3) for name, n in thirds.items()} | {"words": 3}
+    assert scores == {"up_to_10": expected, "all": expected}
+
+
+def test_length_is_counted_without_punctuation():
+    corpus = [Sentence(["w"] * n + ["."]).with_heads(range(n + 1)) for n in (0, 1, 10, 11)]
+    for skip, counts in ((False, [11, 22]), (True, [10, 21])):
+        scores = evaluate_trees(corpus, corpus, skip_single_words=skip)
+        assert [scores[group]["words"] for group in ("up_to_10", "all")] == counts
+
+
+@pytest.mark.parametrize(
+    "name, score", [("wsj-sample.conll", 36.9), ("en_ewt-ud-dev.conllu", 37.9)]
+)
+def test_next_word_baseline_on_real_treebanks(real_data, name, score):
+    corpus = read_corpus(real_data / name)
+    assert evaluate_trees(corpus, corpus)["up_to_10"]["next_word"] == pytest.approx(score, abs=0.05)

@@ -1,0 +1,130 @@
+import re
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import matplotlib
+import pytest
+import torch
+from helpers import shaken
+
+import pyro_flowsyntax as fs
+from pyro_flowsyntax import InputError, Sentence
+from pyro_flowsyntax.cli.other import report
+from pyro_flowsyntax.text.vectors.lexicon import Lexicon
+from pyro_flowsyntax.text.vectors.vocabulary import Vocabulary
+from pyro_flowsyntax.viz.report import write_report
+
+AWKWARD = ["<script>", "$x$", "_a", "&amp;", "किताब", "日本語", "</svg>"]
+GOLD = [
+    Sentence(AWKWARD).with_tags(["NOUN"] * 7, "upos").with_heads(range(7)),
+    *fs.samples.synthetic(20),
+]
+WORDS = sorted({word for sentence in GOLD for word in sentence})
+
+
+class Page(HTMLParser):
+    """The text of each section, by its heading, and all the elements and addresses."""
+
+    def __init__(self, analyser, sentences, folder, split=False):
+        super().__init__()
+        self.sections, self.elements, self.addresses = {"": []}, [], []
+        write_report(analyser, sentences, folder / "report.html", split)
+        self.source = (folder / "report.html").read_text("utf-8")
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append(tag)
+        self.addresses += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, text):
+        if text.strip() and self.elements[-1] == "h2":
+            self.sections[text] = []
+        elif text.strip():
+            next(reversed(self.sections.values())).append(text)
+
+    def after(self, section, label, count=1):
+        start = self.sections[section].index(label) + 1
+        return self.sections[section][start : start + count]
+
+
+@pytest.fixture
+def tagger():
+    emission = fs.FlowEmission(fs.GaussianEmission(3, 4), fs.nice(4, 2))
+    model = shaken(fs.TagModel(fs.MarkovPrior(3), emission))
+    lexicon = Lexicon.build(WORDS, torch.randn(len(WORDS), 4).numpy())
+    return fs.Tagger(model, lexicon, ["NOUN", "<i>", "NOUN"], {"svi": [-2.0, -1.0]})
+
+
+@pytest.fixture
+def discrete():
+    model = fs.TagModel(fs.MarkovPrior(3), fs.CategoricalEmission(3, len(WORDS)))
+    return fs.Tagger(model, Vocabulary(WORDS), ["0", "1", "2"])
+
+
+def test_a_taggers_report_is_self_contained_and_shows_words_as_typed(tagger, tmp_path):
+    settings = matplotlib.rcParams.copy()
+    page = Page(tagger, GOLD, tmp_path)
+    assert dict.items(matplotlib.rcParams) == dict.items(settings)
+    assert page.elements.count("svg") == 5  # the plots, and none of the corpus's own trees
+    assert not {"script", "link", "i"} & set(page.elements)
+    assert all(address.startswith(("#", "data:")) for address in page.addresses)
+    assert not re.search(r"url\((?!#)|@import", page.source)
+    for section in "Examples", "One sentence's posterior":
+        assert set(AWKWARD) <= set(page.sections[section])
+    tagged = tagger.tag(GOLD)
+    score = fs.evaluate_tags(GOLD, tagged)["v_measure"]
+    assert page.after("Tag scores", "V-measure") == [f"{score:.1f}"]
+    assert page.after("Classes", "NOUN") == [str(sum(tagged.tags, []).count("NOUN"))]
+    assert "Tree scores" not in page.sections
+
+
+def test_a_parsers_report_scores_the_sentences_that_have_trees(tagger, tmp_path):
+    model = shaken(fs.TreeModel(fs.DMVPrior(3), fs.GaussianEmission(3, 4)))
+    parser = fs.Parser(model, tagger.lexicon, tagger.names, tagger=tagger)
+    page = Page(parser, [*GOLD, Sentence(["owl", "."])], tmp_path)
+    scores = fs.evaluate_trees(GOLD, parser.parse(GOLD)).values()
+    for label, key in ("directed", "directed"), ("baseline: next word", "next_word"):
+        assert page.after("Tree scores", label, 2) == [f"{group[key]:.1f}" for group in scores]
+    assert {"Tag scores", "Attachments", "Observed and latent space"} <= set(page.sections)
+
+
+def test_a_parser_on_gold_tags_gets_no_credit_for_them(tmp_path):
+    names = sorted({tag for sentence in GOLD for tag in sentence.upos})
+    model = fs.TreeModel(fs.DMVPrior(len(names)), fs.CategoricalEmission(len(names), len(names)))
+    parser = fs.Parser(model, Vocabulary(names), names, column="upos", reads_tags=True)
+    page = Page(parser, GOLD, tmp_path)
+    assert set(names) <= set(page.sections["Classes"])
+    assert list(page.sections)[1:] == [
+        "Tree scores", "Classes", "Examples", "One sentence's posterior", "Attachments",
+    ]  # fmt: skip
+
+
+def test_a_long_sentence_needs_split_and_gives_a_small_page(discrete, tmp_path):
+    corpus, path = [Sentence(WORDS * 200)], tmp_path / "report.html"
+    path.write_text("earlier")
+    with pytest.raises(InputError, match="--split"):
+        write_report(discrete, corpus, path)
+    assert path.read_text() == "earlier"
+    page = Page(discrete, corpus, tmp_path, split=True)
+    assert list(page.sections)[1:] == ["Classes", "Examples", "Transitions"]
+    assert len(page.source) < 100_000
+
+
+def test_unsuitable_input_is_explained(tagger, tmp_path):
+    with pytest.raises(InputError, match="no words"):
+        write_report(tagger, [], tmp_path / "report.html")
+    with pytest.raises(InputError, match="per-token"):
+        write_report(replace(tagger, lexicon=None), GOLD, tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_works_without_pyplot(discrete, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    monkeypatch.delattr(matplotlib, "pyplot", raising=False)
+    model, text, page = (tmp_path / name for name in ("model.fsx", "text.txt", "report.html"))
+    discrete.save(model)
+    text.write_text("the owl finds a fox\n")
+    report(str(model), [str(text)], str(page))
+    assert "<bdi>owl</bdi>" in page.read_text("utf-8")
+    assert "<figure>" in page.read_text("utf-8")
