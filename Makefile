@@ -14,6 +14,7 @@ check: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 notebooks: $(INSTALLED)
 	$(BIN)/python notebooks/run.py

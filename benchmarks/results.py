@@ -9,7 +9,6 @@ import argparse
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,11 +16,12 @@ import corpora
 import joblib
 import numpy as np
 import rows
-from rows import PARSER, TAGGER, parse, tag
+from rows import PARSER, TAGGER, changed, parse, tag
 from threadpoolctl import threadpool_limits
 
 from pyro_flowsyntax.files import atomic_write
-from pyro_flowsyntax.recipes import parsing, tagging
+from pyro_flowsyntax.stages import PAPER_PARSER, PAPER_TAGGER
+from pyro_flowsyntax.training.roles import Roles
 
 PAGE = Path(__file__).parent.parent / "docs/results.md"
 BOTH = ("wsj", "ewt")
@@ -36,12 +36,12 @@ class Row(NamedTuple):
 
 
 def tag_lever(start: dict | None = None, **vectors: float) -> rows.Experiment:
-    recipe = replace(TAGGER, start=replace(TAGGER.start, **start or {}))
+    recipe = changed(TAGGER, **start or {})
     return tag(recipe, vectors, emission="gaussian", epochs=0, restarts=1)
 
 
 def tree_lever(roles: dict | None = None, **changes) -> rows.Experiment:
-    recipe = replace(PARSER, roles=replace(PARSER.roles, **roles or {}), **changes)
+    recipe = changed(PARSER, roles=Roles(**roles or {}), **changes)
     return parse(recipe, quarter=True, emission="discrete")
 
 
@@ -49,68 +49,93 @@ GAUSSIAN = {"emission": "gaussian"}
 WSJ = ("wsj",)
 TAGS, TREES = ("many_to_one", "v_measure"), ("up_to_10", "all")
 TABLES = {
-    "tagging": (TAGS, [
-        Row("Gaussian HMM", tag(**GAUSSIAN), "75.4 / 68.5", 5),
-        Row("**flow, 4 layers (default)**", tag(), "79.5 / 73.0", 5),
-        Row("Gaussian HMM, 8 restarts", tag(restarts=8, **GAUSSIAN)),
-        Row("flow, no refit", tag(replace(TAGGER, refit=False)), seeds=5),
-        Row("flow, 8 layers", tag(layers=8), "80.8 / 74.1"),
-        Row("flow, 16 layers", tag(layers=16), "73.2 / 70.5"),
-        Row("flow, random start", rows.random_start, "78.2 / 71.2"),
-        Row("flow, 3 × the epochs", tag(epochs=3 * TAGGER.schedule.epochs)),
-        Row("fastText, Gaussian", tag(kind="fasttext", **GAUSSIAN)),
-        Row("fastText, flow", tag(kind="fasttext")),
-        Row("skip-gram, flow", tag(kind="skipgram"), "79.5 / 73.0"),
-        Row("discrete HMM", tag(emission="discrete", restarts=1), "62.7 / 53.8"),
-        Row("`--preset paper --restarts 1`", tag(tagging.PRESETS["paper"], restarts=1),
-            "80.8 / 74.1", settings=WSJ),
-    ]),
-    "parsing": (TREES, [
-        Row("next word", rows.baseline("next_word"), seeds=1),
-        Row("previous word", rows.baseline("previous_word"), seeds=1),
-        Row("DMV on induced tags", parse(emission="discrete"), "49.6 / 35.8", 5),
-        Row("extended DMV on induced tags", parse(emission="discrete", extended=True)),
-        Row("Gaussian DMV", parse(**GAUSSIAN), "55.4 / 43.1"),
-        Row("**flow, 4 layers (default)**", parse(), "58.4 / 46.2", 5),
-        Row("flow, 8 layers", parse(layers=8), "60.2 / 47.9"),
-        Row("flow, 16 layers", parse(layers=16), "54.1 / 43.9"),
-        Row("flow, 3 × the epochs", parse(epochs=3 * PARSER.schedule.epochs)),
-        Row("flow, with punctuation constraints", parse(decode=rows.between_marks)),
-        Row("DMV on gold tags", parse(gold_tags="xpos"), "55.1 / 39.7", 1),
-        Row("`--preset paper`, default tagger",
-            parse(parsing.PRESETS["paper"], decode=rows.viterbi), "60.2 / 47.9"),
-    ]),
+    "tagging": (
+        TAGS,
+        [
+            Row("Gaussian HMM", tag(**GAUSSIAN), "75.4 / 68.5", 5),
+            Row("**flow, 4 layers (default)**", tag(), "79.5 / 73.0", 5),
+            Row("Gaussian HMM, 8 restarts", tag(restarts=8, **GAUSSIAN)),
+            Row("flow, no refit", tag(TAGGER[:3]), seeds=5),
+            Row("flow, 8 layers", tag(layers=8), "80.8 / 74.1"),
+            Row("flow, 16 layers", tag(layers=16), "73.2 / 70.5"),
+            Row("flow, random start", rows.random_start, "78.2 / 71.2"),
+            Row("flow, 3 × the epochs", tag(epochs=3 * TAGGER[2].epochs)),
+            Row("fastText, Gaussian", tag(kind="fasttext", **GAUSSIAN)),
+            Row("fastText, flow", tag(kind="fasttext")),
+            Row("skip-gram, flow", tag(kind="skipgram"), "79.5 / 73.0"),
+            Row("discrete HMM", tag(emission="discrete", restarts=1), "62.7 / 53.8"),
+            Row(
+                "`--preset paper --restarts 1`",
+                tag(PAPER_TAGGER, restarts=1),
+                "80.8 / 74.1",
+                settings=WSJ,
+            ),
+        ],
+    ),
+    "parsing": (
+        TREES,
+        [
+            Row("next word", rows.baseline("next_word"), seeds=1),
+            Row("previous word", rows.baseline("previous_word"), seeds=1),
+            Row("DMV on induced tags", parse(emission="discrete"), "49.6 / 35.8", 5),
+            Row("extended DMV on induced tags", parse(emission="discrete", extended=True)),
+            Row("Gaussian DMV", parse(**GAUSSIAN), "55.4 / 43.1"),
+            Row("**flow, 4 layers (default)**", parse(), "58.4 / 46.2", 5),
+            Row("flow, 8 layers", parse(layers=8), "60.2 / 47.9"),
+            Row("flow, 16 layers", parse(layers=16), "54.1 / 43.9"),
+            Row("flow, 3 × the epochs", parse(epochs=3 * PARSER[-1].epochs)),
+            Row("flow, with punctuation constraints", parse(decode=rows.between_marks)),
+            Row("DMV on gold tags", parse(gold_tags="xpos"), "55.1 / 39.7", 1),
+            Row(
+                "`--preset paper`, default tagger",
+                parse(PAPER_PARSER, decode=rows.viterbi),
+                "60.2 / 47.9",
+            ),
+        ],
+    ),
     "other-tags": (TAGS, [Row("tagger", tag(), settings=("ewt-train", "hindi"))]),
-    "other-trees": (TREES, [
-        Row("parser", parse(), settings=("ewt-train", "hindi")),
-        Row("next word", rows.baseline("next_word"), seeds=1, settings=("ewt-train", "hindi")),
-        Row("previous word", rows.baseline("previous_word"), "", 1, ("ewt-train", "hindi")),
-    ]),
-    "named": (("accuracy", "confidence", "calibration", "sure", "unsure"), [
-        Row("`--labelled`", rows.named_tags, settings=("ewt-train",)),
-        Row("NLTK's perceptron", rows.perceptron, settings=("ewt-train",)),
-    ]),
-    "tag-levers": (TAGS, [
-        Row("all of them", tag_lever()),
-        Row("no fastText block", tag_lever(fasttext=0)),
-        Row("no words two places away", tag_lever(far_context=0)),
-        Row("no spelling blocks", tag_lever(suffixes=0, shape=0)),
-        Row("no shared vector for The and the", tag_lever(true_case=False)),
-        Row("no unit length", tag_lever(unit_length=False)),
-        Row("no tempering", tag_lever({"tempered": False})),
-        Row("no merging from twice the states", tag_lever({"surplus": 1})),
-    ]),
-    "tree-levers": (TREES, [
-        Row("all of them", tree_lever()),
-        Row("closed classes may be heads", tree_lever({"leaf": 0})),
-        Row("no lean", tree_lever({"lean": 0, "complement": 0})),
-        Row("no reducibility", tree_lever({"reducibility": 0})),
-        Row("no prior on the root", tree_lever({"single_root": 0})),
-        Row("first words keep their capital", tree_lever(true_case=False)),
-        Row("no penalty on long arcs", tree_lever(length_penalty=0)),
-        Row("Viterbi decoding", parse(quarter=True, decode=rows.viterbi, emission="discrete")),
-    ]),
-}  # fmt: skip
+    "other-trees": (
+        TREES,
+        [
+            Row("parser", parse(), settings=("ewt-train", "hindi")),
+            Row("next word", rows.baseline("next_word"), seeds=1, settings=("ewt-train", "hindi")),
+            Row("previous word", rows.baseline("previous_word"), "", 1, ("ewt-train", "hindi")),
+        ],
+    ),
+    "named": (
+        ("accuracy", "confidence", "calibration", "sure", "unsure"),
+        [
+            Row("`--labelled`", rows.named_tags, settings=("ewt-train",)),
+            Row("NLTK's perceptron", rows.perceptron, settings=("ewt-train",)),
+        ],
+    ),
+    "tag-levers": (
+        TAGS,
+        [
+            Row("all of them", tag_lever()),
+            Row("no fastText block", tag_lever(fasttext=0)),
+            Row("no words two places away", tag_lever(far_context=0)),
+            Row("no spelling blocks", tag_lever(suffixes=0, shape=0)),
+            Row("no shared vector for The and the", tag_lever(true_case=False)),
+            Row("no unit length", tag_lever(unit_length=False)),
+            Row("no tempering", tag_lever({"tempered": False})),
+            Row("no merging from twice the states", tag_lever({"surplus": 1})),
+        ],
+    ),
+    "tree-levers": (
+        TREES,
+        [
+            Row("all of them", tree_lever()),
+            Row("closed classes may be heads", tree_lever({"leaf": 0})),
+            Row("no lean", tree_lever({"lean": 0, "complement": 0})),
+            Row("no reducibility", tree_lever({"reducibility": 0})),
+            Row("no prior on the root", tree_lever({"single_root": 0})),
+            Row("first words keep their capital", tree_lever(true_case=False)),
+            Row("no penalty on long arcs", tree_lever(length_penalty=0)),
+            Row("Viterbi decoding", parse(quarter=True, decode=rows.viterbi, emission="discrete")),
+        ],
+    ),
+}
 HEADINGS = {"wsj": "WSJ sample", "ewt": "EWT", "ewt-train": "EWT dev, unseen", "hindi": "Hindi"}
 
 

@@ -12,22 +12,27 @@ import torch
 from nltk.tag import PerceptronTagger
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.recipes import parsing, tagging
-from pyro_flowsyntax.recipes.options import Options, ParserOptions
-from pyro_flowsyntax.recipes.words import word_counts
+from pyro_flowsyntax.recipes.run import configured
 from pyro_flowsyntax.structs.eisner import best_heads
 from pyro_flowsyntax.text.corpus.punctuation import attach_punctuation, is_punctuation
+from pyro_flowsyntax.text.vectors.folding import word_counts
 from pyro_flowsyntax.text.vectors.training import DEFAULT_RECIPE
+from pyro_flowsyntax.training.svi import Schedule
 
 Scores = dict[str, float]
 Experiment = Callable[[str, int], Scores]
-TAGGER, PARSER = tagging.PRESETS["default"], parsing.PRESETS["default"]
+TAGGER, PARSER = fs.stages.TAGGER, fs.stages.PARSER
+
+
+def changed(recipe: Any, **settings: Any) -> tuple:
+    """The recipe, with these settings in every stage that has them."""
+    return tuple(configured(recipe, settings))
 
 
 def _tagger(setting: str, seed: int, recipe: Any, levers: dict[str, Any], **options: Any) -> Any:
     """The tagger, and the seconds spent on it after the vectors and any start found cached."""
     if options.get("emission") != "discrete":
-        kind = options.pop("kind", recipe.kind)
+        kind = options.pop("kind", recipe[0].kind or "combined")
         options["vectors"] = corpora.vectors(setting, kind, seed, replace(DEFAULT_RECIPE, **levers))
         if setting == "wsj" and (options.keys() != {"vectors"} or levers or recipe != TAGGER):
             # No parser will read the extra text with this tagger, so its words can go.
@@ -36,8 +41,8 @@ def _tagger(setting: str, seed: int, recipe: Any, levers: dict[str, Any], **opti
             options["vectors"] = options["vectors"].vectors_for_all(words)
     corpus, began = corpora.sentences(setting)[0], time.process_time()
     cached = {"checkpoints": corpora.CACHE / "starts", "resume": True}
-    settings = Options(seed=seed, progress=False, **cached, **options)
-    return tagging.fit_tagger(corpus, settings, recipe), time.process_time() - began
+    tagger = fs.train_tagger(corpus, stages=recipe, seed=seed, progress=False, **cached, **options)
+    return tagger, time.process_time() - began
 
 
 def _tag_scores(tagger: fs.Tagger, setting: str) -> Scores:
@@ -64,8 +69,8 @@ def default_tagger(setting: str, seed: int) -> fs.Tagger:
 
 def random_start(setting: str, seed: int) -> Scores:
     """SVI alone, from means near the data's, with the paper's variance."""
-    start = replace(TAGGER.start, tempered=False, svi=replace(TAGGER.schedule, epochs=0))
-    return tag(replace(TAGGER, start=start, refit=False), restarts=1)(setting, seed)
+    recipe = changed(TAGGER[:3], tempered=False, svi=Schedule(epochs=0, learning_rate=1))
+    return tag(recipe, restarts=1)(setting, seed)
 
 
 def _treebank(setting: str) -> list[fs.Sentence]:
@@ -104,12 +109,14 @@ def parse(
     def run(setting: str, seed: int) -> Scores:
         corpus, text = corpora.sentences(setting)
         own = {"heads": "function" if setting == "wsj" else "content", "seed": seed} | options
+        if options.get("gold_tags") or options.get("emission") == "discrete":
+            own["epochs"] = 0
         if options.get("gold_tags"):
             own["gold_tags"] = "xpos" if setting == "wsj" else "upos"
         else:
             own |= {"tagger": default_tagger(setting, seed), "text": text or None}
         began = time.process_time()
-        parser = parsing.fit_parser(corpus, ParserOptions(progress=False, **own), recipe)
+        parser = fs.train_parser(corpus, progress=False, stages=recipe, **own)
         seconds = time.process_time() - began
         gold = _treebank(setting)[:: 4 if quarter and setting == "wsj" else 1]
         scores = fs.evaluate_trees(gold, decode(parser, gold))

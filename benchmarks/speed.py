@@ -16,12 +16,11 @@ import torch
 from hmmlearn.hmm import GaussianHMM
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.analysers.encoding import encode
 from pyro_flowsyntax.structs import tree
 from pyro_flowsyntax.structs.semiring import LOG
 from pyro_flowsyntax.training.em import e_step, m_step
 from pyro_flowsyntax.training.isolation import isolated
-from pyro_flowsyntax.training.svi import Schedule, train_epochs
+from pyro_flowsyntax.training.svi import Loop, Schedule
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
@@ -43,13 +42,13 @@ def tagger_speed() -> None:
     vectors = corpora.vectors("wsj", "combined", 0)
     settings = {"emission": "gaussian", "epochs": 0, "restarts": 1, "progress": False}
     tagger = fs.train_tagger(corpus, vectors=vectors, **settings)
-    model, data = tagger.model, encode(corpus, tagger.lexicon)
+    model, data = tagger.model, tagger.encoder.encode(corpus)
 
     def epoch(explicit: bool) -> None:
         prior, gaussian = copy.deepcopy((model.prior, model.emission))
         flow = fs.TagModel(prior, fs.FlowEmission(gaussian, fs.nice(100, 4)))
         with isolated(0):
-            list(train_epochs(flow, data, Schedule(1, 0.001), explicit=explicit))
+            Loop(flow, data, Schedule(epochs=1, learning_rate=0.001, explicit=explicit)).epoch()
 
     print("| work | ours | beside | ratio |\n| --- | --- | --- | --- |")
     fast, slow = seconds(lambda: epoch(False), 3), seconds(lambda: epoch(True), 1)
@@ -62,9 +61,9 @@ def tagger_speed() -> None:
     )
     peer.means_ = model.emission.mean.detach().double().numpy()
     peer.covars_ = model.emission.variance.double().numpy()
-    agreement = (peer.predict(x, lengths) == tagger._states(data).numpy()).mean()
+    agreement = (peer.predict(x, lengths) == tagger.states(data).numpy()).mean()
     fast, slow = (
-        seconds(lambda: tagger._states(data), 5),
+        seconds(lambda: tagger.states(data), 5),
         seconds(lambda: peer.predict(x, lengths), 3),
     )
     compare(f"decoding ({agreement:.2%} the same tags)", fast, "hmmlearn", slow)
@@ -77,11 +76,14 @@ def tagger_speed() -> None:
 def inside_speed(words: int, plain: bool) -> tuple[float, float]:
     """Milliseconds, and the megabytes by which the process's peak grows."""
     torch.manual_seed(0)
-    shapes = (1, 45), (1, 45, 2, 2, 2), (1, 45, 2, 1, 45), (32, words, 45)
+    shapes = (1, 1, 45), (1, 1, 45, 2, 2, 2), (1, 1, 45, 2, 1, 45), (32, words, 45)
     tables = [torch.randn(shape).log_softmax(-1).requires_grad_() for shape in shapes]
 
     def step(size: int = words) -> None:
-        scores, lengths = tree.TreeScores(*tables[:3], tables[3][:, :size]), torch.full([32], size)
+        scores, lengths = (
+            fs.TreePotentials(*tables[:3], tables[3][:, :size]),
+            torch.full([32], size),
+        )
         total = (
             tree.inside(scores, lengths, LOG)[0] if plain else tree.log_partition(scores, lengths)
         )

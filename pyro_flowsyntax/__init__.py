@@ -20,19 +20,20 @@ _HOMES = {
     "models.priors": ["DMVPrior", "MarkovPrior"],
     "models.structured": ["TagModel", "TreeModel"],
     "analysers.parser": ["Parser"],
-    "recipes.parsing": ["train_parser"],
-    "recipes.tagging": ["train_tagger"],
+    "recipes.trainers": ["train_parser", "train_tagger"],
+    "structs.potentials": ["ChainPotentials", "TreePotentials"],
     "analysers.storage": ["load"],
     "analysers.tagger": ["Tagger"],
     "models.transforms": ["AdditiveCoupling", "nice"],
     "text.vectors.training": ["train_vectors"],
 }
-_SUBMODULES = ["plots", "samples"]
+_SUBMODULES = ["plots", "samples", "stages"]
 __all__ = sorted([*_SUBMODULES, *(name for names in _HOMES.values() for name in names)])
 
 if TYPE_CHECKING:
     from . import plots as plots
     from . import samples as samples
+    from . import stages as stages
     from .analysers.analyses import Analyses as Analyses
     from .analysers.parser import Parser as Parser
     from .analysers.storage import load as load
@@ -50,8 +51,10 @@ if TYPE_CHECKING:
     from .models.structured import TreeModel as TreeModel
     from .models.transforms import AdditiveCoupling as AdditiveCoupling
     from .models.transforms import nice as nice
-    from .recipes.parsing import train_parser as train_parser
-    from .recipes.tagging import train_tagger as train_tagger
+    from .recipes.trainers import train_parser as train_parser
+    from .recipes.trainers import train_tagger as train_tagger
+    from .structs.potentials import ChainPotentials as ChainPotentials
+    from .structs.potentials import TreePotentials as TreePotentials
     from .text.corpus import Sentence as Sentence
     from .text.corpus import read_corpus as read_corpus
     from .text.corpus import write_corpus as write_corpus

@@ -24,12 +24,12 @@ _WORDS = {
 }
 # Each phrase is its head's tag and its slots in order: a phrase or a tag, with its chance of
 # being filled. "*" is the head. Content words head their phrases, as in UD.
+_CLAUSE = [("subject", 1), ("AUX", 0.3), ("*", 1), ("noun", 0.8), ("ADV", 0.3), ("place", 0.3)]
 _PHRASES = {
-    "clause": ("VERB", [("subject", 1), ("AUX", 0.3), ("*", 1), ("noun", 0.8),
-                        ("ADV", 0.3), ("place", 0.3)]),
+    "clause": ("VERB", _CLAUSE),
     "noun": ("NOUN", [("DET", 1), ("ADJ", 0.35), ("*", 1), ("place", 0.1)]),
     "place": ("NOUN", [("ADP", 1), ("DET", 1), ("ADJ", 0.25), ("*", 1)]),
-}  # fmt: skip
+}
 
 
 def news() -> list[Sentence]:
@@ -59,7 +59,7 @@ def synthetic(sentences: int = 300, seed: int = 0) -> list[Sentence]:
     >>> sentence.upos[sentence.heads.index(0)]
     'VERB'
     """
-    rng, corpus = random.Random(seed), []
+    rng, corpus = random.Random(int(seed)), []
     for _ in range(sentences):
         nodes: list[tuple[str, int]] = []
         order = _grow("clause", -1, nodes, rng)

@@ -34,33 +34,40 @@ def taggings(size, tags):
     return torch.tensor(list(itertools.product(range(tags), repeat=size)))
 
 
+def _by_word(table, dims, size):
+    return table.expand(size, *table.shape[-dims:])
+
+
 def chains(initial, transition, emission):
-    """All taggings [N, T] of one sentence, and their scores [N]."""
+    """All taggings [N, T] of one sentence, and their scores [N]. `transition` may vary by word."""
     z = taggings(*emission.shape)
+    transition = _by_word(transition, 2, len(emission))
     total = initial[z[:, 0]]
     for t in range(len(emission)):
-        total = total + emission[t, z[:, t]] + (transition[z[:, t - 1], z[:, t]] if t else 0)
+        total = total + emission[t, z[:, t]] + (transition[t, z[:, t - 1], z[:, t]] if t else 0)
     return z, total
 
 
-def tagged_trees(root, decision, attachment, emission, penalty=0.0):
-    """All tagged trees [N, T, 2] of one sentence, and their scores [N]."""
+def tagged_trees(root, decision, attachment, emission, penalty=0.0, arcs=None):
+    """All tagged trees [N, T, 2] of one sentence, and their scores [N]. Tables may vary by head."""
     size = len(emission)
+    root = _by_word(root, 1, size)
+    decision, attachment = _by_word(decision, 4, size), _by_word(attachment, 4, size)
     z = taggings(*emission.shape)
     structures, scores = [], []
     for heads in trees(size):
-        total = root[z[:, heads.index(0)]]
+        total = root[heads.index(0), z[:, heads.index(0)]]
         for h in range(size):
-            total = total + emission[h, z[:, h]]
+            total = total + emission[h, z[:, h]] + (0 if arcs is None else arcs[h, heads[h]])
             for side, outwards in enumerate([range(h - 1, -1, -1), range(h + 1, size)]):
                 valence = 0
                 for d in outwards:
                     if heads[d] == h + 1:
-                        table = attachment[:, side, min(valence, attachment.size(2) - 1)]
-                        total = total + decision[z[:, h], side, valence, 0]
+                        table = attachment[h, :, side, min(valence, attachment.size(3) - 1)]
+                        total = total + decision[h, z[:, h], side, valence, 0]
                         total = total + table[z[:, h], z[:, d]] - penalty * abs(h - d)
                         valence = 1
-                total = total + decision[z[:, h], side, valence, 1]
+                total = total + decision[h, z[:, h], side, valence, 1]
         scores.append(total)
         structures.append(torch.stack([z, torch.tensor(heads).expand_as(z)], -1))
     return torch.cat(structures), torch.cat(scores)

@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import torch
+from scipy.stats import chisquare
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
@@ -15,6 +17,16 @@ def shaken(module, scale=0.3):
         for parameter in module.parameters():
             parameter.add_(scale * torch.randn_like(parameter))
     return module
+
+
+def assert_frequencies(samples, outcomes, probabilities):
+    seen = Counter(tuple(sample.flatten().tolist()) for sample in samples)
+    counts = torch.tensor([seen[tuple(outcome.flatten().tolist())] for outcome in outcomes])
+    assert counts.sum() == len(samples)
+    expected = len(samples) * (probabilities / probabilities.sum()).detach()
+    rare = expected < expected.sort().values[1].clamp(min=5)
+    pooled = [torch.cat([v[~rare], v[rare].sum()[None]]).numpy() for v in (counts, expected)]
+    assert chisquare(*pooled).pvalue > 1e-3
 
 
 def same_weights(first, second):

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from dataclasses import fields
 from pathlib import Path
 
 import matplotlib
@@ -11,7 +10,7 @@ import typer
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import cli
-from pyro_flowsyntax.recipes.options import ParserOptions
+from pyro_flowsyntax.recipes.trainers import PARSER_OPTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -41,7 +40,7 @@ def test_command_line_examples_use_real_commands_and_options():
 
 
 def test_the_manual_names_every_public_name_option_and_flag():
-    names = [*fs.__all__, *(field.name for field in fields(ParserOptions))]
+    names = [*fs.__all__, *PARSER_OPTIONS]
     assert [name for name in names if not re.search(rf"`(fs\.)?{name}\b", PAGES["python.md"])] == []
     commands = [
         c for g in COMMAND.commands.values() for c in getattr(g, "commands", {0: g}).values()

@@ -57,7 +57,7 @@ def test_version_1_files_open_and_predict_as_they_did(kind):
     analyses = analyser.tag(sentences) if kind == "tagger" else analyser.parse(sentences)
     assert analyses.tags == expected[kind]["tags"]
     assert analyses.heads == expected[kind]["heads"]
-    total = analyser.posterior(sentences).log_evidence.tolist()
+    total = analyser.posterior(sentences).log_partition.tolist()
     assert total == pytest.approx(expected[kind]["log_evidence"], rel=1e-4)
 
 
@@ -70,7 +70,8 @@ def test_every_kind_of_version_1_model_survives_loading_and_saving(kind, tmp_pat
     for parser in original, fs.load(tmp_path / "again.fsx"):
         for decoding in "risk", "viterbi":
             trees = parser.parse(sentences, minimum_risk=decoding == "risk")
-            assert [trees.tags, trees.heads] == expected[decoding]
-        total = parser.posterior(sentences).log_evidence.tolist()
+            tags = [list(map(str, row)) for row in trees.tags]  # A missing one was "None".
+            assert [tags, trees.heads] == expected[decoding]
+        total = parser.posterior(sentences).log_partition.tolist()
         assert total == pytest.approx(expected["total"], rel=1e-4)
         assert (parser.tagger and parser.tagger.tag(sentences).tags) == expected.get("tags")

@@ -1,43 +1,143 @@
 """What a tagger and a parser share: a Pyro model, and the way from words to its tensors."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..models.architecture import model_from_state, model_to_state
+from ..models.distribution import P
 from ..models.structured import StructuredModel
-from ..text.corpus import Sentence
+from ..models.tensors import home
+from ..state import Json, State, prefixed, under
+from ..text.corpus import UD_TAGS, Sentence
+from ..text.corpus.sentence import ranked
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
-from ..training.data import Batch, Dataset, home
-from ..training.isolation import own_param_store
-from .encoding import Known, clamp, encode
+from ..training.data import Batch, Dataset
+from ..training.isolation import inference
+from .analyses import Analyses
+from .archive import write_archive
+from .encoder import Encoded, Encoder
+from .inputs import Corpus, Known, Vectors, as_sentences, check_lengths, clamp
+from .likelihood import checked, likelihood
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
+MOST_ANALYSES = 1000
+
+
+class Origin(NamedTuple):
+    """Leads from a trained model, or from a copy of it, to the words and names that it learned."""
+
+    analyser: "Analyser"
+
+    def __deepcopy__(self, memo: object) -> "Origin":
+        return self
+
 
 @dataclass(eq=False, repr=False)
-class Analyser:
+class Analyser(Generic[P]):
     model: StructuredModel
     lexicon: Lexicon | Vocabulary | None  # None after training on per-token vectors
     names: list[str]  # of each state: its number, or the tag that owns it
     history: dict[str, list[float]] = field(default_factory=dict)
+    dimensions: Tensor | None = field(default=None, kw_only=True)  # see `Encoder`
+
+    kind: ClassVar[str]
+    model_type: ClassVar[type[StructuredModel]]
+    longest: ClassVar[int]  # words in a sentence
+    _job: ClassVar[str]
+    _at_once: ClassVar[tuple[int, int]]  # the arguments of `Dataset.groups`
+    _word_shape: ClassVar[tuple[int, ...]]  # of z
 
     def __repr__(self) -> str:
         emission = type(self.model.emission).__name__
         return f"<{type(self).__name__}: {len(self.names)} states, {emission}>"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one self-contained file, atomically. `load` reads it."""
-        from .storage import save
+    @property
+    def encoder(self) -> Encoder:
+        return Encoder(self.lexicon, self.dimensions)
 
-        save(self, path)
+    def encode(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> Batch:
+        """The sentences as `(x, lengths, allowed)`, the arguments of `model`."""
+        data = self.encoded(*as_sentences(sentences, vectors), known).data
+        return data.batch(self._all(data), self.model.device)
+
+    def positions(self, sentences: Corpus) -> Tensor:
+        """[B, T]: the index in its sentence of each of the model's positions; -1 on padding."""
+        return self.encoder.positions(as_sentences(sentences)[0])
+
+    def posterior(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> P:
+        """The distribution over the sentences' structures, as one padded batch."""
+        data = self.encoded(*as_sentences(sentences, vectors), known).data
+        with inference():
+            return self._posterior(data, self._all(data))
+
+    def decode(self, sentences: Corpus, z: Tensor, *, vectors: Vectors = None) -> Analyses:
+        """The sentences with the structures `z` [B, T, ...], as a posterior gives them."""
+        listed, vectors = as_sentences(sentences, vectors)
+        encoded = self.encoded(listed, vectors, None)
+        valid = encoded.data.positions(self._all(encoded.data))[1]
+        wanted = [*valid.shape, *self._word_shape]
+        if list(z.shape) != wanted:
+            raise InputError(f"these sentences' structures have shape {wanted}, not {[*z.shape]}")
+        z = z.cpu()[valid]
+        if (z < 0).any() or (z.reshape(len(z), -1)[:, 0] >= len(self.names)).any():
+            raise InputError("a word has no tag or no head, as when its constraints cannot be met")
+        return self._analyses(listed, encoded, z)
+
+    def top_k(
+        self, sentences: Corpus, k: int, *, vectors: Vectors = None, known: Known = None
+    ) -> list[Analyses]:
+        """For each sentence, its k likeliest analyses, with their rank and log-probability."""
+        if not 1 <= k <= MOST_ANALYSES:
+            raise InputError(f"a sentence can have 1 to {MOST_ANALYSES:,} analyses, not {k}")
+        listed, vectors = as_sentences(sentences, vectors)
+        self.check_lengths(listed, None)
+        if not any(listed):
+            return [Analyses([sentence]) for sentence in listed]
+        encoded = self.encoded(listed, vectors, known)
+        data = encoded.data
+        z = torch.full((k, len(data.rows), *self._word_shape), -1)
+        chances = torch.full((k, len(data)), -math.inf, dtype=torch.float64)
+        chances[0] = 0  # for a sentence that is all punctuation
+        with inference():
+            for group in data.groups(*self._at_once):
+                best, own = checked(self._posterior(data, group)).top_k(k, self.names)
+                positions, valid = data.positions(group)
+                z[:, positions[valid]], chances[:, group] = best.cpu()[:, valid], own.cpu().double()
+        by_rank = [self._analyses(listed, encoded, own.where(own >= 0, z[0])) for own in z]
+        return [
+            Analyses(
+                (ranked(by_rank[n][b], n + 1, c) for n, c in enumerate(row) if c > -math.inf),
+                show_heads=by_rank[0].show_heads,
+            )
+            for b, row in enumerate(chances.T.tolist())
+        ]
+
+    def score(self, sentences: Corpus, *, vectors: Vectors = None, split: bool = False) -> Json:
+        """log p(x) in nats: in all, per sentence, per word, and for each sentence.
+
+        A word whose vector is guessed from its spelling is scored by that. An unknown one would
+        cost nothing, being summed out, so it is charged what the model's rarest words cost.
+        """
+        listed, vectors = as_sentences(sentences, vectors)
+        self.check_lengths(listed, split)
+        if not any(listed):
+            raise InputError("there are no words to score")
+        encoded = self.encoded(listed, vectors, None)
+        pieces = encoded.data.in_pieces(self.longest)
+        with inference():
+            groups = pieces.groups(*self._at_once)
+            return likelihood(self.model, self.encoder, listed, encoded, pieces, groups)
 
     def word_vectors(self, latent: bool = False) -> "KeyedVectors":
         """Each word's vector x as the model sees it or, if `latent`, e = f⁻¹(x)."""
@@ -47,42 +147,103 @@ class Analyser:
             raise InputError("this model keeps no word vectors")
         vectors = np.asarray(self.lexicon.vectors, np.float32)
         if latent:
-            with own_param_store(), torch.no_grad():
+            with inference():
                 x = torch.tensor(vectors).to(*home(self.model))
                 vectors = self.model.latent(x).float().cpu().numpy()
         result = KeyedVectors(vectors.shape[1])
         result.add_vectors(self.lexicon.words, vectors)
         return result
 
-    def _encode(self, sentences: Sequence[Sentence], vectors: Any, known: Known | None) -> Dataset:
-        data = clamp(encode(sentences, self.lexicon, vectors), known, self.names)
-        with own_param_store(), torch.no_grad():
-            wanted = self.model.distribution().emission.event_shape
-        if data.values.shape[1:] != wanted:
-            given = list(data.values.shape[1:])
-            raise InputError(f"the model takes vectors of shape {list(wanted)}, not {given}")
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one self-contained file, atomically. `load` reads it."""
+        write_archive(path, *self.to_state())
+
+    def to_state(self) -> State:
+        meta, arrays = model_to_state(self.model)
+        meta |= {"kind": self.kind, "names": [*map(str, self.names)], "history": self.history}
+        if self.dimensions is not None:
+            arrays["dimensions"] = self.dimensions.numpy()
+        if self.lexicon is not None:
+            state, own = self.lexicon.to_state()
+            kind = "vectors" if isinstance(self.lexicon, Lexicon) else "ids"
+            meta["lexicon"] = {"kind": kind, "state": state}
+            arrays |= prefixed("lexicon/", own)
+        return meta, arrays
+
+    def remembered(self) -> Self:
+        """Marks the model as trained, so that a trainer given it goes on from here."""
+        self.model.origin = Origin(self)
+        return self
+
+    @classmethod
+    def _fields_from_state(cls, state: State, model: StructuredModel | None, argument: str) -> Json:
+        meta, arrays = state
+        if model is not None and not isinstance(model, cls.model_type):
+            raise InputError(f"it holds a {meta['kind']}, which a {type(model).__name__} cannot be")
+        if (model := model_from_state(state, model)) is None:
+            raise InputError(
+                f"it holds a {meta['kind']} that its user built; build the same one in Python "
+                f"and pass it as load(path, {argument}=...)"
+            )
+        fields = {
+            "model": model,
+            "lexicon": None,
+            "names": meta["names"],
+            "history": meta["history"],
+        }
+        if "lexicon" in meta:
+            kind = Lexicon if meta["lexicon"]["kind"] == "vectors" else Vocabulary
+            fields["lexicon"] = kind.from_state(meta["lexicon"]["state"], under("lexicon/", arrays))
+        if "dimensions" in arrays:
+            fields["dimensions"] = torch.tensor(arrays["dimensions"])
+        return fields
+
+    def encoded(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> Encoded:
+        """The sentences as the model sees them."""
+        data = self.fitted(clamp(self.encoder.encode(sentences, vectors), known, self.names))
+        return Encoded(data, self.encoder.kept(sentences), torch.zeros_like(data.rows))
+
+    def fitted(self, data: Dataset) -> Dataset:
+        """The data in the model's dtype, if the model takes such words."""
+        with inference():
+            emission = self.model.outline().emission
+        if len(self.names) != emission.batch_shape[-1]:
+            raise InputError(f"got {len(self.names)} names for {emission.batch_shape[-1]} states")
+        if data.values.shape[1:] != emission.event_shape:
+            wanted, given = list(emission.event_shape), list(data.values.shape[1:])
+            raise InputError(f"the model takes vectors of shape {wanted}, not {given}")
         return data.for_model(self.model)
 
-    @staticmethod
-    def _finite(posterior: Any) -> Any:
-        """Decoding NaNs would give arbitrary answers, and no sign of it."""
-        if any(table.isnan().any() for table in posterior._tables):
-            raise InputError("the model gives these words a probability that is not a number")
-        return posterior
+    def _posterior(self, data: Dataset, group: Tensor) -> P:
+        return cast(P, self.model.posterior(*data.batch(group, self.model.device)))
 
-    def _batch(self, data: Dataset) -> Batch:
+    def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
+        """The sentences, given the part of z for each word that the model sees [N, ...]."""
+        raise NotImplementedError
+
+    @classmethod
+    def check_lengths(cls, sentences: Sequence[Sentence], split: bool | None) -> None:
+        check_lengths(sentences, cls.longest, cls._job, split)
+
+    def _all(self, data: Dataset) -> Tensor:
         if not len(data) or not data.lengths.all():
             raise InputError("a batch needs sentences, each with a word for the model to see")
-        return data.batch(torch.arange(len(data)), home(self.model)[0])
+        return torch.arange(len(data))
 
-    def _decode(
-        self, data: Dataset, groups: Iterable[Tensor], decode: Callable[[Batch], Tensor]
-    ) -> Tensor:
-        """[N, ...]: what `decode` gives for each word, as [B, T, ...], in the corpus's order."""
+    def _by_word(self, data: Dataset, compute: Callable[[Tensor], Tensor]) -> Tensor:
+        """[N, ...]: what `compute` gives for groups of sentences [B, T, ...], word by word."""
         places, results = [], []
-        with own_param_store(), torch.no_grad():
-            for group in groups:
+        with inference():
+            for group in data.groups(*self._at_once):
                 positions, valid = data.positions(group)
                 places.append(positions[valid])
-                results.append(decode(data.batch(group, home(self.model)[0])).cpu()[valid])
+                results.append(compute(group).cpu()[valid])
         return torch.cat(results)[torch.cat(places).argsort()]
+
+    def _named(
+        self, sentence: Sentence, states: Tensor, confidence: list | None = None
+    ) -> Sentence:
+        tags = [self.names[state] for state in states.tolist()]
+        if UD_TAGS.issuperset(self.names):
+            sentence = sentence.with_tags(tags, "upos")
+        return sentence.with_tags(tags, confidence=confidence)

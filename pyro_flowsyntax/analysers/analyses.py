@@ -1,13 +1,17 @@
 """What taggers and parsers return."""
 
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, overload
+from typing import Protocol, SupportsIndex, overload
 
 from ..text.corpus.sentence import Sentence, as_sentence
 from ..text.drawing.html import to_html
 from ..text.drawing.terminal import to_text
 
 _SHOWN = 20
+
+
+class _Printer(Protocol):
+    def text(self, text: str) -> None: ...
 
 
 class Analyses(list[Sentence]):
@@ -41,7 +45,7 @@ class Analyses(list[Sentence]):
         drawings = [to_text(sentence, self.show_heads) for sentence in self[:_SHOWN]]
         return "\n\n".join(drawings + self._left_out())
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
@@ -54,8 +58,8 @@ class Analyses(list[Sentence]):
         return [f"... and {len(self) - _SHOWN:,} more"] if len(self) > _SHOWN else []
 
     @property
-    def tags(self) -> list[list[str]]:
-        return [[str(tag) for tag in sentence.xpos] for sentence in self]
+    def tags(self) -> list[list[str | None]]:
+        return [list(sentence.xpos) for sentence in self]
 
     @property
     def heads(self) -> list[list[int | None]]:

@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
@@ -11,13 +10,13 @@ import safetensors.numpy
 
 from ..errors import InputError
 from ..files import atomic_write
+from ..state import Arrays, Json, State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Every version 1 file is a version 2 file that lacks some optional entries.
 _MARK = "pyro_flowsyntax"
-Arrays = dict[str, np.ndarray]
 
 
-def write_archive(path: str | os.PathLike[str], meta: dict[str, Any], arrays: Arrays) -> None:
+def write_archive(path: str | os.PathLike[str], meta: Json, arrays: Arrays) -> None:
     # As an array, the JSON is not bound by the size limit of the header.
     text = np.frombuffer(json.dumps(meta).encode(), np.uint8)
     tensors = {name: np.require(array, requirements="C") for name, array in arrays.items()}
@@ -26,7 +25,7 @@ def write_archive(path: str | os.PathLike[str], meta: dict[str, Any], arrays: Ar
         file.write(content)
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+def read_archive(path: str | os.PathLike[str]) -> State:
     if not Path(path).is_file():
         raise InputError(f"cannot read {path}: there is no such file")
     try:
@@ -46,12 +45,3 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
             ours = _MARK.encode() in raw.read(64)
         cause = "is truncated or damaged" if ours else "is not a flowsyntax model"
         raise InputError(f"{path} {cause}") from error
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """The arrays whose names start with `prefix`, without it."""
-    return {name[len(prefix) :]: array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {prefix + name: array for name, array in arrays.items()}

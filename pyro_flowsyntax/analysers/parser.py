@@ -1,65 +1,29 @@
 """Words in, dependency trees out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
-from ..errors import InputError
-from ..models.bias import TreeBias, biased
+from ..models.bias import Steer, TreeBias
 from ..models.dmv import TreePosterior
-from ..models.structured import TreeModel
-from ..text.casing import lower_first_words
+from ..models.structured import StructuredModel, TreeModel
+from ..state import State, prefixed, under
 from ..text.corpus import Sentence
-from ..text.corpus.punctuation import attach_punctuation, is_punctuation
-from ..training.data import Batch, Dataset
-from ..training.isolation import own_param_store
+from ..text.corpus.punctuation import attach_punctuation
+from ..training.data import Dataset, as_observed
 from .analyser import Analyser
 from .analyses import Analyses
-from .encoding import Known, as_sentences, check_lengths, clamp, describe, encode, in_pieces
+from .encoder import Encoded, Encoder
+from .inputs import Corpus, Known, Vectors, as_sentences, clamp
+from .likelihood import checked
 from .tagger import Tagger
-
-LONGEST = 400
-_SPANS_AT_ONCE = 40_000
-
-
-def file_tags(sentences: Sequence[Sentence], column: str) -> list[Sentence]:
-    """Each sentence with its own tags in the place of its words."""
-    for number, sentence in enumerate(sentences):
-        if None in getattr(sentence, column):
-            raise InputError(
-                f"{describe(sentence, number)} lacks a tag in {column.upper()}, "
-                "which a parser on the file's own tags needs"
-            )
-    return [Sentence(getattr(sentence, column)) for sentence in sentences]
-
-
-def is_modelled(word: str, arrays: bool) -> bool:
-    # Vectors that came without words have `_` for each.
-    return not is_punctuation(word) or (arrays and word == "_")
-
-
-def without_punctuation(
-    data: Dataset, sentences: Sequence[Sentence], arrays: bool
-) -> tuple[Dataset, Tensor]:
-    """The words that the model sees, which may leave sentences empty, and which they are [N]."""
-    words = chain.from_iterable(sentences)
-    kept = torch.tensor([is_modelled(word, arrays) for word in words], dtype=torch.bool)
-    owners = torch.arange(len(data)).repeat_interleave(data.lengths)
-    lengths = owners[kept].bincount(minlength=len(data))
-    return replace(data, rows=data.rows[kept], lengths=lengths), kept
-
-
-def as_observed(states: Tensor, lengths: Tensor, count: int) -> Dataset:
-    """Tags [N] as the words of a categorical emission."""
-    return Dataset(torch.arange(count), states, lengths)
 
 
 @dataclass(eq=False, repr=False)
-class Parser(Analyser):
+class Parser(Analyser[TreePosterior]):
     """Made by `train_parser` or `load`. `model` is its Pyro model.
 
     `tagger` is the one that it started from, and gives punctuation its class. A parser on a
@@ -74,12 +38,24 @@ class Parser(Analyser):
     lower_case: frozenset[str] = field(default=frozenset(), kw_only=True)  # see `casing`
     bias: TreeBias | None = field(default=None, kw_only=True)
 
+    kind: ClassVar = "parser"
+    model_type: ClassVar = TreeModel
+    longest: ClassVar = 400
+    _job: ClassVar = "parsing"
+    _at_once: ClassVar = 40_000, 2
+    _word_shape: ClassVar = (2,)
+
+    @property
+    def encoder(self) -> Encoder:
+        column = None if self.tagger else self.column or "xpos"
+        return Encoder(self.lexicon, self.dimensions, self.lower_case, column, punctuation=False)
+
     def parse(
         self,
-        sentences: Iterable[Any],
+        sentences: Corpus,
         *,
-        vectors: Sequence[Any] | None = None,
-        known: Known | None = None,
+        vectors: Vectors = None,
+        known: Known = None,
         minimum_risk: bool = True,
         split: bool = False,
     ) -> Analyses:
@@ -94,74 +70,101 @@ class Parser(Analyser):
             split: Work through a sentence of over 400 words in pieces, instead of refusing.
                 The later pieces' roots then depend on the first's.
         """
-        sentences, vectors = as_sentences(sentences, vectors)
-        if not split:
-            check_lengths(sentences, LONGEST, "parsing")
-        if not any(sentences):
-            return Analyses(sentences)
-        data, kept, states = self._prepare(sentences, vectors, known)
-        pieces = in_pieces(data, LONGEST)
+        listed, vectors = as_sentences(sentences, vectors)
+        self.check_lengths(listed, split)
+        if not any(listed):
+            return Analyses(listed)
+        encoded = self.encoded(listed, vectors, known)
+        pieces = encoded.data.in_pieces(self.longest)
 
-        def decode(batch: Batch) -> Tensor:
-            posterior = self._finite(self._posterior(batch))
+        def decode(group: Tensor) -> Tensor:
+            posterior = checked(self._posterior(pieces, group))
             return posterior.minimum_risk() if minimum_risk else posterior.mode
 
-        heads = torch.zeros_like(data.rows)
-        if len(pieces):
-            trees = self._decode(pieces, pieces.groups(_SPANS_AT_ONCE, 2), decode)
-            states[kept], heads = trees.unbind(1)
-            heads = _join_pieces(heads, pieces, data)
+        trees = self._by_word(pieces, decode) if len(pieces) else torch.zeros(0, 2).long()
+        trees[:, 1] = _join_pieces(trees[:, 1], pieces, encoded.data)
+        return self._analyses(listed, encoded, trees)
+
+    def posterior(
+        self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None
+    ) -> TreePosterior:
+        """The distribution over the trees of the sentences without punctuation, as one batch.
+
+        It is reweighted by the parser's preferences.
+        """
+        listed, vectors = as_sentences(sentences, vectors)
+        self.check_lengths(listed, None)
+        return super().posterior(listed, vectors=vectors, known=known)
+
+    def encoded(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> Encoded:
+        data = clamp(self.encoder.encode(sentences, vectors), known, self.names)
+        states = (
+            self.tagger.states(self.tagger.fitted(data)) if self.tagger else data.values[data.rows]
+        )
+        if self.tagger and self.reads_tags:
+            data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.names)
+        kept = self.encoder.kept(sentences)
+        return Encoded(self.fitted(data.keeping(kept)), kept, states)
+
+    def steering(self) -> Callable[[Tensor], Steer] | None:
+        """How training reweights the trees of a batch: as decoding does, but for arcs' lengths."""
+        bias = self.bias
+        return (lambda _: bias._replace(length=0.0).apply) if bias else None
+
+    def to_state(self) -> State:
+        meta, arrays = super().to_state()
+        meta |= {"column": self.column, "reads_tags": self.reads_tags}
+        meta["lower_case"] = sorted(self.lower_case)
+        if self.bias:
+            own, tables = self.bias.to_state()
+            meta, arrays = meta | own, arrays | prefixed("bias/", tables)
+        if self.tagger:
+            meta["tagger"], inner = self.tagger.to_state()
+            arrays |= prefixed("tagger/", inner)
+            if self.lexicon is self.tagger.lexicon:  # The tagger holds it for both.
+                meta.pop("lexicon", None)
+                arrays = {name: a for name, a in arrays.items() if not name.startswith("lexicon/")}
+        return meta, arrays
+
+    @classmethod
+    def from_state(
+        cls,
+        state: State,
+        model: StructuredModel | None = None,
+        tagger_model: StructuredModel | None = None,
+    ) -> Self:
+        meta, arrays = state
+        fields = cls._fields_from_state(state, model, "model")
+        fields |= {"column": meta["column"], "reads_tags": meta["reads_tags"]}
+        if "tagger" in meta:
+            inner = meta["tagger"], under("tagger/", arrays)
+            fields["tagger"] = Tagger.from_state(inner, tagger_model, "tagger_model")
+            fields["lexicon"] = fields["lexicon"] or fields["tagger"].lexicon
+        if tables := under("bias/", arrays):
+            fields["bias"] = TreeBias.from_state((meta, tables))
+        return cls(**fields, lower_case=frozenset(meta["lower_case"])).remembered()
+
+    def _posterior(self, data: Dataset, group: Tensor) -> TreePosterior:
+        posterior = super()._posterior(data, group)
+        return self.bias.apply(posterior) if self.bias else posterior
+
+    def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
+        states = encoded.states.masked_scatter(encoded.kept, z[:, 0])
+        parts = states.split([*map(len, sentences)]), z[:, 1].split(encoded.data.lengths.tolist())
         parsed = Analyses()
-        parts = states.split([len(s) for s in sentences]), heads.split(data.lengths.tolist())
-        for sentence, own_states, own_heads in zip(sentences, *parts, strict=True):
+        for sentence, own_states, heads in zip(sentences, *parts, strict=True):
             if self.tagger:
-                sentence = self.tagger._named(sentence, own_states)
-            tree = own_heads.tolist()
+                sentence = self._named(sentence, own_states)
+            tree = heads.tolist()
             whole = tree if len(tree) == len(sentence) else attach_punctuation(sentence, tree)
             parsed.append(sentence.with_heads(whole))
         return parsed
 
-    def encode(
-        self, sentences: Iterable[Any], *, vectors: Any = None, known: Known | None = None
-    ) -> Batch:
-        """The sentences, without punctuation, as `(x, lengths, allowed)` for `model`."""
-        return self._batch(self._prepare(*as_sentences(sentences, vectors), known)[0])
-
-    def posterior(
-        self, sentences: Iterable[Any], *, vectors: Any = None, known: Known | None = None
-    ) -> TreePosterior:
-        """The distribution over the trees of the sentences without punctuation, as one batch."""
-        sentences, vectors = as_sentences(sentences, vectors)
-        check_lengths(sentences, LONGEST, "parsing")
-        with own_param_store(), torch.no_grad():
-            return self._posterior(self.encode(sentences, vectors=vectors, known=known))
-
-    def _posterior(self, batch: Batch) -> TreePosterior:
-        return biased(self.model.distribution(*batch), self.bias).posterior(batch.x)
-
-    def _prepare(
-        self, sentences: Sequence[Sentence], vectors: Any, known: Known | None
-    ) -> tuple[Dataset, Tensor, Tensor]:
-        """The model's input, which words it keeps [N], and the tagger's states for all [N]."""
-        if self.tagger is None:
-            tags = encode(file_tags(sentences, self.column or "xpos"), self.lexicon)
-            data = clamp(tags, known, self.names)
-            states = data.values[data.rows]
-        else:
-            cased = lower_first_words(sentences, self.lower_case)
-            data = self.tagger._encode(cased, vectors, known)
-            states = self.tagger._states(data)
-            if self.reads_tags:
-                data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.names)
-        data, kept = without_punctuation(data, sentences, vectors is not None)
-        return data.for_model(self.model), kept, states
-
 
 def _join_pieces(heads: Tensor, pieces: Dataset, sentences: Dataset) -> Tensor:
     """Heads [N] counted within pieces, as heads within sentences, each left with one root."""
-    owners = torch.arange(len(sentences)).repeat_interleave(sentences.lengths)
-    starts = sentences.starts[owners]
-    joined = heads + pieces.starts.repeat_interleave(pieces.lengths) - starts
+    starts = sentences.starts[sentences.owners]
+    joined = heads + pieces.starts[pieces.owners] - starts
     roots = (heads == 0).nonzero()[:, 0]
     first_root = roots[torch.searchsorted(roots, starts[roots])]
     joined[roots] = (first_root - starts[roots] + 1) * (first_root != roots)

@@ -1,37 +1,43 @@
 """Words in, tags out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from ..models.markov import ChainPosterior
-from ..models.structured import TagModel
-from ..text.corpus import UD_TAGS, Sentence
-from ..training.data import Batch, Dataset
-from ..training.isolation import own_param_store
+from ..models.structured import StructuredModel, TagModel
+from ..state import State
+from ..text.corpus import Sentence
+from ..training.data import Dataset
 from .analyser import Analyser
 from .analyses import Analyses
-from .encoding import Known, as_sentences, check_lengths, in_pieces
-
-LONGEST = 10_000
-_WORDS_AT_ONCE = 8192
+from .encoder import Encoded
+from .inputs import Corpus, Known, Vectors, as_sentences
+from .likelihood import checked
 
 
 @dataclass(eq=False, repr=False)
-class Tagger(Analyser):
+class Tagger(Analyser[ChainPosterior]):
     """Made by `train_tagger` or `load`. `model` is its Pyro model."""
 
     model: TagModel
 
+    kind: ClassVar = "tagger"
+    model_type: ClassVar = TagModel
+    longest: ClassVar = 10_000
+    _job: ClassVar = "tagging"
+    _at_once: ClassVar = 8192, 1
+    _word_shape: ClassVar = ()
+
     def tag(
         self,
-        sentences: Iterable[Any],
+        sentences: Corpus,
         *,
-        vectors: Sequence[Any] | None = None,
-        known: Known | None = None,
+        vectors: Vectors = None,
+        known: Known = None,
         confidence: bool = False,
         explicit: bool = False,
         split: bool = False,
@@ -46,54 +52,41 @@ class Tagger(Analyser):
             explicit: Decode with Pyro's `infer_discrete`: the same tags, far more slowly.
             split: Work through a sentence of over 10,000 words in pieces, instead of refusing.
         """
-        sentences, vectors = as_sentences(sentences, vectors)
-        if not split:
-            check_lengths(sentences, LONGEST, "tagging")
-        if not any(sentences):
-            return Analyses(sentences, show_heads=False)
-        data = self._encode(sentences, vectors, known)
-        states = self._states(data, explicit)
-        sizes = data.lengths.tolist()
-        certainty: list[Any] = [None] * len(sizes)
-        if confidence:
-            certainty = [part.tolist() for part in self._confidence(data, states).split(sizes)]
-        tagged = map(self._named, sentences, states.split(sizes), certainty)
-        return Analyses(tagged, show_heads=False)
+        listed, vectors = as_sentences(sentences, vectors)
+        self.check_lengths(listed, split)
+        if not any(listed):
+            return Analyses(listed, show_heads=False)
+        encoded = self.encoded(listed, vectors, known)
+        states = self.states(encoded.data, explicit)
+        if not confidence:
+            return self._analyses(listed, encoded, states)
+        sizes = encoded.data.lengths.tolist()
+        chances = (part.tolist() for part in self._confidence(encoded.data, states).split(sizes))
+        return Analyses(map(self._named, listed, states.split(sizes), chances), show_heads=False)
 
-    def encode(
-        self, sentences: Iterable[Any], *, vectors: Any = None, known: Known | None = None
-    ) -> Batch:
-        """The sentences as `(x, lengths, allowed)`, the arguments of `model`."""
-        return self._batch(self._encode(*as_sentences(sentences, vectors), known))
-
-    def posterior(
-        self, sentences: Iterable[Any], *, vectors: Any = None, known: Known | None = None
-    ) -> ChainPosterior:
-        """The distribution over the sentences' states, as one padded batch."""
-        with own_param_store(), torch.no_grad():
-            return self.model.posterior(*self.encode(sentences, vectors=vectors, known=known))
-
-    def _states(self, data: Dataset, explicit: bool = False) -> Tensor:
+    def states(self, data: Dataset, explicit: bool = False) -> Tensor:
         """Every word's state [N]."""
+        pieces = data.in_pieces(self.longest)
 
-        def decode(batch: Batch) -> Tensor:
+        def decode(group: Tensor) -> Tensor:
             if explicit:
-                return self.model.explicit_mode(*batch)
-            return self._finite(self.model.posterior(*batch)).mode
+                return self.model.explicit_mode(*pieces.batch(group, self.model.device))
+            return checked(self._posterior(pieces, group)).mode
 
-        data = in_pieces(data, LONGEST)
-        return self._decode(data, data.groups(_WORDS_AT_ONCE), decode)
+        return self._by_word(pieces, decode)
+
+    @classmethod
+    def from_state(
+        cls, state: State, model: StructuredModel | None = None, argument: str = "model"
+    ) -> Self:
+        return cls(**cls._fields_from_state(state, model, argument)).remembered()
 
     def _confidence(self, data: Dataset, states: Tensor) -> Tensor:
-        data = in_pieces(data, LONGEST)
-        marginals = self._decode(
-            data, data.groups(_WORDS_AT_ONCE), lambda b: self.model.posterior(*b).tag_marginals
-        )
+        pieces = data.in_pieces(self.longest)
+        marginals = self._by_word(pieces, lambda g: self._posterior(pieces, g).tag_marginals)
         same_name = torch.tensor([[a == b for a in self.names] for b in self.names])
         return (marginals * same_name[states]).sum(1).clamp(max=1)
 
-    def _named(self, sentence: Sentence, states: Tensor, confidence: Any = None) -> Sentence:
-        tags = [self.names[state] for state in states.tolist()]
-        if UD_TAGS.issuperset(self.names):
-            sentence = sentence.with_tags(tags, "upos")
-        return sentence.with_tags(tags, confidence=confidence)
+    def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
+        states = z.split(encoded.data.lengths.tolist())
+        return Analyses(map(self._named, sentences, states), show_heads=False)

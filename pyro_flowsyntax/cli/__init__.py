@@ -1,11 +1,12 @@
 """The `flowsyntax` command. Heavy imports wait inside the commands, so that help is instant."""
 
 import os
+import re
 import signal
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -14,7 +15,7 @@ from ..errors import InputError, TrainingError
 from . import apply, evaluate, other, train
 
 # Plain help, as rich's takes longer to import than the rest of the start-up.
-_PLAIN: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
+_PLAIN: dict = {"rich_markup_mode": None, "no_args_is_help": True}
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)
 
 
@@ -33,7 +34,7 @@ def _flowsyntax(
     """Learn part-of-speech tags and dependency trees from text without labels."""
 
 
-def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
+def _group(name: str, help: str, *commands: Callable[..., object]) -> None:
     group = typer.Typer(help=help, **_PLAIN)
     for command in commands:
         group.command()(command)
@@ -44,19 +45,38 @@ app.command()(other.demo)
 app.command()(other.vectors)
 app.command()(apply.tag)
 app.command()(apply.parse)
+app.command()(apply.score)
 app.command()(other.report)
-_group("train", "Train a tagger or a parser.", train.tagger, train.parser)
+_group("train", "Train a tagger or a parser.", train.Tagger, train.Parser)
 _group("evaluate", "Score against a treebank.", evaluate.tags, evaluate.trees)
 _group("data", "Download treebanks.", other.get)
 
 
+def _flags(command: object) -> set[str]:
+    inner = getattr(command, "commands", {}).values()
+    return {flag for p in getattr(command, "params", []) for flag in p.opts}.union(
+        *map(_flags, inner)
+    )
+
+
+def _with_flags(message: object) -> str:
+    """Our messages name Python's arguments, as `max_length` or `format="text"`."""
+    flags = _flags(typer.main.get_command(app))
+
+    def flag(match: re.Match[str]) -> str:
+        name = "--" + match[1].replace("_", "-")
+        return " ".join(filter(None, [name, match[2]])) if name in flags else match[0]
+
+    return re.sub(r"""`(\w+)(?:=(?:True|["'](\w+)["']))?`""", flag, str(message))
+
+
 def _fail(message: object, status: int = 1) -> NoReturn:
-    print("error:", *str(message).split("\n"), file=sys.stderr)
+    print("error:", *_with_flags(message).split("\n"), file=sys.stderr)
     sys.exit(status)
 
 
 def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {_with_flags(message)}\n"
     # Unwinding removes a half-written draft, which the default action would leave behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in sys.stdout, sys.stderr:  # A terminal's encoding may lack a word's letters.
@@ -82,4 +102,4 @@ def main() -> None:
             print(error.format_message())
             sys.exit(2)
         _fail(error.format_message(), 2)
-    sys.exit(status)
+    sys.exit(status if isinstance(status, int) else 0)

@@ -1,11 +1,18 @@
-"""`flowsyntax tag` and `flowsyntax parse`, which stream their input."""
+"""`flowsyntax tag`, `parse` and `score`, which stream their input."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+import json
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Annotated, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
 
 from ..errors import InputError
-from .shared import Device, Encoding, Format, Model, Split, argument, check_paths, option
+from .shared import AsJson, Device, Encoding, Format, Model, Split, argument, check_paths, option
+
+if TYPE_CHECKING:
+    from ..analysers.parser import Parser
+    from ..analysers.tagger import Tagger
+    from ..text.corpus import Sentence
 
 _CHUNK_WORDS = 20_000
 
@@ -21,27 +28,41 @@ Confidence = Annotated[
 Viterbi = Annotated[
     bool, option("The most probable tree, not the one of minimum risk.", "--viterbi")
 ]
+Best = Annotated[
+    int | None, option("Write each sentence's K most probable analyses, in order.", metavar="K")
+]
 
 
-def _chunks(sentences: Iterable[Sized]) -> Iterator[list[Any]]:
+def _chunks(
+    inputs: list[str], format: str | None, encoding: str, copies: int = 1
+) -> Iterator[list["Sentence"]]:
+    from ..text.corpus import iter_corpus
+
     chunk, words = [], 0
-    for sentence in sentences:
+    for sentence in iter_corpus(inputs, format=format, encoding=encoding):
         chunk.append(sentence)
-        words += len(sentence)
+        words += copies * len(sentence)
         if words >= _CHUNK_WORDS:
             yield chunk
             chunk, words = [], 0
     yield chunk
 
 
-def _stream(analyse: Callable[..., Any], inputs: list[str], output: Any, **reading: Any) -> None:
-    from ..text.corpus import iter_corpus, write_corpus
+def _write(analyse: Callable[[list], Iterable], chunks: Iterable[list], output: str | None) -> None:
+    from ..text.corpus import write_corpus
 
-    chunks = _chunks(iter_corpus(inputs, **reading))
-    write_corpus((sentence for chunk in chunks for sentence in analyse(chunk)), output)
+    write_corpus(chain.from_iterable(map(analyse, chunks)), output)
 
 
-def _open(model: str, inputs: list[str], output: str | None, device: str | None) -> Any:
+def _best(analyser: "Tagger | Parser", k: int, **others: bool) -> Callable[[list], Iterable]:
+    for name in filter(others.get, others):
+        raise InputError(f"`best` cannot be combined with `{name}`")
+    return lambda chunk: chain.from_iterable(analyser.top_k(chunk, k))
+
+
+def _open(
+    model: str, inputs: list[str], output: str | None, device: str | None
+) -> "Tagger | Parser":
     check_paths([model, *inputs], output)
     from ..analysers.storage import load
 
@@ -53,6 +74,7 @@ def tag(
     inputs: Inputs,
     output: Output = None,
     confidence: Confidence = False,
+    best: Best = None,
     split: Split = False,
     format: Format = None,
     encoding: Encoding = "utf-8",
@@ -60,11 +82,13 @@ def tag(
 ) -> None:
     """Tag text and write CoNLL-U, with each word's class in XPOS."""
     loaded = _open(model, inputs, output, device)
-    tagger = getattr(loaded, "tagger", loaded)
+    tagger: Tagger | None = getattr(loaded, "tagger", loaded)  # type: ignore[arg-type]
     if tagger is None:
         raise InputError(f"{model} is a parser on a file's own tags, so it cannot tag")
-    analyse = partial(tagger.tag, confidence=confidence, split=split)
-    _stream(analyse, inputs, output, format=format, encoding=encoding)
+    analyse: Callable = partial(tagger.tag, confidence=confidence, split=split)
+    if best is not None:
+        analyse = _best(tagger, best, confidence=confidence, split=split)
+    _write(analyse, _chunks(inputs, format, encoding, best or 1), output)
 
 
 def parse(
@@ -72,6 +96,7 @@ def parse(
     inputs: Inputs,
     output: Output = None,
     viterbi: Viterbi = False,
+    best: Best = None,
     split: Split = False,
     format: Format = None,
     encoding: Encoding = "utf-8",
@@ -81,5 +106,34 @@ def parse(
     parser = _open(model, inputs, output, device)
     if not hasattr(parser, "parse"):
         raise InputError(f"{model} is a tagger; `train parser --tagger` makes a parser from it")
-    analyse = partial(parser.parse, minimum_risk=not viterbi, split=split)
-    _stream(analyse, inputs, output, format=format, encoding=encoding)
+    analyse: Callable = partial(parser.parse, minimum_risk=not viterbi, split=split)
+    if best is not None:
+        analyse = _best(parser, best, split=split)
+    _write(analyse, _chunks(inputs, format, encoding, best or 1), output)
+
+
+def score(
+    model: Model,
+    inputs: Inputs,
+    as_json: AsJson = False,
+    split: Split = False,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    device: Device = None,
+) -> None:
+    """The log-likelihood of text, in nats: of each sentence, per sentence and per word."""
+    analyser = _open(model, inputs, None, device)
+    sentences = list(chain.from_iterable(_chunks(inputs, format, encoding)))
+    scores = analyser.score(sentences, split=split)
+    if as_json:
+        print(json.dumps(scores))
+        return
+    print("sentence", "words", "log-likelihood", sep="\t")
+    for number, own in enumerate(scores["each"], 1):
+        print(number, own["words"], f"{own['log_likelihood']:.3f}", sep="\t")
+    print(
+        "\nlog-likelihood {log_likelihood:.3f}: {per_sentence:.3f} per sentence, "
+        "{per_word:.3f} per word\n"
+        "{sentences:,} sentences of {words:,} words; {guessed:,} guessed from their spelling, "
+        "{unknown:,} unknown and charged as rare words".format(**scores)
+    )

@@ -4,8 +4,7 @@ import shutil
 import sys
 
 from ..analysers.analyses import Analyses
-from ..recipes.parsing import train_parser
-from ..recipes.tagging import train_tagger
+from ..recipes.trainers import train_parser, train_tagger
 from ..samples import news
 from ..text.drawing.terminal import TO_ASCII
 from ..viz.summary import examples, words_by_class

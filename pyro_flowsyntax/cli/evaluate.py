@@ -1,22 +1,21 @@
 """`flowsyntax evaluate`."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
-from .shared import Encoding, Format, argument, check_paths, option
+from .shared import AsJson, Encoding, Format, argument, check_paths, option
 
 Gold = Annotated[str, argument("GOLD", "The treebank.")]
 Predicted = Annotated[
     str, argument("PREDICTED", "The output of `tag` or `parse`, or - for standard input.")
 ]
 Column = Annotated[str | None, option("The gold column: upos or xpos.", metavar="NAME")]
-AsJson = Annotated[bool, option("Print the percentages as JSON.", "--json")]
 SkipSingle = Annotated[
     bool, option("Leave out one-word sentences, as the paper's code does.", "--skip-single-words")
 ]
 
 
-def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[Any, Any]:
+def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[list, list]:
     check_paths([gold, predicted])
     from ..text.corpus import read_corpus
 

@@ -4,7 +4,7 @@ import sys
 from typing import Annotated
 
 from ..errors import InputError
-from ..recipes.options import check_option
+from ..recipes.options import checked_value
 from .shared import (
     Corpora,
     Dimensions,
@@ -28,7 +28,7 @@ Folder = Annotated[
 
 def demo(seed: Seed = 0) -> None:
     """Learn classes and trees from a little news text, with no download."""
-    check_option("seed", seed)
+    checked_value("seed", seed)
     from .demo import run_demo
 
     run_demo(seed)
@@ -45,7 +45,7 @@ def vectors(
 ) -> None:
     """Train word vectors and write them in word2vec format (binary, if FILE ends in .bin)."""
     for name, value in {"kind": kind, "dimensions": dimensions, "seed": seed}.items():
-        check_option(name, value)
+        checked_value(name, value)
     if output == "-":
         raise InputError("give -o a file name")
     check_paths(corpus, output)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,11 +10,11 @@ from ..errors import InputError
 from ..files import check_output
 
 
-def option(help: str, *names: str, metavar: str | None = None) -> Any:
+def option(help: str, *names: str, metavar: str | None = None) -> object:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-def argument(metavar: str, help: str) -> Any:
+def argument(metavar: str, help: str) -> object:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
@@ -41,6 +41,7 @@ Dimensions = Annotated[
 Split = Annotated[
     bool, option("Work through over-long sentences in pieces, instead of stopping.", "--split")
 ]
+AsJson = Annotated[bool, option("Print the figures as JSON.", "--json")]
 
 
 def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None:

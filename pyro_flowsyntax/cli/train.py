@@ -1,13 +1,12 @@
-"""`flowsyntax train`."""
+"""`flowsyntax train`. Each command is a dataclass, whose fields typer reads as its options."""
 
-import inspect
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, ClassVar
 
 from ..errors import InputError
-from ..recipes.options import Options, ParserOptions
+from ..recipes.options import checked_options
 from .shared import (
     Corpora,
     Device,
@@ -47,6 +46,9 @@ Init = Annotated[str | None, option("Go on training this model.", metavar="MODEL
 Labelled = Annotated[
     str | None, option("Tagged sentences, whose tag names are learned.", metavar="FILE")
 ]
+Validate = Annotated[
+    str | None, option("Held-out sentences, scored after each epoch.", metavar="FILE")
+]
 Jobs = Annotated[int, option("Processes for the restarts. [default: 1]", metavar="N")]
 Scheduler = Annotated[
     str | None, option("Run the restarts on this Dask cluster.", metavar="ADDRESS")
@@ -72,95 +74,90 @@ GoldTags = Annotated[
 ]
 
 
-def _train(
-    trainer: str,
-    own: dict[str, Any],
-    corpus: Corpora,
-    output: Output,
-    text: Text = None,
-    vectors: Vectors = None,
-    trust_pickle: TrustPickle = False,
-    kind: Kind = None,
-    dimensions: Dimensions = None,
-    states: States = None,
-    emission: Emission = None,
-    layers: Layers = None,
-    variance: Variance = None,
-    learn_variance: LearnVariance = False,
-    epochs: Epochs = None,
-    batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    restarts: Restarts = None,
-    seed: Seed = 0,
-    preset: Preset = "default",
-    init: Init = None,
-    labelled: Labelled = None,
-    device: Device = None,
-    jobs: Jobs = 1,
-    scheduler: Scheduler = None,
-    resume: Resume = False,
-    split: Split = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
-) -> None:
-    options = {name: value for name, value in locals().items() if name in Options.__annotations__}
-    checkpoints = Path(f"{output}.resume")
-    options |= {"checkpoints": checkpoints, "progress": not quiet}
-    options["learn_variance"] = learn_variance or None
-    (ParserOptions if own else Options)(**options, **own)
-    if output == "-":
-        raise InputError("a model cannot go to standard output; give -o a file name")
-    check_paths([*corpus, *(text or []), vectors, labelled, own.get("tagger")], output)
-    check_paths([init])
-    if Path(output).exists() and not Path(output).is_file():  # such as /dev/null
-        options |= {"checkpoints": None, "resume": False}
+@dataclass(kw_only=True)
+class _Train:
+    corpus: Corpora
+    output: Output
+    text: Text = None
+    vectors: Vectors = None
+    trust_pickle: TrustPickle = False
+    kind: Kind = None
+    dimensions: Dimensions = None
+    states: States = None
+    emission: Emission = None
+    layers: Layers = None
+    variance: Variance = None
+    learn_variance: LearnVariance = False
+    epochs: Epochs = None
+    batch_size: BatchSize = None
+    learning_rate: LearningRate = None
+    restarts: Restarts = None
+    seed: Seed = 0
+    preset: Preset = "default"
+    init: Init = None
+    labelled: Labelled = None
+    validate: Validate = None
+    device: Device = None
+    jobs: Jobs = 1
+    scheduler: Scheduler = None
+    resume: Resume = False
+    split: Split = False
+    format: Format = None
+    encoding: Encoding = "utf-8"
+    quiet: Quiet = False
 
-    import pyro_flowsyntax as fs
+    trainer: ClassVar[str]
 
-    from ..recipes.run import discard_checkpoints
+    def __post_init__(self) -> None:
+        own, output = {"corpus", "output", "format", "encoding", "quiet"}, Path(self.output)
+        checkpoints = Path(f"{self.output}.resume")
+        options = {k: v for k, v in vars(self).items() if k not in own and v is not False}
+        options = checked_options(
+            options | {"checkpoints": checkpoints, "progress": not self.quiet}
+        )
+        if self.output == "-":
+            raise InputError("a model cannot go to standard output; give -o a file name")
+        others = map(options.get, ["vectors", "labelled", "validate", "tagger"])
+        check_paths([*self.corpus, *(self.text or []), *others], self.output)
+        check_paths([self.init])
+        if output.exists() and not output.is_file():  # such as /dev/null
+            options |= {"checkpoints": None, "resume": False}
 
-    sentences = fs.read_corpus(corpus, format=format, encoding=encoding)
-    for name in "text", "labelled":
-        if options[name]:
-            options[name] = fs.read_corpus(options[name], encoding=encoding)
-    try:
-        getattr(fs, trainer)(sentences, **options, **own).save(output)
-    except KeyboardInterrupt:
-        print("stopped; the same command with --resume keeps what was finished", file=sys.stderr)
-        raise
-    discard_checkpoints(checkpoints)
-    if not quiet:
-        print(f"wrote {output} ({Path(output).stat().st_size / 1e6:.1f} MB)", file=sys.stderr)
+        from ..recipes import trainers
+        from ..recipes.setup import discard_checkpoints
+        from ..text.corpus import read_corpus
 
-
-def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows typer the options of `_train` in the place of the command's `**shared`."""
-    shared = list(inspect.signature(_train).parameters.values())[2:]
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    ordered = [*shared[:2], *own, *shared[2:]]
-    command.__signature__ = inspect.Signature(ordered)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in ordered}
-    return command
+        sentences = read_corpus(self.corpus, format=self.format, encoding=self.encoding)
+        for name in options.keys() & {"text", "labelled", "validate"}:
+            options[name] = read_corpus(options[name], encoding=self.encoding)
+        try:
+            getattr(trainers, self.trainer)(sentences, **options).save(output)
+        except KeyboardInterrupt:
+            print(
+                "stopped; the same command with --resume keeps what was finished", file=sys.stderr
+            )
+            raise
+        discard_checkpoints(checkpoints)
+        if not self.quiet:
+            print(f"wrote {self.output} ({output.stat().st_size / 1e6:.1f} MB)", file=sys.stderr)
 
 
-@_with_shared_options
-def tagger(**shared: Any) -> None:
+@dataclass(kw_only=True)
+class Tagger(_Train):
     """Induce part-of-speech classes. The corpus's own tags are never read."""
-    _train("train_tagger", {}, **shared)
+
+    trainer: ClassVar = "train_tagger"
 
 
-@_with_shared_options
-def parser(
-    tagger: TaggerFile = None,
-    heads: Heads = None,
-    start: Start = None,
-    extended: Extended = False,
-    max_length: MaxLength = None,
-    gold_tags: GoldTags = None,
-    **shared: Any,
-) -> None:
+@dataclass(kw_only=True)
+class Parser(_Train):
     """Induce a dependency grammar. The corpus's own trees are never read."""
-    own = {name: value for name, value in locals().items() if name != "shared"}
-    own["extended"] = extended or None
-    _train("train_parser", own, **shared)
+
+    tagger: TaggerFile = None
+    heads: Heads = None
+    start: Start = None
+    extended: Extended = False
+    max_length: MaxLength = None
+    gold_tags: GoldTags = None
+
+    trainer: ClassVar = "train_parser"

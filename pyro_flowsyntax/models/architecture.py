@@ -1,13 +1,17 @@
-"""The built-in models as plain descriptions, from which they can be built again."""
+"""The built-in models as plain descriptions, from which they can be built again, and saved."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+import torch
 from pyro.distributions import ComposeTransformModule
 from pyro.nn import PyroModule
 
+from ..errors import InputError
+from ..state import State, prefixed, under
 from .emissions import CategoricalEmission, FlowEmission, GaussianEmission
 from .priors import DMVPrior, MarkovPrior
 from .structured import StructuredModel, TagModel, TreeModel
+from .tensors import to_arrays, to_tensors
 from .transforms import AdditiveCoupling, nice
 
 
@@ -37,6 +41,20 @@ class Architecture:
         return TreeModel(DMVPrior(self.states, self.prior == "extended-dmv"), emission)
 
 
+def _draws_latents(module: torch.nn.Module) -> bool:
+    return any(getattr(part, "_pyro_samples", None) for part in module.modules())
+
+
+def plain_parts(emission: object) -> tuple[GaussianEmission, list[AdditiveCoupling]] | None:
+    """The Gaussian of an emission and its couplings, or None if it has any other part."""
+    couplings: list = []
+    if type(emission) is FlowEmission and type(emission.flow) is ComposeTransformModule:
+        couplings, emission = emission.flow.parts, emission.base
+    if type(emission) is not GaussianEmission or _draws_latents(emission):
+        return None
+    return (emission, couplings) if all(type(c) is AdditiveCoupling for c in couplings) else None
+
+
 def architecture_of(model: StructuredModel) -> Architecture | None:
     """None if any part of the model is the user's own."""
     prior, emission = model.prior, model.emission
@@ -46,21 +64,41 @@ def architecture_of(model: StructuredModel) -> Architecture | None:
         kind = "extended-dmv" if prior.attachment.size(2) == 2 else "dmv"
     else:
         return None
-    if any(getattr(part, "_pyro_samples", None) for part in model.modules()):
+    if _draws_latents(model):
         return None
     if type(emission) is CategoricalEmission:
         return Architecture(kind, "discrete", *emission.logits.shape[:2])  # type: ignore[arg-type]
-    family, widths = "gaussian", []
-    if type(emission) is FlowEmission and type(emission.flow) is ComposeTransformModule:
-        for number, part in enumerate(emission.flow.parts):
-            if type(part) is not AdditiveCoupling or part.flip != bool(number % 2):
-                return None
-            widths.append(part.hidden)
-        family, emission = "flow", emission.base
-    if type(emission) is not GaussianEmission or len(set(widths)) > 1:
+    if not (parts := plain_parts(emission)):
         return None
-    states, size = emission.mean.shape
-    variance = len(emission.base_variance) > 1, emission.log_ratio is not None
-    return Architecture(
-        kind, family, states, size, len(widths), max(widths, default=None), *variance
-    )
+    gaussian, couplings = parts
+    widths = {coupling.hidden for coupling in couplings}
+    if len(widths) > 1 or any(c.flip != bool(number % 2) for number, c in enumerate(couplings)):
+        return None
+    family, (states, size) = "gaussian" if gaussian is emission else "flow", gaussian.mean.shape
+    variance = len(gaussian.base_variance) > 1, gaussian.log_ratio is not None
+    hidden = max(widths, default=None)
+    return Architecture(kind, family, states, size, len(couplings), hidden, *variance)
+
+
+def model_to_state(model: StructuredModel) -> State:
+    architecture = architecture_of(model)
+    arrays = prefixed("model/", to_arrays(model.state_dict()))
+    arrays |= prefixed("medians/", to_arrays(model.medians))
+    return {"architecture": architecture and asdict(architecture)}, arrays
+
+
+def model_from_state(state: State, model: StructuredModel | None) -> StructuredModel | None:
+    """Fills `model`, or else a new one; None if that is needed and the user built the saved one."""
+    meta, arrays = state
+    weights = to_tensors(under("model/", arrays))
+    if model is None:
+        if meta["architecture"] is None:
+            return None
+        with torch.random.fork_rng([]):
+            model = Architecture(**meta["architecture"]).build().to(next(iter(weights.values())))
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(f"it does not fit the model: {' '.join(str(error).split())}") from error
+    model.set_medians(to_tensors(under("medians/", arrays)))
+    return model.eval()

@@ -1,12 +1,18 @@
 """Fixed preferences among trees, which reweight a DMV without being part of its story."""
 
-import copy
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 from pyro.poutine.messenger import Messenger
-from torch import Size, Tensor
+from pyro.poutine.runtime import Message
+from torch import Tensor
 
+from ..state import State
+from ..structs.potentials import TreePotentials
 from .dmv import DMV, TreePosterior
+from .tensors import to_arrays, to_tensors
+
+Steer = Callable[[TreePosterior], TreePosterior]
 
 
 class TreeBias(NamedTuple):
@@ -16,40 +22,26 @@ class TreeBias(NamedTuple):
     attachment: Tensor  # [K head, 2 sides, 2 valences, K dependent]
     length: float = 0.0  # taken off for each word that an arc spans
 
+    def apply(self, posterior: TreePosterior) -> TreePosterior:
+        weights = TreePotentials(self.root, attachment=self.attachment, length_penalty=self.length)
+        return posterior.reweight(weights)
 
-class _BiasedDMV(DMV):
-    bias: TreeBias
+    def to_state(self) -> State:
+        tables = {"root": self.root, "attachment": self.attachment}
+        return {"length_penalty": self.length}, to_arrays(tables)
 
-    def _flat_tables(self, batch_shape: Size) -> list[Tensor]:
-        root, decision, attachment = super()._flat_tables(batch_shape)
-        return [
-            root + self.bias.root.to(root),
-            decision,
-            attachment + self.bias.attachment.to(root),
-        ]
-
-    def posterior(self, value: Tensor) -> TreePosterior:
-        posterior = super().posterior(value)
-        posterior._penalty = self.bias.length
-        return posterior
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**to_tensors(state[1]), length=state[0]["length_penalty"])
 
 
-def biased(dmv: Any, bias: TreeBias | None) -> Any:
-    """For `log_prob`, which is then no longer normalised, and for `posterior`."""
-    if bias is None:
-        return dmv
-    new = copy.copy(dmv)
-    new.__class__, new.bias = _BiasedDMV, bias
-    return new
+class Steering(Messenger):
+    """Steers every DMV site of a model."""
 
-
-class BiasMessenger(Messenger):
-    """Applies the bias at every DMV site of a model."""
-
-    def __init__(self, bias: TreeBias | None) -> None:
+    def __init__(self, steer: Steer) -> None:
         super().__init__()
-        self.bias = bias
+        self.steer = steer
 
-    def _pyro_sample(self, msg: Any) -> None:
+    def _pyro_sample(self, msg: Message) -> None:
         if isinstance(msg["fn"], DMV):
-            msg["fn"] = biased(msg["fn"], self.bias)
+            msg["fn"] = msg["fn"].steered(self.steer)

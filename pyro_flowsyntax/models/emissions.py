@@ -3,6 +3,8 @@
 Its `m_step`, if it has one, takes distinct words [V, ...] and their expected counts [V, K].
 """
 
+from typing import Protocol, runtime_checkable
+
 import torch
 from pyro import distributions as dist
 from pyro.nn import PyroModule
@@ -10,6 +12,13 @@ from torch import Tensor, nn
 from torch.distributions import Distribution, Transform
 
 from .priors import log_probabilities, set_to_counts
+
+
+@runtime_checkable
+class Fittable(Protocol):
+    """A prior or an emission that can set its own parameters from expected counts."""
+
+    def m_step(self, *counts: Tensor) -> None: ...
 
 
 class CategoricalEmission(PyroModule):
@@ -92,9 +101,16 @@ class FlowEmission(PyroModule):
         return dist.TransformedDistribution(self.base(tags), [flow])
 
 
+def core_of(emission: nn.Module) -> nn.Module:
+    """The emission under any flows."""
+    while isinstance(emission, FlowEmission):
+        emission = emission.base
+    return emission
+
+
 def _clear_caches(transform: Transform) -> None:
     # A transform that remembers its last input would give a stale density after an update.
     if getattr(transform, "_cached_x_y", None) is not None:
-        transform._cached_x_y = None, None  # type: ignore[assignment]
+        transform._cached_x_y = None, None  # type: ignore[assignment]  # noqa: SLF001
     for part in getattr(transform, "parts", []):
         _clear_caches(part)

@@ -1,6 +1,7 @@
 """A sentence whose tags form a Markov chain."""
 
-from typing import Any, ClassVar
+from collections.abc import Collection, Iterator
+from typing import ClassVar
 
 import torch
 from pyro.distributions import constraints
@@ -8,34 +9,47 @@ from torch import Size, Tensor
 from torch import distributions as td
 
 from ..structs import chain
-from .distribution import Posterior, SentenceDistribution
+from ..structs.derivations import Item
+from ..structs.potentials import ChainPotentials
+from ..structs.semiring import Semiring
+from .distribution import SentenceDistribution
+from .posterior import Posterior
 
 
-class ChainPosterior(Posterior):
+class ChainPosterior(Posterior[ChainPotentials]):
     """The tags [..., T] of given sentences, -1 on padding."""
 
     @property
-    def support(self) -> Any:
-        return constraints.independent(
-            constraints.integer_interval(-1, self._tables[0].size(-1) - 1), 1
-        )
+    def support(self) -> constraints.Constraint:
+        return constraints.independent(constraints.integer_interval(-1, self._states - 1), 1)
 
     @property
     def mode(self) -> Tensor:
-        """The Viterbi tags."""
-        return self._unflatten(chain.viterbi(chain.ChainScores(*self._tables), self._lengths))
+        """The Viterbi tags; all -1 for a sentence that has no possible ones."""
+        return self._unflatten(chain.viterbi(self._scores, self._lengths))
 
-    def _log_partition(self, *tables: Tensor) -> Tensor:
-        return chain.log_partition(chain.ChainScores(*tables), self._lengths)
+    def _log_partition(self, scores: ChainPotentials) -> Tensor:
+        return chain.log_partition(scores, self._lengths)
+
+    def _top_items(self, ring: Semiring) -> Iterator[Item | None]:
+        return chain.top_items(self._scores, self._lengths, ring)
 
     def _draw(self, samples: int) -> Tensor:
-        return chain.trace_back(chain.ChainScores(*self._tables), self._lengths, samples)
+        return chain.trace_back(self._scores, self._lengths, samples)
 
     def _score(self, z: Tensor) -> Tensor:
-        return chain.score(chain.ChainScores(*self._tables), self._lengths, z)
+        return chain.score(self._scores, self._lengths, z)
+
+    def _fitted(self, potentials: ChainPotentials) -> ChainPotentials:
+        size, states = self._size, self._states
+        return ChainPotentials(
+            self._fit("initial", potentials.initial, states),
+            self._fit("transition", potentials.transition, size, states, states),
+            self._fit("emission", potentials.emission, size, states),
+        )
 
 
-class MarkovChain(SentenceDistribution):
+class MarkovChain(SentenceDistribution[ChainPosterior]):
     """A hidden Markov model, given the lengths; `log_prob` is the forward algorithm.
 
         p(x) = Σ_z p(z_1) Π_t p(z_t | z_t-1) Π_t p(x_t | z_t)
@@ -49,6 +63,8 @@ class MarkovChain(SentenceDistribution):
             last word that is not blank (NaN, or -1 for integers).
         allowed: Boolean [..., T, K], to clamp tags: `log_prob` and `posterior` cover only the
             structures that it allows.
+        by_position: `["transition"]` if that table is [..., T, K, K], position t leading into
+            word t.
 
     >>> emission = td.Normal(torch.tensor([-1.0, 1.0]), 0.5)
     >>> hmm = MarkovChain(torch.zeros(2), torch.eye(2), emission, max_length=3)
@@ -56,12 +72,10 @@ class MarkovChain(SentenceDistribution):
     tensor([0, 1, 1])
     """
 
-    arg_constraints: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {  # type: ignore[misc]
         "initial_logits": constraints.real_vector,
         "transition_logits": constraints.independent(constraints.real, 2),
     }
-    _table_shapes: ClassVar = {"initial_logits": ("K",), "transition_logits": ("K", "K")}
-    _posterior = ChainPosterior
 
     def __init__(
         self,
@@ -72,15 +86,20 @@ class MarkovChain(SentenceDistribution):
         lengths: Tensor | None = None,
         allowed: Tensor | None = None,
         validate_args: bool | None = None,
+        *,
+        by_position: Collection[str] | None = None,
     ) -> None:
-        logits = initial_logits, transition_logits
-        super().__init__(logits, emission, max_length, lengths, allowed, validate_args)
+        logits = {"initial": initial_logits, "transition": transition_logits}
+        super().__init__(logits, emission, max_length, lengths, allowed, validate_args, by_position)
+
+    def _posterior(self, emission: Tensor, lengths: Tensor, shape: Size) -> ChainPosterior:
+        initial, transition = self._flat_tables(shape)
+        return ChainPosterior(ChainPotentials(initial, transition, emission), lengths, shape)
 
     def _sample_structures(self, shape: Size) -> Tensor:
-        initial, transition = self._flat_tables(shape)
         # With no word observed, the posterior is the prior.
+        initial = self.table("initial")
         nothing = initial.new_zeros(shape.numel(), self.max_length, initial.size(-1))
-        lengths = self._lengths_of(torch.ones_like(nothing[0, :, 0], dtype=torch.bool))
-        return ChainPosterior(
-            [initial, transition, nothing], lengths.expand(shape).reshape(-1), shape
-        ).sample()
+        whole = torch.tensor(self.max_length, device=initial.device)
+        lengths = whole if self.lengths is None else self.lengths
+        return self._posterior(nothing, lengths.expand(shape).reshape(-1), shape).sample()

@@ -1,6 +1,7 @@
 """Priors over structure. A prior is a module that returns its tables of log-probabilities.
 
-Its `m_step`, if it has one, takes expected counts shaped like those tables.
+Its `forward` may take a `Context`. Its `m_step`, if it has one, takes expected counts shaped like
+those tables.
 """
 
 import torch

@@ -14,10 +14,11 @@ import pyro
 import torch
 from pyro import poutine
 from pyro.distributions import Categorical
+from pyro.ops.indexing import Vindex
 from torch import Tensor
 from torch.distributions import Distribution
 
-from ..structs.tree import GO, LEFT, RIGHT, STOP
+from ..structs.potentials import GO, LEFT, RIGHT, STOP
 from .words import latent
 
 Emission = Callable[[Tensor], Distribution]
@@ -33,8 +34,8 @@ def emit(t: int, z: Tensor, emission: Emission, x: Tensor | None) -> Tensor:
 
 
 def markov_story(
-    initial: Tensor,  # [K] log-probabilities
-    transition: Tensor,  # [K, K]
+    initial: Tensor,  # [..., K] log-probabilities
+    transition: Tensor,  # [..., T, K, K]
     emission: Emission,
     x: Tensor | None,  # [B, T, ...], or None to generate
     observed: Tensor,  # [B, T], false for padding and unknown words
@@ -42,22 +43,22 @@ def markov_story(
     known: Tensor | None,  # [B, T, K], -inf for the tags that a word cannot have
 ) -> list[Tensor]:
     """z_0 ~ initial, z_t ~ transition[z_t-1], and each tag emits a word."""
-    logits, words = initial, []
+    z, words = None, []
     for t in pyro.markov(range(valid.size(1))):
+        logits = initial if z is None else Vindex(transition[..., t, :, :])[..., z, :]
         with poutine.mask(mask=valid[:, t]):
             z = pyro.sample(f"z_{t}", Categorical(logits=logits), infer=ENUMERATE)
             if known is not None:
                 pyro.factor(f"known_{t}", known[torch.arange(len(known)), t, z])
         with poutine.mask(mask=observed[:, t]):
             words.append(emit(t, z, emission, None if x is None else x[:, t]))
-        logits = transition[z]
     return words
 
 
 def dmv_story(
-    root: Tensor,  # [K] log-probabilities
-    decision: Tensor,  # [K, side, valence, (go, stop)]
-    attachment: Tensor,  # [K, side, 1 or 2 valences, K]
+    root: Tensor,  # [T, K] log-probabilities
+    decision: Tensor,  # [T, K, side, valence, (go, stop)]
+    attachment: Tensor,  # [T, K, side, 1 or 2 valences, K]
     emission: Emission,
     x: Tensor | None,  # [T, ...], or None to generate
     heads: Sequence[int],  # from 1; the root's is 0
@@ -73,11 +74,12 @@ def dmv_story(
         for side, outwards in (LEFT, range(t - 1, -1, -1)), (RIGHT, range(t + 1, len(heads))):
             valence = 0
             for d in (d for d in outwards if heads[d] == t + 1):
-                pyro.sample(f"go_{t}_{d}", Categorical(logits=decision[z, side, valence]), obs=go)
-                subtree(d, attachment[z, side, -1 if valence else 0])
+                choice = Categorical(logits=decision[t, z, side, valence])
+                pyro.sample(f"go_{t}_{d}", choice, obs=go)
+                subtree(d, attachment[t, z, side, -1 if valence else 0])
                 valence = 1
-            choice = Categorical(logits=decision[z, side, valence])
+            choice = Categorical(logits=decision[t, z, side, valence])
             pyro.sample(f"stop_{t}_{'right' if side else 'left'}", choice, obs=stop)
 
-    subtree(heads.index(0), root)
+    subtree(heads.index(0), root[heads.index(0)])
     return [words[t] for t in range(len(heads))]

@@ -2,8 +2,6 @@
 
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
-from typing import Any
 
 import pyro
 import torch
@@ -11,14 +9,20 @@ from pyro import poutine
 from pyro.infer import infer_discrete
 from pyro.nn import PyroModule, pyro_method
 from torch import Tensor
+from torch.distributions import Distribution
 
+from ..errors import InputError
 from ..structs.semiring import valid_positions
 from ..structs.tree_paths import is_projective_tree
 from . import story
+from .context import Context, takes_context
 from .distribution import SentenceDistribution
-from .dmv import DMV
-from .markov import MarkovChain
-from .words import any_word, blank_value, is_blank, keep, latent
+from .dmv import DMV, TreePosterior
+from .markov import ChainPosterior, MarkovChain
+from .posterior import Posterior
+from .tables import AXES
+from .tensors import home
+from .words import any_word, blank_value, is_blank, keep, latent, lengths_of
 
 
 def _unique_name() -> str:
@@ -37,9 +41,11 @@ class StructuredModel(PyroModule):
     """
 
     _distribution: Callable[..., SentenceDistribution]
+    _tables: tuple[str, ...]
     _default_length: int
     prior: PyroModule
     emission: PyroModule
+    origin: object = None  # what a trainer leaves here, to know the model again
 
     def __init__(self, prior: PyroModule, emission: PyroModule) -> None:
         super().__init__(name=_unique_name())
@@ -47,7 +53,7 @@ class StructuredModel(PyroModule):
         self._adopt()
         self.medians: dict[str, Tensor] = {}  # of the global latent sites, without the prefix
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """A copy, or an unpickled model, needs a name of its own."""
         super().__setstate__(state)
         self._pyro_name = _unique_name()
@@ -57,28 +63,41 @@ class StructuredModel(PyroModule):
         """Names the parts after this model. Pyro's own way refuses parts that have run before."""
         for path, part in self.named_modules(prefix=self._pyro_name):
             if isinstance(part, PyroModule):
-                part._pyro_name, part._pyro_context = path, self._pyro_context
+                part._pyro_name, part._pyro_context = path, self._pyro_context  # noqa: SLF001
 
     @property
     def device(self) -> torch.device:
-        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
+        return home(self)[0]
 
     def _sentences(self, size: int, total: int | None) -> pyro.plate:
         # A subsampled plate only rescales the loss; the caller has sliced the data.
         subsample = None if total is None else torch.arange(size)
         return pyro.plate("sentences", total or size, subsample=subsample, dim=-1)
 
+    def _prior_tables(self, x: Tensor | None, lengths: Tensor | None) -> Sequence[Tensor]:
+        self._adopt()  # Another model may share a part, and have run since.
+        if not takes_context(self.prior):
+            return self.prior()
+        if x is None and lengths is None:
+            lengths = torch.tensor([self._default_length])
+        lengths = None if lengths is None else torch.as_tensor(lengths, device=self.device)
+        return self.prior(Context(x, lengths))
+
     def _collapsed(
         self, x: Tensor | None, lengths: Tensor | None, allowed: Tensor | None
     ) -> SentenceDistribution:
-        self._adopt()  # Another model may share a part, and have run since.
-        tables = self.prior()
+        tables = self._prior_tables(x, lengths)
         emission = self.emission(torch.arange(tables[0].size(-1), device=tables[0].device))
         if x is not None:
             size = x.size(-1 - len(emission.event_shape))
         else:
             size = self._default_length if lengths is None else int(max(lengths))
-        return self._distribution(*tables, emission, size, lengths, allowed)
+        named = dict(zip(self._tables, tables, strict=False))
+        extras = {"arcs": named.pop("arcs")} if "arcs" in named else {}
+        if takes_context(self.prior):  # There is one batch axis, so a second is the positions.
+            varying = [name for name in named if named[name].dim() == len(AXES[name]) + 2]
+            extras["by_position"] = varying  # type: ignore[assignment]
+        return self._distribution(*named.values(), emission, size, lengths, allowed, **extras)
 
     def forward(
         self,
@@ -97,19 +116,25 @@ class StructuredModel(PyroModule):
         prefix = f"{self._pyro_name}."
         self.medians = {name.removeprefix(prefix): v.detach().clone() for name, v in values.items()}
 
+    def medians_by_site(self) -> dict[str, Tensor]:
+        """A `PyroSample`'s site has the model's name before its own, and a `pyro.sample`'s not."""
+        prefixes = "", f"{self._pyro_name}."
+        return {
+            p + name: v.to(self.device, copy=True)
+            for name, v in self.medians.items()
+            for p in prefixes
+        }
+
     def at_medians(self) -> poutine.messenger.Messenger:
         """A handler that conditions the global latent sites on their medians."""
-        values = {}
-        for name, value in self.medians.items():
-            values[name] = values[f"{self._pyro_name}.{name}"] = value.to(self.device)
-        return poutine.condition(data=values)
+        return poutine.condition(data=self.medians_by_site())
 
     @pyro_method
-    def tables(self) -> tuple[Tensor, ...]:
-        """The prior's log-probabilities."""
-        self._adopt()
+    def tables(self, x: Tensor | None = None, lengths: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The prior's log-probabilities; the arguments are for a prior that takes a context."""
         with self.at_medians():
-            return tuple(table.log_softmax(-1) for table in self.prior())
+            named = zip(self._tables, self._prior_tables(x, lengths), strict=False)
+        return tuple(t.log_softmax(-1) if name in AXES else t for name, t in named)
 
     @pyro_method
     def distribution(
@@ -119,15 +144,26 @@ class StructuredModel(PyroModule):
         with self.at_medians():
             return self._collapsed(x, lengths, allowed)
 
+    @pyro_method
+    def outline(self) -> SentenceDistribution:
+        """The distribution of some sentence, to learn its shapes and its emission from."""
+        if not takes_context(self.prior):
+            return self.distribution()
+        self._adopt()
+        with poutine.block(), self.at_medians():
+            word: Distribution = self.emission(torch.tensor([0], device=self.device))
+        dtype = home(self)[1] if word.event_shape else torch.long
+        return self.distribution(torch.zeros(1, 2, *word.event_shape).to(self.device, dtype))
+
     def posterior(
         self, x: Tensor, lengths: Tensor | None = None, allowed: Tensor | None = None
-    ) -> Any:
+    ) -> Posterior:
         """p(z | x), as a `ChainPosterior` or a `TreePosterior`."""
         return self.distribution(x, lengths, allowed).posterior(x)
 
     def latent(self, x: Tensor) -> Tensor:
         """e = f⁻¹(x), for vectors [..., D]."""
-        return latent(self.distribution().emission, x)
+        return latent(self.outline().emission, x)
 
 
 class TagModel(StructuredModel):
@@ -140,7 +176,9 @@ class TagModel(StructuredModel):
     torch.Size([2, 5])
     """
 
+    posterior: Callable[..., ChainPosterior]
     _distribution = MarkovChain
+    _tables = "initial", "transition"
     _default_length = 10
 
     @pyro_method
@@ -154,13 +192,15 @@ class TagModel(StructuredModel):
         """The form with the sites z_t, e_t and x_t, for `TraceEnum_ELBO` and `infer_discrete`."""
         # Built before the plate, so that any global latent variables are drawn outside it.
         hmm = self._collapsed(x, lengths, allowed)
-        initial, transition = (table[0] for table in hmm._flat_tables(hmm.batch_shape))
+        initial, transition = hmm.table("initial"), hmm.table("transition")
+        transition = transition.expand(*transition.shape[:-3], hmm.max_length, -1, -1)
         if x is None:
             shape = (1 if lengths is None else len(lengths), hmm.max_length)
             present = initial.new_ones(shape, dtype=torch.bool)
         else:
             present = ~is_blank(x, len(hmm.emission.event_shape))
-        valid = valid_positions(hmm._lengths_of(present), hmm.max_length)
+        ends = lengths_of(present) if hmm.lengths is None else hmm.lengths
+        valid = valid_positions(ends, hmm.max_length)
         observed = valid & present
         filled = None if x is None else keep(x, observed, any_word(hmm.emission, x, observed))
         known = None if allowed is None else allowed.to(initial).log()
@@ -189,7 +229,9 @@ class TreeModel(StructuredModel):
     When it generates, the longest of `lengths` is an upper limit, 40 by default.
     """
 
+    posterior: Callable[..., TreePosterior]
     _distribution = DMV
+    _tables = "root", "decision", "attachment", "arcs"
     _default_length = 40
 
     @pyro_method
@@ -200,7 +242,18 @@ class TreeModel(StructuredModel):
             raise ValueError(f"the heads {heads} are not a projective tree with one root")
         if x is not None and len(x) != len(heads):
             raise ValueError(f"{len(x)} words cannot have {len(heads)} heads")
-        self._adopt()
-        root, decision, attachment = self.prior()
+        size = len(heads)
+        given = self._prior_tables(None if x is None else x[None], torch.tensor([size]))
+        root, decision, attachment = map(_by_word, self._tables, given[:3], [size] * 3)
         words = story.dmv_story(root, decision, attachment, self.emission, x, heads)
+        for arcs in given[3:]:
+            pyro.factor("arcs", arcs.reshape(size, size + 1)[range(size), heads].sum())
         return torch.stack(torch.broadcast_tensors(*words)) if x is None else x
+
+
+def _by_word(name: str, table: Tensor, size: int) -> Tensor:
+    """One sentence's table as [T, ...]."""
+    own = table.shape[-len(AXES[name]) :]
+    if table.dim() > len(own) and len(table) > 1:
+        raise InputError(f"the explicit form takes one sentence, but {name} is for {len(table)}")
+    return table.reshape(-1, *own).expand(size, *own)

@@ -1,5 +1,8 @@
 """Volume-preserving couplings (NICE: Dinh, Krueger and Bengio 2014)."""
 
+import copy
+from typing import Self
+
 import torch
 from pyro.distributions import ComposeTransformModule, TransformModule, constraints
 from torch import Tensor, nn
@@ -25,16 +28,35 @@ class AdditiveCoupling(TransformModule):
         super().__init__()
         if dimensions < 2:
             raise ValueError(f"a coupling needs at least 2 dimensions, not {dimensions}")
-        self.flip = flip
+        self.flip, dimensions = flip, int(dimensions)
         self.halves = [dimensions // 2, dimensions - dimensions // 2]
         kept, shifted = reversed(self.halves) if flip else self.halves
-        self.hidden = hidden = hidden or max(dimensions // 2, 16)
+        self.hidden = hidden = int(hidden or max(dimensions // 2, 16))
         last = nn.Linear(hidden, shifted)
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
         self.net = nn.Sequential(
             nn.Linear(kept, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), last
         )
+
+    def with_cache(self, cache_size: int = 1) -> Self:
+        """The same coupling, sharing its weights, which remembers its last input if asked to."""
+        twin = copy.copy(self)
+        vars(twin).update(vars(torch.distributions.Transform(cache_size)))
+        return twin
+
+    @torch.no_grad()
+    def rewrite(self, shift: Tensor, scale: Tensor) -> None:
+        """Makes it do to shift + scale × v, each [D], what it did to v."""
+        kept, shifted = (1, 0) if self.flip else (0, 1)
+        shifts, scales = shift.split(self.halves), scale.split(self.halves)
+        first, *_, last = (layer for layer in self.net if isinstance(layer, nn.Linear))
+        if last.weight.any():  # Otherwise it is new, and its first layer suits any standard input.
+            weight = first.weight / scales[kept]
+            first.bias.copy_(first.bias - weight @ shifts[kept])
+            first.weight.copy_(weight)
+        last.weight.copy_(last.weight * scales[shifted][:, None])
+        last.bias.copy_(last.bias * scales[shifted])
 
     def _shift(self, vectors: Tensor, sign: int) -> Tensor:
         first, second = vectors.split(self.halves, dim=-1)

@@ -21,6 +21,12 @@ def is_blank(x: Tensor, event_dim: int) -> Tensor:
     return blank.flatten(-event_dim).all(-1) if event_dim else blank
 
 
+def lengths_of(present: Tensor) -> Tensor:
+    """[...]: where sentences end, given which of their words are not blank [..., T]."""
+    positions = torch.arange(1, present.size(-1) + 1, device=present.device)
+    return (present * positions).amax(-1).clamp(min=1)
+
+
 def keep(x: Tensor, kept: Tensor, other: Tensor | float) -> Tensor:
     """`x` [..., *event] where `kept` [...] is true, and `other` elsewhere."""
     return x.where(kept.view(kept.shape + (1,) * (x.dim() - kept.dim())), other)

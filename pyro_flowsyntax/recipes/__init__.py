@@ -1,1 +1,1 @@
-"""From sentences to a trained tagger or parser: vectors, a start, then SVI."""
+"""Which stages turn sentences into a trained tagger or parser. `presets` is the place to start."""

@@ -1,73 +1,83 @@
-"""The surroundings of one training run: its messages, its progress bars and its checkpoints."""
+"""The state of a training run, and the stages that take one state to the next."""
 
-import sys
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Literal, NamedTuple, TypeVar
 
-import joblib
-from tqdm import tqdm
+from torch import Tensor
 
-from .. import __version__
-from ..analysers.archive import Arrays, read_archive, write_archive
+from ..analysers.analyser import Analyser
+from ..analysers.inputs import Known, Vectors
 from ..errors import InputError
-from .options import Options
+from ..text.corpus import Sentence
+from ..training.data import Dataset
+from .options import checked_value
+from .setup import Setup
 
-T = TypeVar("T")
-_SUFFIX = ".checkpoint"
+A = TypeVar("A", bound=Analyser)
 
 
+class TaggedText(NamedTuple):
+    """What a parser's start learns from: all its text, without punctuation."""
+
+    tags: Dataset
+    words: Tensor  # [N], which tells the words apart
+    chosen: Tensor  # the sentences that are trained on
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    def __init__(self, options: Options) -> None:
-        self.progress, self.resume = options.progress, options.resume
-        self.folder = None if options.checkpoints is None else Path(options.checkpoints)
-        if self.folder and self.folder.exists() and not self.folder.is_dir():
-            raise InputError(f"cannot keep checkpoints in {self.folder}: it is not a folder")
+    """Stages return a changed copy, and train `analyser.model` in place."""
 
-    def say(self, message: str) -> None:
-        if self.progress:
-            tqdm.write(message, file=sys.stderr)
+    setup: Setup
+    sentences: list[Sentence]
+    arrays: Vectors = None  # per-token vectors
+    text: Sequence[Sentence] = ()
+    known: Known = None
+    labelled: Sequence[Sentence] = ()
+    # Set by the first stage:
+    analyser: Analyser | None = None
+    source: Literal["built", "own", "trained"] = "built"  # of the model
+    data: Dataset | None = None
+    tagged: TaggedText | None = None
+    stopped: bool = False  # by a callback
 
-    def unused(self, flags: str, reason: str) -> None:
-        warnings.warn(f"ignoring {flags}: {reason}", stacklevel=2)
+    def built(self, kind: type[A]) -> tuple[A, Dataset]:
+        """The tagger or parser so far, and its training data."""
+        if self.data is None:
+            raise InputError("the first of the `stages` must be BuildTagger or BuildParser")
+        if not isinstance(self.analyser, kind):
+            raise InputError(f"one of the `stages` is for a {kind.kind}, which this is not")
+        return self.analyser, self.data
 
-    def track(self, steps: Iterable[T], total: int, label: str) -> Iterator[T]:
-        """A progress bar; steps that are numbers show as the log-likelihood per word."""
-        # Redrawing suits a terminal or a notebook, but would fill a log file.
-        live = sys.stderr.isatty() or "ipykernel" in sys.modules
-        with tqdm(
-            total=total, desc=label, disable=not (self.progress and total),
-            mininterval=0.2 if live else 60, maxinterval=120,
-        ) as bar:  # fmt: skip
-            for step in steps:
-                if isinstance(step, float):
-                    bar.set_postfix_str(f"log-likelihood {step:.3f}", refresh=False)
-                bar.update()
-                yield step
-
-    def fingerprint(self, *inputs: Any) -> str:
-        """Tells whether a checkpoint was made from the same inputs."""
-        return str(joblib.hash((__version__, inputs))) if self.folder else ""
-
-    def keep(self, name: str, fingerprint: str, meta: dict[str, Any], arrays: Arrays) -> None:
-        if self.folder:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            write_archive(self.folder / f"{name}-{fingerprint}{_SUFFIX}", meta, arrays)
-
-    def kept(self, name: str, fingerprint: str) -> tuple[dict[str, Any], Arrays] | None:
-        if self.folder and self.resume:
-            with suppress(InputError):  # What is missing or damaged is done again.
-                found = read_archive(self.folder / f"{name}-{fingerprint}{_SUFFIX}")
-                self.say(f"resuming: kept the {name}")
-                return found
-        return None
+    def through(self, stages: Iterable["Stage"]) -> "Run":
+        run = self
+        for stage in stages:
+            if not run.stopped and not isinstance(run := stage(run), Run):
+                raise InputError(f"a stage must return the run, and {stage!r} did not")
+        return run
 
 
-def discard_checkpoints(folder: Path) -> None:
-    """Removes our files, and the folder if that empties it."""
-    for file in *folder.glob(f"*{_SUFFIX}"), *folder.glob(".*.tmp"):
-        file.unlink()
-    with suppress(OSError):
-        folder.rmdir()
+Stage = Callable[[Run], Run]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A stage's settings. A trainer's option replaces the field of its name, in every stage."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, checked_value(name, value))
+
+
+def settings_of(stage: object) -> set[str]:
+    return {field.name for field in fields(stage)} if is_dataclass(stage) else set()
+
+
+def configured(stages: Iterable[Stage], options: Mapping[str, object]) -> list[Stage]:
+    """The stages, with these options in the place of their own settings."""
+    result = []
+    for stage in stages:
+        own = {name: options[name] for name in settings_of(stage) if options.get(name) is not None}
+        result.append(replace(stage, **own) if own else stage)  # type: ignore[type-var]
+    return result

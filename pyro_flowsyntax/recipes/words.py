@@ -2,87 +2,117 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
 from ..errors import InputError
 from ..text.corpus import Sentence
-from ..text.vectors.folding import folded_forms, normalise
+from ..text.vectors.folding import folded_forms, word_counts
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
-from .options import Options
-from .run import Run
+from ..training.units import varying_columns
+from .run import Config
+from .setup import Setup
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
 
 LOW_COVERAGE, NO_COVERAGE = 0.8, 0.05
+Table = tuple[list[str], np.ndarray]
 
 
-def word_counts(sentences: Sequence[Sentence]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for word, count in Counter(chain.from_iterable(sentences)).items():
-        counts[normalise(word)] += count
-    return counts
+@dataclass(frozen=True, kw_only=True)
+class Words(Config):
+    """Where the word vectors come from."""
+
+    vectors: "str | os.PathLike[str] | KeyedVectors | None" = None  # None trains them
+    trust_pickle: bool = False
+    kind: str | None = None  # combined
+    dimensions: int | None = None  # 100
 
 
-def _trained(sentences: Sequence[Sentence], options: Options, run: Run) -> Any:
-    kind, dimensions = options.kind or "combined", options.dimensions or 100
-    text = "\n".join(map("\t".join, sentences)) if run.folder else ""
-    fingerprint = run.fingerprint(text, kind, dimensions, options.seed)
-    if kept := run.kept("vectors", fingerprint):
+def _trained(words: Words, sentences: Sequence[Sentence], size: int | None, setup: Setup) -> Table:
+    kind, dimensions = words.kind or "combined", size or words.dimensions or 100
+    text = "\n".join(map("\t".join, sentences)) if setup.checkpoints else ""
+    fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed)
+    if kept := setup.kept("vectors", fingerprint):
         return kept[0]["words"], kept[1]["vectors"]
     from ..text.vectors.training import train_vectors
 
-    run.say(f"training {kind} vectors on {sum(map(len, sentences)):,} words")
-    table = train_vectors(sentences, kind=kind, dimensions=dimensions, seed=options.seed)
-    run.keep("vectors", fingerprint, {"words": table.index_to_key}, {"vectors": table.vectors})
+    setup.say(f"training {kind} vectors on {sum(map(len, sentences)):,} words")
+    table = train_vectors(sentences, kind=kind, dimensions=dimensions, seed=setup.seed)
+    setup.keep("vectors", fingerprint, {"words": table.index_to_key}, {"vectors": table.vectors})
     return table.index_to_key, table.vectors
 
 
-def _given(sentences: Sequence[Sentence], options: Options) -> Any:
-    table = options.vectors
+def _given(words: Words, sentences: Sequence[Sentence]) -> Table:
+    table = words.vectors
     if isinstance(table, str | os.PathLike):
         from ..text.vectors.files import read_vectors
 
-        table = read_vectors(table, word_counts(sentences), trust_pickle=options.trust_pickle)
+        table = read_vectors(table, word_counts(sentences), trust_pickle=words.trust_pickle)
+    assert table is not None
     if not np.isfinite(table.vectors).all():
         raise InputError("the vectors hold a NaN or an infinity")
     return [str(word) for word in table.index_to_key], table.vectors
 
 
-def check_coverage(share: float, run: Run) -> None:
+def _check_coverage(share: float, setup: Setup) -> None:
     message = f"the vectors cover {share:.1%} of the corpus's words"
     if share < NO_COVERAGE:
         raise InputError(f"{message}; are they for this language and tokenisation?")
-    run.say(message)
+    setup.say(message)
     if share < LOW_COVERAGE:
         warnings.warn(f"only {share:.1%} of the corpus's words have a vector", stacklevel=2)
 
 
 def make_lexicon(
-    corpus: Sequence[Sentence], text: Sequence[Sentence], options: Options, run: Run
+    words: Words,
+    corpus: Sequence[Sentence],
+    text: Sequence[Sentence],
+    size: int | None,
+    setup: Setup,
 ) -> Lexicon:
-    """Vectors with zero mean and unit variance over the corpus, to suit one learning rate."""
-    if options.vectors is None:
-        words, vectors = _trained([*corpus, *text], options, run)
+    """Vectors with zero mean and unit variance over the corpus, to suit one learning rate.
+
+    Constant columns are dropped, unless a model needs vectors of a certain `size`.
+    """
+    if size and words.dimensions not in (None, size):
+        raise InputError(f"the model takes {size} dimensions, not {words.dimensions}")
+    if words.vectors is None:
+        listed, vectors = _trained(words, [*corpus, *text], size, setup)
     else:
-        words, vectors = _given([*corpus, *text], options)
-    counts, weights = word_counts(corpus), np.zeros(len(words))
-    row_of = {word: row for row, word in enumerate(words)}
+        listed, vectors = _given(words, [*corpus, *text])
+    counts, weights = word_counts(corpus), np.zeros(len(listed))
+    row_of = {word: row for row, word in enumerate(listed)}
     for word, count in counts.items():
         if rows := [row_of[form] for form in folded_forms(word) if form in row_of]:
             weights[rows[0]] += count
-    if options.vectors is not None:
-        check_coverage(weights.sum() / counts.total(), run)
+    if words.vectors is not None:
+        _check_coverage(weights.sum() / counts.total(), setup)
     used = weights > 0
+    varying = varying_columns(torch.from_numpy(vectors[used])).numpy()
     mean = np.average(vectors[used], 0, weights[used])
     deviation = np.sqrt(np.average((vectors[used] - mean) ** 2, 0, weights[used]))
-    deviation[deviation <= 1e-6 * deviation.max()] = deviation.max() or 1
-    standard = (vectors - mean.astype(np.float32)) / deviation.astype(np.float32)
-    return Lexicon.build(words, standard.astype(np.float32))
+    deviation[~varying] = deviation.max() or 1
+    exact = np.promote_types(vectors.dtype, np.float32)
+    standard = (vectors - mean.astype(exact)) / deviation.astype(exact)
+    return Lexicon.build(listed, standard if size or not varying.any() else standard[:, varying])
 
 
-def make_vocabulary(corpus: Sequence[Sentence], options: Options) -> Vocabulary:
-    return Vocabulary(options.vocabulary or [word for word, _ in word_counts(corpus).most_common()])
+def same_words(a: Lexicon | Vocabulary | None, b: Lexicon | Vocabulary | None) -> bool:
+    """Whether a model trained on the words of one can go on with those of the other."""
+    if not isinstance(a, Lexicon) or not isinstance(b, Lexicon):
+        return type(a) is type(b) and (a and a.words) == (b and b.words)
+    if a.vectors.shape[1] != b.vectors.shape[1]:
+        return False
+    shared = [word for word in a.words[:1000] if word in b]
+    if len(shared) < 3:
+        return False
+    # Each was standardised over its own corpus, which leaves the correlation alone.
+    first, second = (lexicon.lookup(shared)[0][:, 0] for lexicon in (a, b))
+    return bool(np.corrcoef(first, second)[0, 1] > 0.9999)

@@ -1,16 +1,11 @@
 """Forward-backward on rescaled probabilities, and Viterbi, compiled."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from .compiled import in_threads, kernel, to_array
+from .compiled import Counts, in_threads, kernel, probabilities, to_array
 from .semiring import centre_emission, valid_positions
-
-EXACT = 300.0  # a beam that only keeps out denormal numbers, which are slow
 
 
 @kernel
@@ -95,31 +90,22 @@ def forward_backward(
                 counts[k] += pairs[k]
 
 
-def probabilities(centred: Tensor, beam: float = EXACT) -> np.ndarray:
-    """exp, with what lies over `beam` nats below 0 made zero, which the kernel then skips."""
-    return to_array(centred.double().clamp(min=-beam).exp().masked_fill(centred < -beam, 0))
-
-
-def padded_counts(lengths: Tensor) -> Callable[..., Any]:
-    """The kernel as `with_gradient` wants it, for a padded batch of these lengths."""
-
-    def run(initial: Tensor, transition: Tensor, emission: Tensor, counting: bool) -> Any:
-        batch, size, tags = emission.shape
-        centred, shift = centre_emission(emission, lengths)
-        valid = valid_positions(lengths, size)
-        weights, moves = probabilities(centred[valid]), np.exp(to_array(transition))
-        sizes = lengths.contiguous().numpy()
-        total, kept = np.empty(batch), batch if counting else 1
-        counts = np.zeros((kept, tags)), np.zeros((kept, tags, tags)), np.zeros_like(weights)
-        in_threads(
-            forward_backward, batch, sizes.cumsum() - sizes, sizes, np.arange(len(weights)),
-            np.exp(to_array(initial)), moves, weights, counting, total, *counts,
-        )  # fmt: skip
-        padded = np.zeros(emission.shape)
-        padded[valid.numpy()] = counts[2]
-        return total + to_array(shift), (counts[0], counts[1] * moves, padded)
-
-    return run
+def counts(
+    lengths: Tensor, initial: Tensor, transition: Tensor, emission: Tensor, counting: bool
+) -> Counts:
+    """log Z [B] and, if `counting`, each sentence's expected use of the three tables."""
+    batch, size, tags = emission.shape
+    centred, shift = centre_emission(emission, lengths)
+    valid = valid_positions(lengths, size)
+    first, moves = np.exp(to_array(initial)), np.exp(to_array(transition[:, 0]))
+    weights, sizes = probabilities(centred[valid]), lengths.contiguous().numpy()
+    total, kept = np.empty(batch), batch if counting else 1
+    used = np.zeros((kept, tags)), np.zeros((kept, tags, tags)), np.zeros_like(weights)
+    words = sizes.cumsum() - sizes, sizes, np.arange(len(weights))
+    in_threads(forward_backward, batch, *words, first, moves, weights, counting, total, *used)
+    padded = np.zeros(emission.shape)
+    padded[valid.numpy()] = used[2]
+    return total + to_array(shift), [used[0], used[1] * moves, padded]
 
 
 @kernel
@@ -151,6 +137,8 @@ def _viterbi(
                         now[j] = option if option > now[j] else now[j]
             for j in range(tags):
                 now[j] += emission[b, t, j]
+        if best[size - 1].max() == -np.inf:
+            continue
         path[b, size - 1] = best[size - 1].argmax()
         for t in range(size - 2, -1, -1):
             for i in range(tags):
@@ -160,6 +148,6 @@ def _viterbi(
 
 def viterbi(initial: Tensor, transition: Tensor, emission: Tensor, lengths: Tensor) -> Tensor:
     path = np.full(emission.shape[:2], -1, dtype=np.int64)
-    tables = map(to_array, (initial, transition, emission))
+    tables = map(to_array, (initial, transition[:, 0], emission))
     in_threads(_viterbi, len(path), lengths.contiguous().numpy(), *tables, path)
     return torch.from_numpy(path)

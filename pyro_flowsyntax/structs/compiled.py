@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -11,22 +11,29 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from .semiring import rescalable, under_torch_func
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+EXACT = 300.0  # a beam that only keeps out denormal numbers, which are slow
+Counts = tuple[np.ndarray, list[np.ndarray]]  # log Z [B], and the use of each table [B, ...]
+
+
+def kernel(function: Callable) -> Callable:
     # The flags let sums vectorise, but keep infinities and NaNs.
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": {"reassoc", "contract", "nsz"},
-        "error_model": "numpy",
-    }
+    flags = {"reassoc", "contract", "nsz"}
+    compiler = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy")
     try:
-        return numba.njit(cache=True, **options)(function)
+        return compiler(cache=True)(function)
     except RuntimeError:  # There is no writable folder for the cache.
-        return numba.njit(**options)(function)
+        return compiler()(function)
 
 
 def to_array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().to("cpu", torch.float64).contiguous().numpy()
+
+
+def probabilities(centred: Tensor, beam: float = EXACT) -> np.ndarray:
+    """exp, with what lies over `beam` nats below 0 made zero, which a kernel then skips."""
+    return to_array(centred.double().clamp(min=-beam).exp().masked_fill(centred < -beam, 0))
 
 
 @cache
@@ -36,7 +43,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(function: Callable[..., None], size: int, *arguments: Any) -> None:
+def in_threads(function: Callable[..., None], size: int, *arguments: object) -> None:
     """Calls `function(sentences, *arguments)` on a share of `range(size)` per torch thread.
 
     numba's own `parallel=True` would kill any child process forked afterwards.
@@ -56,7 +63,9 @@ def in_threads(function: Callable[..., None], size: int, *arguments: Any) -> Non
 
 class _LogPartition(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, fast: Any, plain: Any, counting: bool, *tables: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, fast: Callable, plain: Callable, counting: bool, *tables: Tensor
+    ) -> Tensor:
         total, counts = fast(*tables, counting=counting)
         ctx.plain, ctx.counts = plain, counts
         ctx.save_for_backward(*tables)
@@ -71,8 +80,11 @@ class _LogPartition(torch.autograd.Function):
                 ctx.plain(*inputs), inputs, weights, create_graph=True, materialize_grads=True
             )
             return None, None, None, *found
-        gradients = []
-        for table, counts in zip(tables, ctx.counts, strict=True):
+        gradients: list[Tensor | None] = []
+        for table, counts, needed in zip(tables, ctx.counts, ctx.needs_input_grad[3:], strict=True):
+            if not needed:
+                gradients.append(None)
+                continue
             rows = torch.from_numpy(counts).flatten(1)  # [B, entries]
             scale = weights.double()
             gradient = scale @ rows if len(table) == 1 else scale[:, None] * rows
@@ -80,11 +92,17 @@ class _LogPartition(torch.autograd.Function):
         return None, None, None, *gradients
 
 
-def with_gradient(
-    fast: Callable[..., tuple[np.ndarray, Sequence[np.ndarray]]],
+def fastest(
+    fast: Callable[..., Counts],
     plain: Callable[..., Tensor],
     tables: Sequence[Tensor],
+    grammar: Sequence[Tensor],
 ) -> Tensor:
-    """log Z [B] from the kernel `fast`, whose expected counts per sentence are the gradient."""
+    """log Z [B] from the kernel `fast`, whose expected counts are the gradient, where it can run.
+
+    It needs a CPU, and a `grammar` whose probabilities do not underflow. Otherwise `plain` runs.
+    """
+    if under_torch_func() or not tables[-1].is_cpu or not rescalable(*grammar):
+        return plain(*tables)
     counting = torch.is_grad_enabled() and any(table.requires_grad for table in tables)
     return _LogPartition.apply(fast, plain, counting, *tables)

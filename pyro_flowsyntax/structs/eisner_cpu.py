@@ -1,86 +1,219 @@
-"""The sum of `eisner` and its outside pass on plain probabilities, and its best tree, compiled."""
+"""The sum of `eisner` and its outside pass, and the best tree over plain arcs, compiled.
+
+Chart entries are `scaled` vectors over a word's possible tags, indexed [side, head, far end].
+Both halves of a head carry the square root of its emission, as in `tree_cpu`.
+"""
+
+import math
 
 import numpy as np
 from torch import Tensor
 
-from .compiled import in_threads, kernel, to_array
+from .compiled import Counts, in_threads, kernel, probabilities, to_array
+from .scaled import NOTHING, power, rescale
+from .semiring import centre_emission
 
-# There is no rescaling, but float64 holds a tree of this many words of usual weight.
-LONGEST = 30
+
+@kernel
+def _inside(size: int, tags: np.ndarray, tables: tuple, chart: tuple, pairs: np.ndarray) -> None:
+    _, decision, attachment, emission, arcs, arc_scale = tables
+    half, closed, last, scale, last_scale = chart
+    most, later = tags.shape[1], attachment.shape[3] - 1
+    for width in range(size):
+        for first in range(size - width):
+            for side in range(2):
+                step = 2 * side - 1
+                h, d = (first, first + width) if side else (first + width, first)
+                decided, attached = h % len(decision), h % len(attachment)
+                for a in range(most):
+                    half[side, h, d, a] = 0 if width else emission[h, tags[h, a]]
+                top = 0
+                if width:
+                    top = _pairs(side, h, d, chart, pairs)
+                    for a in range(most):
+                        tag = tags[h, a]
+                        for b in range(most):
+                            total = 0.0
+                            for v in range(2):
+                                go = decision[decided, tag, side, v, 0]
+                                taken = attachment[attached, tag, side, min(v, later), tags[d, b]]
+                                total += pairs[v, a, b] * go * taken
+                            last[h, d, a * most + b] = total * arcs[d, h + 1]
+                    last_scale[h, d] = rescale(last[h, d], top + arc_scale[d, h + 1])
+                    top = 2 * NOTHING
+                    for m in range(h + step, d + step, step):
+                        top = max(top, last_scale[h, m] + scale[side, m, d])
+                    for m in range(h + step, d + step, step):
+                        factor = power(last_scale[h, m] + scale[side, m, d] - top)
+                        for a in range(most):
+                            total = 0.0
+                            for b in range(most):
+                                total += last[h, m, a * most + b] * closed[side, m, d, b]
+                            half[side, h, d, a] += factor * total
+                scale[side, h, d] = rescale(half[side, h, d], top)
+                for a in range(most):
+                    stop = decision[decided, tags[h, a], side, min(width, 1), 1]
+                    closed[side, h, d, a] = half[side, h, d, a] * stop
+
+
+@kernel
+def _pairs(side: int, h: int, d: int, chart: tuple, pairs: np.ndarray) -> int:
+    """Fills `pairs` [valence, M, M] with all that lies between h and d. Returns its exponent."""
+    half, closed, _, scale, _ = chart
+    step, top, most = 2 * side - 1, 2 * NOTHING, half.shape[3]
+    for m in range(h, d, step):
+        top = max(top, scale[side, h, m] + scale[1 - side, d, m + step])
+    pairs[:] = 0
+    for m in range(h, d, step):
+        factor, v = power(scale[side, h, m] + scale[1 - side, d, m + step] - top), int(m != h)
+        for a in range(most):
+            own = factor * half[side, h, m, a]
+            for b in range(most):
+                pairs[v, a, b] += own * closed[1 - side, d, m + step, b]
+    return top
+
+
+@kernel
+def _outside(
+    size: int,
+    tags: np.ndarray,
+    tables: tuple,
+    chart: tuple,
+    pairs: np.ndarray,
+    slopes: tuple,
+    used: tuple,
+) -> None:
+    """Reverses `_inside`. Each `d_` array is the derivative of log Z by the rescaled entries."""
+    _, decision, attachment, _, arcs, arc_scale = tables
+    half, closed, last, scale, last_scale = chart
+    d_half, d_closed, d_last = slopes
+    _, decision_counts, attachment_counts, emission_counts, arc_counts = used
+    most, later = tags.shape[1], attachment.shape[3] - 1
+    for width in range(size - 1, -1, -1):
+        for first in range(size - width):
+            for side in range(2):
+                step = 2 * side - 1
+                h, d = (first, first + width) if side else (first + width, first)
+                decided, attached, v = h % len(decision), h % len(attachment), min(width, 1)
+                for a in range(most):
+                    pull = d_closed[side, h, d, a] * decision[decided, tags[h, a], side, v, 1]
+                    decision_counts[decided, tags[h, a], side, v, 1] += pull * half[side, h, d, a]
+                    d_half[side, h, d, a] += pull
+                    if width == 0 and side:
+                        emission_counts[h, tags[h, a]] += d_half[1, h, h, a] * half[1, h, h, a]
+                if width == 0 or scale[side, h, d] == NOTHING:
+                    continue
+                for m in range(h + step, d + step, step):
+                    factor = power(last_scale[h, m] + scale[side, m, d] - scale[side, h, d])
+                    for a in range(most):
+                        pull = factor * d_half[side, h, d, a]
+                        for b in range(most):
+                            d_last[h, m, a * most + b] += pull * closed[side, m, d, b]
+                            d_closed[side, m, d, b] += pull * last[h, m, a * most + b]
+                if last_scale[h, d] == NOTHING:
+                    continue
+                top = _pairs(side, h, d, chart, pairs)
+                arc = arcs[d, h + 1] * power(top + arc_scale[d, h + 1] - last_scale[h, d])
+                for v in range(2):
+                    for a in range(most):
+                        tag, row = tags[h, a], min(v, later)
+                        go, count = arc * decision[decided, tag, side, v, 0], 0.0
+                        for b in range(most):
+                            pull = go * attachment[attached, tag, side, row, tags[d, b]]
+                            pull *= d_last[h, d, a * most + b]
+                            share, pairs[v, a, b] = pull * pairs[v, a, b], pull
+                            attachment_counts[attached, tag, side, row, tags[d, b]] += share
+                            count += share
+                        decision_counts[decided, tag, side, v, 0] += count
+                        arc_counts[d, h + 1] += count
+                for m in range(h, d, step):
+                    factor = power(scale[side, h, m] + scale[1 - side, d, m + step] - top)
+                    v = int(m != h)
+                    for a in range(most):
+                        own, total = factor * half[side, h, m, a], 0.0
+                        for b in range(most):
+                            total += pairs[v, a, b] * closed[1 - side, d, m + step, b]
+                            d_closed[1 - side, d, m + step, b] += pairs[v, a, b] * own
+                        d_half[side, h, m, a] += factor * total
+
+
+@kernel
+def _sentence(size: int, tags: np.ndarray, tables: tuple, used: tuple, counting: bool) -> float:
+    root, _, _, _, arcs, arc_scale = tables
+    most, end = tags.shape[1], size - 1
+    half, closed = np.empty((2, size, size, most)), np.empty((2, size, size, most))
+    last, pairs = np.empty((size, size, most * most)), np.empty((2, most, most))
+    scale = np.empty((2, size, size), np.int64)
+    chart = half, closed, last, scale, np.empty((size, size), np.int64)
+    _inside(size, tags, tables, chart, pairs)
+    scales = scale[0, :, 0] + scale[1, :, end] + arc_scale[:size, 0]
+    top, rooting = scales.max(), np.empty((size, most))
+    for h in range(size):
+        for a in range(most):
+            rooting[h, a] = power(scales[h] - top) * arcs[h, 0] * root[h % len(root), tags[h, a]]
+    rooted = rooting * closed[0, :, 0] * closed[1, :, end]
+    mass = rooted.sum()
+    if mass == 0:
+        return -np.inf
+    if counting:
+        d_closed = np.zeros_like(closed)
+        for h in range(size):
+            for a in range(most):
+                d_closed[0, h, 0, a] = rooting[h, a] * closed[1, h, end, a] / mass
+                d_closed[1, h, end, a] = rooting[h, a] * closed[0, h, 0, a] / mass
+                used[0][h % len(root), tags[h, a]] += rooted[h, a] / mass
+                used[4][h, 0] += rooted[h, a] / mass
+        slopes = np.zeros_like(half), d_closed, np.zeros_like(last)
+        _outside(size, tags, tables, chart, pairs, slopes, used)
+    return math.log(mass) + top * math.log(2)
 
 
 @kernel
 def _run(
     sentences: np.ndarray,
     lengths: np.ndarray,
-    roots: np.ndarray,
-    stops: np.ndarray,
-    arcs: np.ndarray,
+    tags: np.ndarray,
+    tables: tuple,
+    used: tuple,
+    counting: bool,
     total: np.ndarray,
-    d_roots: np.ndarray,
-    d_stops: np.ndarray,
-    d_arcs: np.ndarray,
 ) -> None:
-    # Charts are [side, head, far end]; a `d_` array is the derivative of log Z by its entries.
-    shape = (2, roots.shape[1], roots.shape[1])
-    half, stopped, last = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    root, decision, attachment, emission, arcs, arc_scale = tables
     for b in sentences:
-        size, root, stop, arc = lengths[b], roots[b], stops[b], arcs[b]
-        for h in range(size):
-            for side in range(2):
-                half[side, h, h], stopped[side, h, h] = 1, stop[h, side, 0]
-        for width in range(1, size):
-            for side in range(2):
-                step = 2 * side - 1
-                for first in range(size - width):
-                    h, d = (first, first + width) if side else (first + width, first)
-                    later = 0.0
-                    for m in range(h + step, d, step):
-                        later += half[side, h, m] * stopped[1 - side, d, m + step]
-                    grown = stopped[1 - side, d, h + step] * arc[h, d, 0] + later * arc[h, d, 1]
-                    last[side, h, d] = grown
-                    grown = 0.0
-                    for m in range(h + step, d + step, step):
-                        grown += last[side, h, m] * stopped[side, m, d]
-                    half[side, h, d], stopped[side, h, d] = grown, grown * stop[h, side, 1]
-        mass = 0.0
-        for h in range(size):
-            mass += root[h] * stopped[0, h, 0] * stopped[1, h, size - 1]
-        total[b] = np.log(mass)
-
-        d_half, d_stopped, d_last = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-        for h in range(size):
-            d_roots[b, h] = stopped[0, h, 0] * stopped[1, h, size - 1] / mass
-            d_stopped[0, h, 0] = root[h] * stopped[1, h, size - 1] / mass
-            d_stopped[1, h, size - 1] = root[h] * stopped[0, h, 0] / mass
-        for width in range(size - 1, 0, -1):
-            for side in range(2):
-                step = 2 * side - 1
-                for first in range(size - width):
-                    h, d = (first, first + width) if side else (first + width, first)
-                    d_stops[b, h, side, 1] += d_stopped[side, h, d] * half[side, h, d]
-                    pull = d_half[side, h, d] + d_stopped[side, h, d] * stop[h, side, 1]
-                    for m in range(h + step, d + step, step):
-                        d_last[side, h, m] += pull * stopped[side, m, d]
-                        d_stopped[side, m, d] += pull * last[side, h, m]
-                    for m in range(h, d, step):
-                        valence = 0 if m == h else 1
-                        own, other = half[side, h, m], stopped[1 - side, d, m + step]
-                        d_arcs[b, h, d, valence] += d_last[side, h, d] * own * other
-                        pull = d_last[side, h, d] * arc[h, d, valence]
-                        d_half[side, h, m] += pull * other
-                        d_stopped[1 - side, d, m + step] += pull * own
-        for h in range(size):
-            for side in range(2):
-                d_stops[b, h, side, 0] = d_stopped[side, h, h]
+        grammar = root[b % len(root)], decision[b % len(decision)], attachment[b % len(attachment)]
+        own = (*grammar, emission[b], arcs[b % len(arcs)], arc_scale[b % len(arcs)])
+        g = b % len(used[0])
+        counted = used[0][g], used[1][g], used[2][g], used[3][b], used[4][b]
+        total[b] = _sentence(lengths[b], tags[b], own, counted, counting)
 
 
-def counts(lengths: Tensor, *tables: Tensor, counting: bool) -> tuple[np.ndarray, list[np.ndarray]]:
-    """log Z [B] and each sentence's expected use of the root, stop and arc scores."""
-    weights = [to_array(table.double().exp()) for table in tables]
-    total, slopes = np.empty(len(lengths)), [np.zeros_like(table) for table in weights]
-    in_threads(_run, len(total), lengths.contiguous().numpy(), *weights, total, *slopes)
-    return total, [slope * weight for slope, weight in zip(slopes, weights, strict=True)]
+def counts(
+    lengths: Tensor, tags: Tensor, *tables: Tensor, counting: bool, pooled: bool = False
+) -> Counts:
+    """log Z [B] and, if `counting`, each sentence's expected use of the five tables.
+
+    With `pooled`, the use of the grammar is summed over the sentences, in one thread.
+    """
+    *grammar, emission, arcs = tables
+    centred, shift = centre_emission(emission, lengths)
+    bits = to_array(arcs) / math.log(2)
+    exponents = np.nan_to_num(np.floor(bits), neginf=NOTHING).clip(NOTHING, -NOTHING)
+    weights = (
+        *(np.exp(to_array(table)) for table in grammar),
+        probabilities(centred / 2),
+        np.exp2(bits - exponents),
+        exponents.astype(np.int64),
+    )
+    batch, kept = len(lengths), len(lengths) if counting and not pooled else 1
+    used = [np.zeros((kept, *table.shape[1:])) for table in grammar]
+    used += [np.zeros((batch, *table.shape[1:])) for table in (emission, arcs)]
+    total, sizes = np.empty(batch), lengths.contiguous().numpy()
+    arguments = sizes, tags.contiguous().numpy(), weights, tuple(used), counting, total
+    if pooled:
+        _run(np.arange(batch), *arguments)
+    else:
+        in_threads(_run, batch, *arguments)
+    return total + to_array(shift), used
 
 
 @kernel

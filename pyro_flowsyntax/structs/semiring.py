@@ -20,6 +20,11 @@ def restore_infinity(scores: Tensor) -> Tensor:
     return scores.masked_fill(scores < IMPOSSIBLE / 2, -torch.inf)
 
 
+def under_torch_func() -> bool:
+    """Whether `torch.func.grad` or the like is running, whose tensors kernels cannot read."""
+    return torch._C._are_functorch_transforms_active()  # noqa: SLF001
+
+
 def rescalable(*tables: Tensor) -> bool:
     """Whether the tables can be used as plain probabilities without underflow."""
     ranges = (torch.aminmax(table.detach()) for table in tables)

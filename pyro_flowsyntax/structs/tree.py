@@ -1,19 +1,23 @@
-"""The inside algorithm over projective trees with latent tags.
+"""The inside algorithm over projective trees whose arcs are scored by their tags alone.
 
 It takes O(T³K + T²K²) time and O(T²K) memory. A head's left and right halves are built apart,
 indexed by its tag. Joined, and summed over the head's position, they give a whole subtree per
 span and tag. That meets the attachment table once per span, and then extends a neighbouring half.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from . import tree_cpu
-from .compiled import with_gradient
+from .compiled import fastest
+from .derivations import Item, Ways
+from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials
 from .semiring import (
     IMPOSSIBLE,
     LOG,
@@ -23,21 +27,11 @@ from .semiring import (
     floor,
     rescalable,
     restore_infinity,
+    under_torch_func,
 )
 
-LEFT, RIGHT = 0, 1
-GO, STOP = 0, 1
 # Wider spans are recomputed in the backward pass; kept, they would take O(T³K) memory.
 _WIDEST_KEPT = 24
-
-
-class TreeScores(NamedTuple):
-    """Valence is 0 before a side's first dependent and 1 after."""
-
-    root: Tensor  # [G, K]
-    decision: Tensor  # [G, K head, 2 sides, 2 valences, 2 (go, stop)]
-    attachment: Tensor  # [G, K head, 2 sides, 1 or 2 valences, K dependent]
-    emission: Tensor  # [B, T, K]
 
 
 class Chart(NamedTuple):
@@ -50,12 +44,15 @@ class Chart(NamedTuple):
     rooted: list[Tensor]  # [B]: the first w + 1 words as a whole sentence
 
 
-def _grow(scores: TreeScores, penalty: float, ring: Semiring, *lists: list[Tensor]) -> tuple:
+def _grow(scores: TreePotentials, ring: Semiring, *lists: list[Tensor]) -> tuple:
     """The chart's entries for the next width, from the narrower ones."""
     left, right, to_left, to_right = lists
     width, (batch, size, tags) = len(left), scores.emission.shape
     count = size - width
-    distance = penalty * torch.arange(width + 1).to(scores.emission)[:, None, None, None]
+    root, decision, attachment = (table[:, 0] for table in scores[:3])
+    distance = (
+        scores.length_penalty * torch.arange(width + 1).to(scores.emission)[:, None, None, None]
+    )
     if width == 0:
         new_left, new_right = torch.zeros_like(scores.emission), scores.emission
     else:  # A half of width k takes the subtree that fills the rest of the span.
@@ -72,34 +69,32 @@ def _grow(scores: TreeScores, penalty: float, ring: Semiring, *lists: list[Tenso
 
     # The head is k words into the span, and stops on both sides: [k, B, starts, K].
     left, right = [*left, new_left], [*right, new_right]
-    stop = scores.decision[:, None, ..., STOP]
-    subtrees = torch.stack([
-        left[k][:, :count] + right[width - k][:, k:]
+    stop = decision[:, None, ..., STOP]
+    by_head = [
+        left[k][:, :count]
+        + right[width - k][:, k:]
         + (stop[..., LEFT, min(k, 1)] + stop[..., RIGHT, min(width - k, 1)])
         for k in range(width + 1)
-    ])  # fmt: skip
+    ]
+    subtrees = torch.stack(by_head)
 
     attached = []
     for side, to_edge in (LEFT, distance.flip(0)), (RIGHT, distance):
-        table = scores.attachment[:, :, side].transpose(1, 3).flatten(2)  # [G, K, valences × K]
+        table = attachment[:, :, side].transpose(1, 3).flatten(2)  # [G, K, valences × K]
         taken = ring.matmul(ring.sum(subtrees - to_edge, 0), table).view(batch, count, -1, tags)
-        attached.append(taken + scores.decision[:, None, :, side, :, GO].mT)
-    rooted = ring.sum(ring.sum(subtrees[:, :, 0], 0) + scores.root, -1)
+        attached.append(taken + decision[:, None, :, side, :, GO].mT)
+    rooted = ring.sum(ring.sum(subtrees[:, :, 0], 0) + root, -1)
     return new_left, new_right, *attached, rooted
 
 
-def inside(
-    scores: TreeScores, lengths: Tensor, ring: Semiring, penalty: float = 0.0
-) -> tuple[Tensor, Chart]:
-    """The total score [B] and the chart. An arc loses `penalty` per word of its length."""
+def inside(scores: TreePotentials, lengths: Tensor, ring: Semiring) -> tuple[Tensor, Chart]:
+    """The total score [B] and the chart."""
     emission, shift = centre_emission(scores.emission, lengths)
-    grow = partial(
-        _grow, TreeScores(*map(floor, scores._replace(emission=emission))), penalty, ring
-    )
+    grow = partial(_grow, scores.with_tables([*map(floor, (*scores[:3], emission))]), ring)
     chart = Chart([], [], [], [], [])
     for width in range(emission.size(1)):
         narrower = [entries.copy() for entries in chart[:4]]
-        if width > _WIDEST_KEPT and torch.is_grad_enabled():
+        if width > _WIDEST_KEPT and torch.is_grad_enabled() and not under_torch_func():
             grown = checkpoint(grow, *narrower, use_reentrant=False)
         else:
             grown = grow(*narrower)
@@ -109,32 +104,35 @@ def inside(
     return restore_infinity(total + shift), chart
 
 
-def log_partition(scores: TreeScores, lengths: Tensor, penalty: float = 0.0) -> Tensor:
+def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
     """The log of the summed weight of all tagged trees [B]."""
 
     def plain(*tables: Tensor) -> Tensor:
-        return inside(TreeScores(*tables), lengths, LOG, penalty)[0]
+        return inside(scores.with_tables(tables), lengths, LOG)[0]
 
-    if scores.emission.is_cpu and rescalable(*scores[:3]):
-        return with_gradient(partial(tree_cpu.counts, lengths, penalty), plain, scores)
-    return plain(*scores)
+    fast = partial(tree_cpu.counts, lengths, scores.length_penalty)
+    return fastest(fast, plain, scores.tables, grammar=scores[:3])
 
 
 @torch.no_grad()
-def marginals(scores: TreeScores, lengths: Tensor, penalty: float = 0.0) -> tuple[Tensor, Tensor]:
+def marginals(scores: TreePotentials, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Those of arcs [B, T dependent, T + 1 head], the root being head 0, and of tags [B, T, K].
 
     The chart does not know an arc's two ends at once, so this takes O(T⁴K + T³K²) time.
     """
     if rescalable(*scores[:3]):
-        return tree_cpu.marginals(lengths, penalty, *scores)
-    _, counts = expected_counts(
-        lambda *tables: log_partition(TreeScores(*tables), lengths, penalty), scores, len(lengths)
-    )
-    return arc_marginals_by_marking(scores, lengths, penalty), counts[-1]
+        return tree_cpu.marginals(lengths, scores.length_penalty, *scores.tables)
+    return arc_marginals_by_marking(scores, lengths), _tag_marginals(scores, lengths)
 
 
-def arc_marginals_by_marking(scores: TreeScores, lengths: Tensor, penalty: float) -> Tensor:
+def _tag_marginals(scores: TreePotentials, lengths: Tensor) -> Tensor:
+    def total(emission: Tensor) -> Tensor:
+        return log_partition(scores._replace(emission=emission), lengths)
+
+    return expected_counts(total, [scores.emission], len(lengths))[1][0]
+
+
+def arc_marginals_by_marking(scores: TreePotentials, lengths: Tensor) -> Tensor:
     """Gives each tag three copies: plain, marked, and child of the marked.
 
     When word h alone is marked, the marginals of the third copies tell its dependents.
@@ -144,20 +142,75 @@ def arc_marginals_by_marking(scores: TreeScores, lengths: Tensor, penalty: float
     child = ban[torch.tensor([[0, 0, 1], [1, 1, 0], [0, 0, 1]])]  # [head's copy, dependent's copy]
     child = child.repeat_interleave(tags, 0).repeat_interleave(tags, 1)[:, None, None]
     grammar = (
-        scores.root.repeat(1, 3) + child[0, 0, 0],
-        scores.decision.repeat(1, 3, 1, 1, 1),
-        scores.attachment.repeat(1, 3, 1, 1, 3) + child,
+        scores.root.repeat(1, 1, 3) + child[0, 0, 0],
+        scores.decision.repeat(1, 1, 3, 1, 1, 1),
+        scores.attachment.repeat(1, 1, 3, 1, 1, 3) + child,
     )
     arcs = scores.emission.new_zeros(batch, size, size + 1)
     for head in range(size):
         banned = torch.tensor([[1, 0, 1] if word == head else [0, 1, 0] for word in range(size)])
         emission = scores.emission.repeat(1, 1, 3) + ban[banned].repeat_interleave(tags, 1)
-        _, (counts,) = expected_counts(
-            lambda table: log_partition(TreeScores(*grammar, table), lengths, penalty),
-            [emission],
-            batch,
-        )
+        counts = _tag_marginals(scores.with_tables([*grammar, emission]), lengths)
         arcs[..., head + 1] = counts[..., 2 * tags :].sum(-1)
         arcs[:, head, 0] = counts[:, head].sum(-1)
     arcs[..., 0] -= arcs[..., 1:].sum(-1)
     return arcs.clamp(min=0)
+
+
+def _top_item(length: int, penalty: float, *arrays: np.ndarray) -> Item:
+    root, decision, attachment, left, right, to_left, to_right = arrays  # charts: [width, start]
+    stop = decision[..., STOP].transpose(1, 2, 0)  # [side, valence, K]
+
+    def subtree(first: int, last: int, head: int, *slot: int) -> Ways:
+        """A word and a tag to head the span; `slot` is its own head's row of `attachment`."""
+        k = np.arange(last - first + 1)
+        rest = k[::-1]
+        scores = left[k, first] + stop[LEFT, k.clip(max=1)] + (attachment[slot] if slot else root)
+        scores += right[rest, first + k] + stop[RIGHT, rest.clip(max=1)]
+        if slot:
+            scores -= penalty * abs(first + k - head)[:, None]
+
+        def follow(way: int) -> tuple:
+            offset, tag = divmod(way, len(root))
+            word = first + offset
+            halves = *grow(word, tag, LEFT, offset), *grow(word, tag, RIGHT, last - word)
+            return (word, tag, head + 1), halves
+
+        return scores, follow
+
+    def grow(word: int, tag: int, side: int, width: int) -> tuple[Item, ...]:
+        return ((half, word, tag, side, width),) if width else ()
+
+    def half(word: int, tag: int, side: int, width: int) -> Ways:
+        """Peels off the outermost dependent, leaving a half of width k."""
+        k = np.arange(width)
+        rest, valence = k[::-1], k.clip(max=1)
+        if side == LEFT:
+            scores = left[k, word - k, tag] + to_left[rest, word - width, valence, tag]
+        else:
+            scores = right[k, word, tag] + to_right[rest, word + k + 1, valence, tag]
+
+        def follow(kept: int) -> tuple:
+            span = (word + kept + 1, word + width) if side else (word - width, word - kept - 1)
+            dependent = subtree, *span, word, tag, side, -1 if kept else 0
+            return (), (*grow(word, tag, side, kept), dependent)
+
+        return scores - penalty * k, follow
+
+    return subtree, 0, length - 1, -1
+
+
+@torch.no_grad()
+def top_items(scores: TreePotentials, lengths: Tensor, ring: Semiring) -> Iterator[Item | None]:
+    """Each sentence's chart, for `derivations`; None where no tree is possible."""
+    total, chart = inside(scores, lengths, ring)
+    batch, size, _ = scores.emission.shape
+    arrays = [floor(table[:, 0]).cpu().numpy() for table in scores[:3]]
+    for entries in chart[:4]:
+        dense = entries[0].new_zeros(batch, size, *entries[0].shape[1:])
+        for width, entry in enumerate(entries):
+            dense[:, width, : size - width] = entry
+        arrays.append(dense.cpu().numpy())
+    for b, length in enumerate(lengths.tolist()):
+        own = (array[b % len(array)] for array in arrays)
+        yield _top_item(length, scores.length_penalty, *own) if total[b].isfinite() else None

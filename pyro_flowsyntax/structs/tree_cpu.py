@@ -1,49 +1,22 @@
 """The inside algorithm of `tree` and its outside pass, compiled.
 
-Chart entries are probability vectors over tags, each times its own power of two, which keeps
-long sentences in range without a logarithm or an exponential in any inner loop. Both halves of
-a head carry the square root of its emission, so that its likely tags set their scales.
+Chart entries are `scaled` vectors over tags. Both halves of a head carry the square root of its
+emission, so that its likely tags set their scales.
 Charts are indexed [side, width, start], side 0 being the left.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .chain_cpu import probabilities
-from .compiled import in_threads, kernel, to_array
+from .compiled import Counts, in_threads, kernel, probabilities, to_array
+from .scaled import NOTHING, power, rescale
 from .semiring import centre_emission
 
-_REACH = 600
-_POWERS = np.concatenate([[0.0], 2.0 ** np.arange(1 - _REACH, _REACH + 1)])
-_NOTHING = -(2**40)  # the exponent of a vector of zeros
 _NEGLIGIBLE = 1e-9
 _LANES = 16  # Tags are padded to a multiple of this, which vector instructions then cover.
-
-
-@kernel
-def _power(exponent: int) -> float:
-    return _POWERS[min(max(exponent, -_REACH), _REACH) + _REACH]
-
-
-@kernel
-def _rescale(vector: np.ndarray, exponent: int) -> int:
-    """Brings the vector's sum near 1, and returns its new exponent."""
-    mass = 0.0
-    for k in range(len(vector)):
-        mass += vector[k]
-    if mass < 1e-290:
-        vector[:] = 0
-        return _NOTHING
-    shift = math.frexp(mass)[1]
-    factor = math.ldexp(1.0, -shift)
-    for k in range(len(vector)):
-        value = vector[k] * factor
-        vector[k] = 0.0 if value < 1e-140 else value  # Denormal products are slow.
-    return exponent + shift
 
 
 @kernel
@@ -53,7 +26,9 @@ def _neighbours(side: int, width: int, start: int, k: int) -> tuple[int, int]:
 
 
 @kernel
-def _inside(size: int, tables: Any, emission: np.ndarray, decay: np.ndarray, chart: Any) -> None:
+def _inside(
+    size: int, tables: tuple, emission: np.ndarray, decay: np.ndarray, chart: tuple
+) -> None:
     _, decision, attachment = tables
     half, closed, opened, whole, taken, half_scale, whole_scale = chart
     tags, last_valence = emission.shape[1], attachment.shape[1] - 1
@@ -65,7 +40,7 @@ def _inside(size: int, tables: Any, emission: np.ndarray, decay: np.ndarray, cha
                 if width == 0:
                     out[:] = emission[start]
                 else:
-                    out[:], top = 0, 2 * _NOTHING
+                    out[:], top = 0, 2 * NOTHING
                     for k in range(width):
                         own, other = _neighbours(side, width, start, k)
                         rest = width - k - 1
@@ -74,18 +49,16 @@ def _inside(size: int, tables: Any, emission: np.ndarray, decay: np.ndarray, cha
                         own, other = _neighbours(side, width, start, k)
                         rest, valence = width - k - 1, min(k, last_valence)
                         scale = half_scale[side, k, own] + whole_scale[side, rest, other]
-                        factor = _power(scale - top) * decay[k + 1]
+                        factor = power(scale - top) * decay[k + 1]
+                        offers = taken[side, valence]
                         for a in range(tags):
-                            out[a] += (
-                                factor * opened[side, k, own, a]
-                                * taken[side, valence, rest, other, a]
-                            )  # fmt: skip
-                half_scale[side, width, start] = _rescale(out, top)
+                            out[a] += factor * opened[side, k, own, a] * offers[rest, other, a]
+                half_scale[side, width, start] = rescale(out, top)
                 for a in range(tags):
                     opened[side, width, start, a] = out[a] * decision[side, min(width, 1), 0, a]
                     closed[side, width, start, a] = out[a] * decision[side, min(width, 1), 1, a]
         for start in range(count):
-            top = 2 * _NOTHING
+            top = 2 * NOTHING
             for k in range(width + 1):
                 top = max(top, half_scale[0, k, start] + half_scale[1, width - k, start + k])
             for side in range(2):
@@ -97,12 +70,12 @@ def _inside(size: int, tables: Any, emission: np.ndarray, decay: np.ndarray, cha
                 out[:] = 0
                 for k in range(width + 1):
                     scale = half_scale[0, k, start] + half_scale[1, width - k, start + k]
-                    factor = _power(scale - top) * _to_edge(side, width, k, size, decay)
+                    factor = power(scale - top) * _to_edge(side, width, k, size, decay)
                     for a in range(tags):
                         out[a] += (
                             factor * closed[0, k, start, a] * closed[1, width - k, start + k, a]
                         )
-                whole_scale[side, width, start] = _rescale(out, top)
+                whole_scale[side, width, start] = rescale(out, top)
         for side in range(2):
             for valence in range(last_valence + 1):
                 table = attachment[side, valence].T
@@ -117,7 +90,7 @@ def _to_edge(side: int, width: int, k: int, size: int, decay: np.ndarray) -> flo
 
 @kernel
 def _outside(
-    size: int, tables: Any, decay: np.ndarray, chart: Any, slopes: Any, counts: Any
+    size: int, tables: tuple, decay: np.ndarray, chart: tuple, slopes: tuple, counts: tuple
 ) -> None:
     """Reverses `_inside`. Each `d_` array is the derivative of log Z by the rescaled entries."""
     root, decision, attachment = tables
@@ -144,9 +117,9 @@ def _outside(
         for start in range(count):
             for k in range(width + 1):
                 scale = half_scale[0, k, start] + half_scale[1, width - k, start + k]
-                as_left = _power(scale - whole_scale[0, width, start])
+                as_left = power(scale - whole_scale[0, width, start])
                 as_left *= _to_edge(0, width, k, size, decay)
-                as_right = _power(scale - whole_scale[1, width, start])
+                as_right = power(scale - whole_scale[1, width, start])
                 as_right *= _to_edge(1, width, k, size, decay)
                 for a in range(tags):
                     pull = as_left * d_whole[0, width, start, a]
@@ -167,7 +140,7 @@ def _outside(
                     own, other = _neighbours(side, width, start, k)
                     rest, valence = width - k - 1, min(k, last_valence)
                     scale = half_scale[side, k, own] + whole_scale[side, rest, other]
-                    factor = _power(scale - half_scale[side, width, start]) * decay[k + 1]
+                    factor = power(scale - half_scale[side, width, start]) * decay[k + 1]
                     for a in range(tags):
                         pull = factor * out[a]
                         d_opened[side, k, own, a] += pull * taken[side, valence, rest, other, a]
@@ -184,7 +157,7 @@ def _add(target: np.ndarray, values: np.ndarray) -> None:
 
 @kernel
 def _arcs(
-    size: int, tables: Any, decay: np.ndarray, chart: Any, slopes: Any, arcs: np.ndarray
+    size: int, tables: tuple, decay: np.ndarray, chart: tuple, slopes: tuple, arcs: np.ndarray
 ) -> None:
     """For each span, pairs every head outside it with every word in it that could head it."""
     root, _, attachment = tables
@@ -202,7 +175,7 @@ def _arcs(
                     continue
                 for k in range(width + 1):
                     scale = half_scale[0, k, start] + half_scale[1, width - k, start + k]
-                    factor = _power(scale - whole_scale[side, width, start])
+                    factor = power(scale - whole_scale[side, width, start])
                     factor *= _to_edge(side, width, k, size, decay)
                     for a in range(tags):
                         subtrees[k, a] = (
@@ -218,7 +191,7 @@ def _arcs(
                     own = start - k - 1 if side else start + width + 1
                     grown = (side, width + k + 1, own if side else start)
                     scale = half_scale[side, k, own] + whole_scale[side, width, start]
-                    factor = _power(scale - half_scale[grown]) * decay[k + 1]
+                    factor = power(scale - half_scale[grown]) * decay[k + 1]
                     slope = d_half[grown]
                     for a in range(tags):
                         heads[k, a] = factor * slope[a] * opened[side, k, own, a]
@@ -232,7 +205,7 @@ def _arcs(
 
 
 @kernel
-def _vectors(size: int, tags: int, valences: int) -> Any:
+def _vectors(size: int, tags: int, valences: int) -> tuple:
     shape = (2, size, size, tags)
     taken = np.empty((2, valences, size, size, tags))
     return np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape), taken
@@ -278,30 +251,24 @@ def counts(
     emission: Tensor,
     counting: bool,
     arcs: np.ndarray | None = None,
-) -> tuple[np.ndarray, list[np.ndarray]]:
+) -> Counts:
     """log Z [B] and, if `counting`, each sentence's expected use of the four tables."""
     batch, size, tags = emission.shape
     centred, shift = centre_emission(emission, lengths)
     # The kernels want the tags last, to loop over contiguous memory.
-    tables = [root, decision.permute(0, 2, 3, 4, 1), attachment.permute(0, 2, 3, 1, 4)]
+    tables = [root[:, 0], decision[:, 0].movedim(1, -1), attachment[:, 0].movedim(1, -2)]
     weights = [
         _padded(np.exp(to_array(t)), axes) for t, axes in zip(tables, (1, 1, 2), strict=True)
     ]
     words = _padded(probabilities(centred / 2), 1)
     used = [np.zeros((batch, *table.shape[1:])) for table in (*weights, words)]
     total = np.full(batch, -np.inf)
-    in_threads(
-        _run, batch, lengths.cpu().numpy(), weights, words,
-        np.exp(-penalty * np.arange(size + 1.0)), total, used if counting else None, arcs,
-    )  # fmt: skip
+    decay, sizes = np.exp(-penalty * np.arange(size + 1.0)), lengths.cpu().numpy()
+    in_threads(_run, batch, sizes, weights, words, decay, total, used if counting else None, arcs)
     used = [table[..., :tags] for table in used]
     attachments = (used[2] * weights[2][..., :tags])[..., :tags, :].transpose(0, 3, 1, 2, 4)
-    return total + to_array(shift), [
-        used[0],
-        used[1].transpose(0, 4, 1, 2, 3),
-        attachments,
-        used[3],
-    ]
+    decisions = used[1].transpose(0, 4, 1, 2, 3)
+    return total + to_array(shift), [used[0], decisions, attachments, used[3]]
 
 
 def marginals(lengths: Tensor, penalty: float, *tables: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,13 +3,11 @@
 Otherwise "The", "It" and "In" tend to share a class, which hides what each of them depends on.
 """
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import chain
 
 from .corpus import Sentence
 from .corpus.punctuation import is_punctuation
-from .vectors.folding import normalise
+from .vectors.folding import normalise, word_counts
 
 
 def _first_word(sentence: Sentence) -> int | None:
@@ -18,11 +16,8 @@ def _first_word(sentence: Sentence) -> int | None:
 
 def usually_lower_case(sentences: Sequence[Sentence]) -> list[str]:
     """The words that, inside sentences, are commoner without a capital than with one."""
-    spellings = Counter(chain.from_iterable(sentences))
-    spellings.subtract(s[i] for s in sentences if (i := _first_word(s)) is not None)
-    inside: Counter[str] = Counter()
-    for word, count in spellings.items():
-        inside[normalise(word)] += count
+    inside = word_counts(sentences)
+    inside.subtract(word_counts([s[i]] for s in sentences if (i := _first_word(s)) is not None))
     return sorted(
         w for w, count in inside.items() if w.islower() and count > inside[w.capitalize()]
     )

@@ -57,7 +57,7 @@ def evaluate_tags(
     pairs = [pair for pair in zip(_values(gold, column), guesses, strict=True) if pair[0]]
     if not pairs:
         other = "xpos" if column == "upos" else "upos"
-        hint = f"; try --column {other}" if any(_values(gold, other)) else f" or {other.upper()}"
+        hint = f"; try `column={other!r}`" if any(_values(gold, other)) else f" or {other.upper()}"
         raise InputError(f"the gold file has no tags in {column.upper()}{hint}")
 
     answers, guesses = map(list, zip(*pairs, strict=True))

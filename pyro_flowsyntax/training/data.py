@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..models.tensors import home
 from ..models.words import is_blank
 from ..structs.semiring import valid_positions
 
@@ -35,6 +36,11 @@ class Dataset:
         return self.lengths.cumsum(0) - self.lengths
 
     @cached_property
+    def owners(self) -> Tensor:
+        """[N], each word's sentence."""
+        return torch.arange(len(self)).repeat_interleave(self.lengths)
+
+    @cached_property
     def observed(self) -> Tensor:
         """[V], false for blanks."""
         return ~is_blank(self.values, self.values.dim() - 1)
@@ -46,10 +52,11 @@ class Dataset:
 
     def moments(self) -> tuple[Tensor, Tensor]:
         """The mean [D] and covariance [D, D] of the vectors, over all the words."""
-        vectors, weights = self.values.nan_to_num(), self.frequencies / self.frequencies.sum()
-        mean = weights.to(vectors) @ vectors
+        vectors = self.values.nan_to_num()
+        weights = self.frequencies.to(vectors) / self.frequencies.sum()
+        mean = weights @ vectors
         centred = vectors - mean
-        return mean, (centred.T * weights.to(vectors)) @ centred
+        return mean, (centred.T * weights) @ centred
 
     def for_model(self, model: torch.nn.Module) -> "Dataset":
         """With the vectors in the model's dtype."""
@@ -75,16 +82,32 @@ class Dataset:
         return Batch(x.to(device), self.lengths[sentences].to(device), allowed)
 
     def groups(self, budget: int, power: int = 1) -> Iterator[Tensor]:
-        """Sentences of like length, as many as keep their count × length^power within `budget`."""
+        """Sentences of like length, as many as keep their count × length^power within `budget`.
+
+        Empty ones are left out.
+        """
         lengths, order = self.lengths.sort(descending=True, stable=True)
         done = 0
-        while done < len(self):
+        while done < len(self) and lengths[done]:
             longest = int(lengths[done])
             count = min(
                 max(budget // longest**power, 1), int((3 * lengths[done:] > 2 * longest).sum())
             )
             yield order[done : done + count]
             done += count
+
+    def keeping(self, kept: Tensor) -> "Dataset":
+        """Only the words that are `kept` [N], which may leave sentences empty."""
+        lengths = self.owners[kept].bincount(minlength=len(self))
+        return replace(self, rows=self.rows[kept], lengths=lengths)
+
+    def in_pieces(self, limit: int) -> "Dataset":
+        """The same words, with empty sentences dropped and longer ones than `limit` cut evenly."""
+        pieces = []
+        for length in self.lengths.tolist():
+            count = -(-length // limit)
+            pieces += [(length + piece) // count for piece in range(count)]
+        return replace(self, lengths=torch.tensor(pieces, dtype=torch.long))
 
     def select(self, sentences: Tensor) -> "Dataset":
         """These sentences only, with only their words."""
@@ -95,8 +118,6 @@ class Dataset:
         return Dataset(self.values[used], rows, lengths, allowed)
 
 
-def home(model: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
-    """The device and dtype that the model computes in."""
-    tensors = (t for t in (*model.parameters(), *model.buffers()) if t.is_floating_point())
-    first = next(tensors, torch.empty(0))
-    return first.device, first.dtype
+def as_observed(states: Tensor, lengths: Tensor, count: int) -> Dataset:
+    """Tags [N] as the words of a categorical emission."""
+    return Dataset(torch.arange(count), states, lengths)

@@ -19,6 +19,12 @@ def own_param_store() -> Iterator[None]:
 
 
 @contextmanager
+def inference() -> Iterator[None]:
+    with own_param_store(), torch.no_grad():
+        yield
+
+
+@contextmanager
 def isolated(
     seed: int, device: torch.device | None = None, dtype: torch.dtype = torch.float32
 ) -> Iterator[None]:
@@ -47,7 +53,7 @@ def isolated(
 @contextmanager
 def unvalidated() -> Iterator[None]:
     """Without Pyro's checks, which cost a fifth of a step."""
-    checking = torch.distributions.Distribution._validate_args
+    checking = torch.distributions.Distribution._validate_args  # noqa: SLF001
     try:
         with pyro.validation_enabled(False):
             yield

@@ -1,10 +1,12 @@
 """Fewer states from more: again and again, join the two whose union loses the least likelihood."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.special import xlogy
 
-from .em import Counts
+from .statistics import Statistics
 
 
 def _pooling_gain(counts: Tensor) -> Tensor:
@@ -23,20 +25,19 @@ def _merge_costs(transition: Tensor, mass: Tensor, means: Tensor) -> Tensor:
     return moves + spread - _pooling_gain(mass[:, None])
 
 
-def merge_states(counts: Counts, means: Tensor, states: int) -> Counts:
+def merge_states(counts: Statistics, means: Tensor, states: int) -> Statistics:
     """The counts of `states` states, given the present means [K, D] divided by the deviation."""
+    initial, transition = counts.prior
     mass, means = counts.words.sum(0) + 1e-6, means.double()
     members = torch.eye(len(mass), dtype=torch.float64)  # [old, new]
     while members.size(1) > states:
         pooled = mass @ members
         centres = members.T @ (mass[:, None] * means) / pooled[:, None]
-        costs = _merge_costs(members.T @ counts.transition @ members, pooled, centres)
+        costs = _merge_costs(members.T @ transition @ members, pooled, centres)
         kept, lost = divmod(int(costs.fill_diagonal_(torch.inf).argmin()), len(costs))
         members[:, kept] += members[:, lost]
         members = members[:, torch.arange(len(costs)) != lost]
-    return Counts(
-        counts.initial @ members,
-        members.T @ counts.transition @ members,
-        counts.words @ members,
-        counts.log_likelihood,
-    )
+    # The largest first, so that rounding, which breaks ties above, does not number them.
+    members = members[:, (mass @ members).argsort(descending=True)]
+    prior = initial @ members, members.T @ transition @ members
+    return replace(counts, prior=prior, words=counts.words @ members)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..models.bias import TreeBias
-from ..structs.tree import LEFT, RIGHT
+from ..structs.potentials import LEFT, RIGHT
 from .data import Dataset
 
 

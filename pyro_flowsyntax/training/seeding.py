@@ -1,24 +1,19 @@
 """Giving a model, built-in or the user's own, the result of a start."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..models.emissions import FlowEmission, GaussianEmission
+from ..models.emissions import Fittable, FlowEmission, GaussianEmission, core_of
 from ..models.structured import StructuredModel
-from .data import Dataset, home
+from ..models.tensors import home
+from .data import Dataset
 
 
-def core_of(emission: Any) -> Any:
-    """The emission under any flows."""
-    while isinstance(emission, FlowEmission):
-        emission = emission.base
-    return emission
-
-
-def has_m_step(module: Any) -> bool:
-    return hasattr(core_of(module), "m_step")
+def seed_prior(model: StructuredModel, counts: Sequence[Tensor]) -> None:
+    if isinstance(model.prior, Fittable):
+        model.prior.m_step(*(table.to(*home(model)) for table in counts))
 
 
 @torch.no_grad()
@@ -32,9 +27,13 @@ def as_seen_by_core(model: StructuredModel, data: Dataset) -> Tensor:
 
 
 @torch.no_grad()
-def seed_emission(emission: Any, data: Dataset, counts: Tensor, variance: Tensor | None) -> None:
+def seed_emission(
+    emission: nn.Module, data: Dataset, counts: Tensor, variance: Tensor | None
+) -> None:
     """Fits the core emission to the words' tag counts [V, K], and sets an unset variance [D]."""
     core = core_of(emission)
+    if not isinstance(core, Fittable):
+        return
     device, dtype = home(core)
     words = data.for_model(core).values[data.observed].to(device)
     counts = counts[data.observed].to(device, dtype)
@@ -45,5 +44,5 @@ def seed_emission(emission: Any, data: Dataset, counts: Tensor, variance: Tensor
             # Each tag's spread relative to the average, taken half-way, as some own one word.
             mass = counts.sum(0)[:, None]
             spread = (counts.T @ words**2 - mass * core.mean**2).clamp(min=0)
-            average = (spread.sum(0) / mass.sum()).clamp(min=1e-12)
+            average = (spread.sum(0) / mass.sum()).maximum(1e-12 * core.base_variance[0])
             core.base_variance *= (1 + spread / mass.clamp(min=1e-6) / average) / 2

@@ -5,43 +5,46 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
 
-import pyro
 import torch
-from pyro.infer import SVI, Trace_ELBO, TraceEnum_ELBO
+from pyro.infer import ELBO, SVI, Trace_ELBO, TraceEnum_ELBO
 from pyro.optim import PyroOptim
-from pyro.poutine.messenger import Messenger
+from torch import Tensor
 
 from ..errors import TrainingError
+from ..models.bias import Steer, Steering
 from ..models.structured import StructuredModel
-from .data import Dataset, home
+from .data import Dataset
 from .isolation import unvalidated
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Schedule:
     epochs: int
     learning_rate: float
     batch_size: int = 32
     decay: bool = True  # lower the rate in a straight line to 0
-    noise: float = 0.0  # jitter on the vectors, in standard deviations of the data
+    noise: float | None = None  # jitter on the vectors, in standard deviations of the data
     emission_rate: float = 1.0  # the emission's learning rate, as a share of the prior's
+    explicit: bool = False  # train the explicit form, with `TraceEnum_ELBO`
+    guide: Callable[..., object] | None = None
+    optimiser: PyroOptim | None = None
+    elbo: ELBO | None = None
 
 
 class FusedAdam(PyroOptim):
     """One Adam for all the parameters, where `pyro.optim.Adam` would keep one for each."""
 
-    def __init__(self, schedule: Schedule, steps: int) -> None:
+    def __init__(self, schedule: Schedule, steps: int, emission: torch.nn.Module) -> None:
         super().__init__(torch.optim.Adam, {})
         self.schedule, self.steps, self.step = schedule, steps, 0
         self.adam = torch.optim.Adam([{"params": []}, {"params": []}], fused=True)
-        self.seen: set[torch.Tensor] = set()
+        self.seen: set[Tensor] = set()
+        self.emission = set(emission.parameters())
 
-    def __call__(self, params: Iterable[torch.Tensor], *args: Any, **kwargs: Any) -> None:
+    def __call__(self, params: Iterable[Tensor], *args: object, **kwargs: object) -> None:
         for parameter in set(params) - self.seen:
-            name = pyro.get_param_store().param_name(parameter) or ""
-            self.adam.param_groups[".emission" in name]["params"].append(parameter)
+            self.adam.param_groups[parameter in self.emission]["params"].append(parameter)
             self.seen.add(parameter)
         left = 1 - self.step / self.steps if self.schedule.decay else 1
         shares = 1, self.schedule.emission_rate
@@ -51,8 +54,66 @@ class FusedAdam(PyroOptim):
         self.step += 1
 
 
-def no_guide(*args: Any, **kwargs: Any) -> None:
+def no_guide(*args: object, **kwargs: object) -> None:
     """With the structure summed out nothing is latent, so SVI is maximum likelihood."""
+
+
+class Loop:
+    """Trains a model in place, an epoch at a time.
+
+    `steer` gives, for the numbers of a batch's sentences, the way to reweight their trees.
+    """
+
+    def __init__(
+        self,
+        model: StructuredModel,
+        data: Dataset,
+        schedule: Schedule,
+        steer: Callable[[Tensor], Steer] | None = None,
+    ) -> None:
+        self.model, self.schedule, self.steer, self.done = model, schedule, steer, 0
+        self.data, self.noise = data.for_model(model), None
+        if schedule.noise and data.values.dim() == 2:
+            self.noise = schedule.noise * self.data.moments()[1].diagonal().sqrt()
+        steps = math.ceil(len(data) / schedule.batch_size) * schedule.epochs
+        usual = TraceEnum_ELBO(max_plate_nesting=1) if schedule.explicit else Trace_ELBO()
+        self.svi = SVI(
+            model.explicit if schedule.explicit else model,
+            no_guide if schedule.guide is None else schedule.guide,
+            schedule.optimiser or FusedAdam(schedule, steps, model.emission),
+            schedule.elbo or usual,
+        )
+
+    def _loss(self, method: Callable[..., float], sentences: Tensor, noise: Tensor | None) -> float:
+        batch = self.data.batch(sentences, self.model.device, noise)
+        with Steering(self.steer(sentences)) if self.steer else nullcontext():
+            loss = method(*batch, len(self.data))
+        if not math.isfinite(loss):
+            raise TrainingError(
+                f"the loss became {loss} in epoch {self.done}; try a lower learning rate"
+            )
+        return loss * len(sentences) / len(self.data)
+
+    def epoch(self) -> float:
+        """The ELBO per word."""
+        self.done += 1
+        self.model.train()
+        first, *others = torch.randperm(len(self.data)).split(self.schedule.batch_size)
+        with _without_nan_warnings():
+            with nullcontext() if self.done == 1 else unvalidated():
+                loss = self._loss(self.svi.step, first, self.noise)
+            with unvalidated():
+                loss += sum(self._loss(self.svi.step, batch, self.noise) for batch in others)
+        return -loss / len(self.data.rows)
+
+    def settle(self) -> None:
+        """Leaves the model ready to use, having tried its last update."""
+        self.model.eval().zero_grad()
+        with torch.random.fork_rng([]), _without_nan_warnings(), unvalidated():
+            self._loss(self.svi.evaluate_loss, torch.arange(min(len(self.data), 8)), None)
+        median = getattr(self.schedule.guide, "median", None)
+        if median and (self.done or not self.model.medians):
+            self.model.set_medians(median())
 
 
 @contextmanager
@@ -60,53 +121,3 @@ def _without_nan_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Encountered (NaN|.inf)")  # Our errors say it better.
         yield
-
-
-def train_epochs(
-    model: StructuredModel,
-    data: Dataset,
-    schedule: Schedule,
-    handler: Messenger | None = None,
-    explicit: bool = False,
-    guide: Any = None,
-    optimiser: PyroOptim | None = None,
-    elbo: Any = None,
-) -> Iterator[float]:
-    """Trains the model in place, yielding each epoch's ELBO per word."""
-    steps = math.ceil(len(data) / schedule.batch_size)
-    form: Callable[..., Any] = model.explicit if explicit else model  # type: ignore[assignment]
-    svi = SVI(
-        handler(form) if handler else form,
-        no_guide if guide is None else guide,
-        optimiser or FusedAdam(schedule, steps * schedule.epochs),
-        elbo or (TraceEnum_ELBO(max_plate_nesting=1) if explicit else Trace_ELBO()),
-    )
-    data, device = data.for_model(model), home(model)[0]
-    noise = None
-    if schedule.noise and data.values.dim() == 2:
-        noise = schedule.noise * data.moments()[1].diagonal().sqrt()
-
-    def step(sentences: torch.Tensor) -> float:
-        loss = svi.step(*data.batch(sentences, device, noise), len(data))
-        if not math.isfinite(loss):
-            raise TrainingError(
-                f"the loss became {loss} in epoch {epoch}; try a lower learning rate"
-            )
-        return loss * len(sentences) / len(data)
-
-    for epoch in range(1, schedule.epochs + 1):
-        batches = torch.randperm(len(data)).split(schedule.batch_size)
-        with _without_nan_warnings():
-            with nullcontext() if epoch == 1 else unvalidated():
-                loss = step(batches[0])
-            with unvalidated():
-                loss += sum(map(step, batches[1:]))
-        yield -loss / len(data.rows)
-    model.zero_grad()
-    # The last update has not been tried yet. This also sets up a guide that has never run.
-    with _without_nan_warnings(), unvalidated():
-        loss = svi.evaluate_loss(*data.batch(torch.arange(min(len(data), 8)), device), len(data))
-    if not math.isfinite(loss):
-        raise TrainingError(f"the loss became {loss} at the end; try a lower learning rate")
-    if hasattr(guide, "median"):
-        model.set_medians(guide.median())

@@ -12,11 +12,12 @@ from .data import Dataset
 from .em import e_step, m_step, run_em
 from .merging import merge_states
 from .restarts import Start
-from .svi import Schedule, train_epochs
+from .svi import Loop, Schedule
+from .units import varying_columns
 
 
-@dataclass(frozen=True)
-class TagStart:
+@dataclass(frozen=True, kw_only=True)
+class HMMStart:
     tempered: bool = True  # widen the variance by `temperature`
     surplus: int = 2  # fit this many times the states, then merge down
     iterations: int = 20
@@ -31,17 +32,19 @@ def temperature(covariance: Tensor) -> float:
     All states merge above the largest eigenvalue of the correlation matrix. The norm of the
     eigenvalues grows with the number of directions along which they can part.
     """
-    deviation = covariance.diagonal().sqrt().clamp(min=1e-12)
+    deviation = covariance.diagonal().sqrt()
     spectrum = torch.linalg.eigvalsh(covariance / deviation / deviation[:, None])
     return float(min(0.12 * spectrum.norm(), 0.6 * spectrum.max()))
 
 
 def data_variance(data: Dataset, tempered: bool) -> Tensor:
-    covariance = data.moments()[1]
-    variance = covariance.diagonal()
-    if not variance.max() > 1e-10 * data.values.nan_to_num().square().mean():
+    """[D]. A constant column, which says nothing, is given the others' mean."""
+    varying = varying_columns(data.values[data.frequencies > 0])
+    if not varying.any():
         raise TrainingError("all the words have the same vector, so the states would merge")
-    return variance.clamp(min=1e-6 * variance.max()) * (temperature(covariance) if tempered else 1)
+    covariance = data.moments()[1]
+    variance = covariance.diagonal().where(varying, covariance.diagonal()[varying].mean())
+    return variance * (temperature(covariance[varying][:, varying]) if tempered else 1)
 
 
 def plain_hmm(data: Dataset, states: int) -> TagModel:
@@ -73,17 +76,19 @@ def check_distinct(word_counts: Tensor) -> None:
     distinct = int((~repeated & (word_counts.sum(0) > 0.1)).sum())
     if 2 * distinct < states:
         raise TrainingError(
-            f"most states merged, leaving {distinct} of {states}; ask for fewer --states"
+            f"most states merged, leaving {distinct} of {states}; ask for fewer `states`"
         )
 
 
-def start_tagger(data: Dataset, states: int, recipe: TagStart) -> Start:
+def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Start:
     """One restart. Its variance depends on the data alone, so that likelihoods compare."""
     history: list[float] = []
     if recipe.svi:
         model = near_the_mean(data, states, recipe.tempered)
         model.prior.transition.data.uniform_()
-        history += train_epochs(model, data, recipe.svi)
+        loop = Loop(model, data, recipe.svi)
+        history += [loop.epoch() for _ in range(recipe.svi.epochs)]
+        loop.settle()
     elif data.values.dim() == 1:
         model = plain_hmm(data, states)
         history += run_em(model, data, recipe.discrete_iterations)
@@ -100,4 +105,4 @@ def start_tagger(data: Dataset, states: int, recipe: TagStart) -> Start:
     counts = e_step(model, data)
     if data.allowed is None:  # States that share a name may as well be alike.
         check_distinct(counts.words)
-    return Start(model.state_dict(), [*history, counts.log_likelihood])
+    return Start(model.state_dict(), [*history, counts.per_word])

@@ -1,44 +1,51 @@
 """Where a parser starts: a DMV over given tags, fitted by EM."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
 
 import torch
 from torch import Tensor
 
 from ..models.bias import TreeBias
-from ..structs import eisner
-from ..structs.eisner import ArcScores
-from ..structs.tree import GO, STOP
+from ..structs import eisner, eisner_cpu
+from ..structs.potentials import TreePotentials
+from ..structs.semiring import MAX, valid_positions
 from .data import Dataset
+from .statistics import Statistics
 
-Total = Callable[[ArcScores, Tensor], Tensor]
-
-
-def _scores(tables: Sequence[Tensor], tags: Tensor) -> ArcScores:
-    """The DMV's tables, looked up for the tags [B, T]."""
-    root, decision, attachment = tables
-    states, positions = len(root), torch.arange(tags.size(1))
-    arcs = (attachment + decision[..., GO, None]).transpose(2, 3).reshape(-1, 2)
-    side = (positions > positions[:, None]).long()  # [head, dependent]
-    rows = (2 * tags[:, :, None] + side) * states + tags[:, None]
-    arc = arcs.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-    return ArcScores(root[tags], decision[..., STOP][tags], arc)
+Grammar = Sequence[Tensor]  # root, decision and attachment
+Arcs = Callable[[Tensor], Tensor]  # from the numbers of B sentences to scores [B or 1, T, T + 1]
 
 
-def _e_step(tables: Sequence[Tensor], data: Dataset, total: Total) -> tuple[list[Tensor], float]:
-    """Counts shaped like the tables, which are the gradient of `total`, and its mean per word."""
-    tables = [table.detach().requires_grad_() for table in tables]
-    score = 0.0
-    for group in data.groups(200_000, 2):
-        tags, lengths, _ = data.batch(group, torch.device("cpu"))
-        summed = total(_scores(tables, tags), lengths).sum()
-        summed.backward()
-        score += summed.item()
-    counts = [torch.zeros_like(table) if table.grad is None else table.grad for table in tables]
-    return counts, score / len(data.rows)
+def e_step(grammar: Grammar, data: Dataset, arcs: Arcs | None, hard: bool = False) -> Statistics:
+    """Expected counts or, if `hard`, those of the best trees."""
+    states = len(data.values)
+
+    def share(sentences: Tensor) -> Statistics:
+        tags, lengths, _ = data.batch(sentences, torch.device("cpu"))
+        tables = [table[None, None].detach().requires_grad_(hard) for table in grammar]
+        emission = torch.eye(states).log()[tags]
+        scores = TreePotentials().with_tables([*tables, emission])
+        scores = scores._replace(arcs=arcs(sentences) if arcs else scores.all_arcs())
+        if hard:
+            total = eisner.inside(scores, lengths, MAX)[0].sum()
+            counts = torch.autograd.grad(total, tables, materialize_grads=True)
+        else:
+            totals, used = eisner_cpu.counts(
+                lengths, tags[..., None], *scores.tables, counting=True, pooled=True
+            )
+            total, counts = totals.sum(), tuple(map(torch.from_numpy, used[:3]))
+        words = tags[valid_positions(lengths, tags.size(1))]
+        emitted = words.bincount(minlength=states).diag().double()
+        return Statistics(
+            tuple(c[0, 0].double() for c in counts), emitted, total.item(), len(words)
+        )
+
+    return reduce(add, map(share, data.groups(40_000, 2)))
 
 
-def _m_step(counts: Sequence[Tensor], smoothing: float, extended: bool) -> list[Tensor]:
+def m_step(counts: Sequence[Tensor], smoothing: float, extended: bool) -> Grammar:
     root, decision, attachment = counts
     attachment = attachment if extended else attachment.sum(2, keepdim=True)
     tables = [(table + smoothing).log().log_softmax(-1) for table in (root, decision, attachment)]
@@ -52,34 +59,34 @@ def _uniform(states: int) -> list[Tensor]:
 
 def biased_em(
     data: Dataset, bias: TreeBias, extended: bool, iterations: int
-) -> tuple[list[Tensor], list[float]]:
+) -> tuple[Sequence[Tensor], list[float]]:
     """Soft EM from the uniform grammar: the last counts, and each iteration's score."""
     root, decision, attachment = _uniform(len(data.values))
     history = []
     for _ in range(iterations):
-        tables = root + bias.root, decision, attachment + bias.attachment
-        counts, score = _e_step(tables, data, eisner.log_partition)
-        root, decision, attachment = _m_step(counts, 0.1, extended)
-        history.append(score)
-    return counts, history
+        found = e_step([root + bias.root, decision, attachment + bias.attachment], data, None)
+        root, decision, attachment = m_step(found.prior, 0.1, extended)
+        history.append(found.per_word)
+    return found.prior, history
 
 
-def viterbi_em(data: Dataset, extended: bool, iterations: int) -> tuple[list[Tensor], list[float]]:
+def viterbi_em(
+    data: Dataset, extended: bool, iterations: int
+) -> tuple[Sequence[Tensor], list[float]]:
     """The paper's start: hard EM with add-one smoothing, from a preference for short arcs."""
 
-    def harmonic(scores: ArcScores, lengths: Tensor) -> Tensor:
-        positions = torch.arange(scores.root.size(1))
+    def harmonic(sentences: Tensor) -> Tensor:
+        positions = torch.arange(int(data.lengths[sentences].max()))
         weight = -((positions - positions[:, None]).abs() + 2).log()
         # Chains of neighbours tie wherever their root is. Taking the first would fix every
         # head on the left, which hard EM never undoes, so chance decides.
-        root = scores.root + 0.01 * torch.rand_like(scores.root)
-        arc = scores.arc + weight[..., None]
-        return eisner.best_score(scores._replace(root=root, arc=arc), lengths)
+        root = 0.01 * torch.rand(len(sentences), len(positions), 1)
+        return torch.cat([root, weight.expand(len(sentences), -1, -1)], -1)
 
-    tables = _uniform(len(data.values))
-    tables[1] = torch.tensor([[0.7, 0.3], [0.3, 0.7]]).log().expand_as(tables[1])
-    counts, history = _e_step(tables, data, harmonic)[0], []
+    grammar = _uniform(len(data.values))
+    grammar[1] = torch.tensor([[0.7, 0.3], [0.3, 0.7]]).log().expand_as(grammar[1])
+    found, history = e_step(grammar, data, harmonic, hard=True), []
     for _ in range(iterations):
-        counts, score = _e_step(_m_step(counts, 1.0, extended), data, eisner.best_score)
-        history.append(score)
-    return [table + 0.9 for table in counts], history  # An M-step adds the last 0.1.
+        found = e_step(m_step(found.prior, 1.0, extended), data, None, hard=True)
+        history.append(found.per_word)
+    return [table + 0.9 for table in found.prior], history  # An M-step adds the last 0.1.

@@ -3,25 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from rich.cells import cell_len
 
 from ..analysers.analyser import Analyser
-from ..analysers.encoding import as_sentences
-from ..analysers.parser import Parser, is_modelled
+from ..analysers.inputs import Array, Corpus, Vectors, as_sentences
+from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
+from ..models.context import takes_context
+from ..models.tensors import home
 from ..text.corpus import Sentence
 from ..text.drawing.layout import LONGEST, shown_tags, stack_arcs
 from ..text.metrics import evaluate_tags
-from ..training.data import home
-from ..training.isolation import own_param_store
+from ..training.isolation import inference
 from .canvas import as_typed, class_colours, heat_map, new_axes
 
 _WORDS_IN_SPACES = 5000
@@ -40,7 +41,7 @@ def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
     if not start and not svi:
         raise InputError("this model has no training history")
     ax = ax or new_axes(6.5, 3.4)
-    lines: list[Any] = []
+    lines: list[Line2D] = []
     if start:
         lines += ax.plot(range(1, len(start) + 1), start, ".-", color="C0", label="start")
         ax.set_ylabel("log-likelihood per word, start", color="C0")
@@ -48,7 +49,7 @@ def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
             ends = [len(start)] * len(restarts)
             lines += ax.plot(ends, restarts, "x", color="C0", label="end of each restart")
     if svi:
-        own: Any = ax.twinx() if start else ax
+        own = ax.twinx() if start else ax
         lines += own.plot(np.arange(len(svi)) + len(start) + 1, svi, ".-", color="C1", label="SVI")
         own.set_ylabel("log-likelihood per word, SVI", color="C1")
     if refit:
@@ -69,7 +70,9 @@ def transitions(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
     extended DMV also has tables for the later dependents.
     """
     _check_analyser(analyser)
-    with own_param_store(), torch.no_grad():
+    if takes_context(analyser.model.prior):
+        raise InputError("this prior's tables vary with the sentence")
+    with inference():
         tables = [_numpy(table.exp()) for table in analyser.model.tables()]
     names = analyser.names
     if isinstance(analyser, Tagger):
@@ -127,9 +130,9 @@ def classes(
 
 def spaces(
     analyser: Analyser,
-    sentences: Iterable[Any],
+    sentences: Corpus,
     *,
-    vectors: Sequence[Any] | None = None,
+    vectors: Vectors = None,
     ax: Sequence[Axes] | None = None,
 ) -> tuple[Axes, Axes]:
     """The observed vectors x beside the latent e = f⁻¹(x), coloured by class, on a pair of axes.
@@ -138,10 +141,11 @@ def spaces(
     more than two dimensions are shown by each space's first two principal components.
     """
     _check_analyser(analyser)
+    assert isinstance(analyser, Tagger | Parser)
     if ax is not None and np.shape(ax) != (2,):  # type: ignore[arg-type]
         raise InputError("`spaces` draws on a pair of axes, as from `plt.subplots(1, 2)`")
     x, tags = _sample_words(analyser, *as_sentences(sentences, vectors))
-    with own_param_store(), torch.no_grad():
+    with inference():
         e = analyser.model.latent(x.to(*home(analyser.model)))
     names = list(dict.fromkeys(analyser.names))
     numbers = np.array([names.index(tag) for tag in tags])
@@ -167,7 +171,11 @@ def spaces(
 
 
 def posterior(
-    analyser: Analyser, sentence: Any, *, vectors: Any = None, ax: Axes | None = None
+    analyser: Analyser,
+    sentence: Iterable[str] | Array,
+    *,
+    vectors: Array | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """For each word of one sentence, the probability of each tag or, from a parser, each head.
 
@@ -179,7 +187,7 @@ def posterior(
     labels = [str(i + 1) for i in range(len(words))] if set(words) == {"_"} else list(words)
     if isinstance(analyser, Parser):
         heads = analyser.posterior([words], vectors=arrays).arc_marginals[0]
-        seen = [a for a, b in zip(labels, words, strict=True) if is_modelled(b, arrays is not None)]
+        seen = [labels[place] for place in analyser.positions([words])[0]]
         ax = heat_map(ax, _numpy(heads), seen, ["root", *seen], "P(head | sentence)")
         ax.set(xlabel="head", ylabel="word")
         return ax
@@ -223,7 +231,7 @@ def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _check_analyser(analyser: Any) -> None:
+def _check_analyser(analyser: object) -> None:
     if not isinstance(analyser, Tagger | Parser):
         raise InputError(f"expected a tagger or a parser, not a {type(analyser).__name__}")
 
@@ -238,19 +246,15 @@ def _numpy(values: torch.Tensor) -> np.ndarray:
 
 
 def _sample_words(
-    analyser: Any, sentences: list[Sentence], vectors: Any
+    analyser: Tagger | Parser, sentences: list[Sentence], vectors: Vectors
 ) -> tuple[torch.Tensor, list[str]]:
     """Vectors [N, D] that the model sees, and the class that it gives each."""
     if not any(sentences):
         raise InputError("the corpus has no words")
     step = -(-sum(map(len, sentences)) // _WORDS_IN_SPACES)
     sentences, vectors = sentences[::step], None if vectors is None else vectors[::step]
-    if isinstance(analyser, Parser):
-        data, kept, _ = analyser._prepare(sentences, vectors, None)
-        analyse = analyser.parse
-    else:
-        data = analyser._encode(sentences, vectors, None)
-        kept, analyse = torch.ones_like(data.rows, dtype=torch.bool), analyser.tag
+    data, kept, _ = analyser.encoded(sentences, vectors, None)
+    analyse = analyser.parse if isinstance(analyser, Parser) else analyser.tag
     if data.values.dim() != 2 or data.values.size(1) < 2:
         raise InputError(
             "`spaces` needs a model of vectors in 2 dimensions or more; a discrete one has none"

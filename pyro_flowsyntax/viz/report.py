@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
-from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -26,7 +25,7 @@ from .summary import examples, words_by_class
 _WORDS_IN_CLASS = 15
 _LONGEST_WORD = 40
 # Real text, not outlines, lets the browser find a font for any script. The salt fixes the ids.
-_SVG: dict[Any, Any] = {
+_SVG: dict = {
     "svg.fonttype": "none",
     "svg.hashsalt": "flowsyntax",
     "svg.image_inline": True,
@@ -84,30 +83,38 @@ def _page(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> Iterator
     yield _picture(
         "One sentence's posterior",
         f"How sure the model is of each word's {'head' if parses else 'class'}.",
-        plots.posterior, analyser, shown[0],
-    )  # fmt: skip
+        plots.posterior,
+        analyser,
+        shown[0],
+    )
     if not given_tags:
         yield _picture(
             "Classes against gold tags",
             "A class that matches one tag has a single dark cell in its column.",
-            plots.classes, gold, analyses,
-        )  # fmt: skip
+            plots.classes,
+            gold,
+            analyses,
+        )
     yield _picture(
         "Attachments" if parses else "Transitions",
         "What a head takes, nearest first." if parses else "Which class follows which.",
-        plots.transitions, analyser,
-    )  # fmt: skip
+        plots.transitions,
+        analyser,
+    )
     yield _picture(
         "Observed and latent space",
         "A sample of the words, coloured by class. Without a flow the two spaces are the same.",
-        plots.spaces, analyser, gold,
-    )  # fmt: skip
+        plots.spaces,
+        analyser,
+        gold,
+    )
     yield _picture(
         "Training",
         "The start and SVI see different data, so each has its own scale. "
         "A tagger's start drops where its surplus states are merged.",
-        plots.training, analyser,
-    )  # fmt: skip
+        plots.training,
+        analyser,
+    )
 
 
 def _analyse(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> tuple[Analyses, bool]:
@@ -132,7 +139,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "
     return "\n".join([f'<table class="{kind}">', *lines, "</table>"])
 
 
-def _score_table(labels: dict[str, str], columns: dict[str, dict[str, Any]]) -> str:
+def _score_table(labels: dict[str, str], columns: dict[str, dict]) -> str:
     scores = columns.values()
     rows = [
         [label, *(f"{s[key]:.1f}" if key in s and s["words"] else "-" for s in scores)]
@@ -175,7 +182,7 @@ def _classes(analyses: Analyses) -> str:
     return _section("Classes", "The largest first.", table)
 
 
-def _picture(title: str, note: str, plot: Callable[..., Any], *arguments: Any) -> str:
+def _picture(title: str, note: str, plot: Callable[..., object], *arguments: object) -> str:
     """A section with the plot as inline SVG, or nothing if it does not suit the model or corpus."""
     svg = io.StringIO()
     with rc_context(_SVG), warnings.catch_warnings():

@@ -10,7 +10,7 @@ def words_by_class(analyses: Analyses) -> dict[str, Counter[str]]:
     classes: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence, tags in zip(analyses, analyses.tags, strict=True):
         for word, tag in zip(sentence, tags, strict=True):
-            classes[tag][word] += 1
+            classes[str(tag)][word] += 1
     return dict(sorted(classes.items(), key=lambda item: -item[1].total()))
 
 

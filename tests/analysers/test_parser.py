@@ -8,7 +8,7 @@ from pyro.infer import SVI, Trace_ELBO
 from pyro.optim import Adam
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.analysers.parser import as_observed
+from pyro_flowsyntax.training.data import as_observed
 from pyro_flowsyntax.training.isolation import isolated
 from pyro_flowsyntax.training.tree_start import viterbi_em
 

@@ -39,9 +39,9 @@ def test_truncated_foreign_and_newer_files_are_named_as_such(toy_tagger, tmp_pat
         with pytest.raises(fs.InputError, match=message):
             fs.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", 2)
+        patch.setattr(archive, "FORMAT_VERSION", 99)
         toy_tagger.save(path)
-    with pytest.raises(fs.InputError, match="format version 2.*upgrade"):
+    with pytest.raises(fs.InputError, match="format version 99.*upgrade"):
         fs.load(path)
 
 

@@ -104,7 +104,7 @@ def test_a_gaussian_model_can_be_continued_with_a_flow(toy, toy_vectors):
     flow = fs.train_tagger(toy, init=gaussian, layers=2, epochs=0, progress=False)
     assert isinstance(flow.model.emission, fs.FlowEmission)
     assert flow.tag(toy).tags == gaussian.tag(toy).tags
-    with pytest.raises(fs.InputError, match="--states 8, which cannot change"):
+    with pytest.raises(fs.InputError, match="`states` 8, which cannot change"):
         fs.train_tagger(toy, init=gaussian, states=9)
 
 
@@ -162,10 +162,10 @@ def test_empty_input_and_empty_sentences_come_back(toy_tagger, toy_parser):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"states": 1}, "--states must be"),
-        ({"states": 500}, "lower --states"),
-        ({"dimensions": 500}, "set --dimensions"),
-        ({"emission": "gaussian", "layers": 2}, "--layers needs"),
+        ({"states": 1}, "`states` must be"),
+        ({"states": 500, "dimensions": 8}, "lower `states`"),
+        ({"dimensions": 500}, "set `dimensions`"),
+        ({"emission": "gaussian", "layers": 2}, "`layers` needs"),
         ({"preset": "fast"}, "default, paper"),
         ({"device": "tpu"}, "unknown device"),
         ({"vectors": "missing.vec"}, "missing.vec"),
@@ -245,11 +245,11 @@ def test_an_old_tags_confidence_does_not_outlive_it():
 
 
 def test_options_that_cannot_act_are_reported(toy, toy_tagger):
-    with pytest.warns(UserWarning, match="ignoring --text"):
+    with pytest.warns(UserWarning, match="ignoring `text`"):
         fs.train_tagger(toy, init=toy_tagger, text=toy, epochs=0)
-    with pytest.warns(UserWarning, match="ignoring --kind"):
+    with pytest.warns(UserWarning, match="ignoring `kind`"):
         fs.train_tagger(toy[:30], emission="discrete", kind="fasttext", **TOY)
-    with pytest.warns(UserWarning, match="ignoring --heads"):
+    with pytest.warns(UserWarning, match="ignoring `heads`"):
         fs.train_parser(toy[:30], tagger=toy_tagger, start="paper", heads="function")
 
 
@@ -263,7 +263,7 @@ def test_mistaken_arguments_are_refused_by_name(toy, toy_tagger):
         ([p.tolist() for p in points], {}, "list of words, or an array"),
         (points, {"dimensions": 5}, "per-token vectors cannot"),
         (toy, {"vectors": {"owl": [1.0]}}, "KeyedVectors"),
-        (toy, {"seed": None}, "--seed"),
+        (toy, {"seed": None}, "`seed`"),
         (toy, {"model": hmm(fs.CategoricalEmission(3, 50))}, "has 50 ids"),
         (toy, {"model": hmm(fs.GaussianEmission(2, 4))}, "fewer states"),
         (toy, {"model": hmm(fs.GaussianEmission(4, 4))}, "more states"),

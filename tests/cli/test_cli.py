@@ -116,6 +116,11 @@ def test_vectors_train_tag_parse_and_evaluate(run, toy, toy_parser):
         ("train tagger toy.conllu -o m.fsx --init parser.fsx", "needs a tagger"),
         ("train parser toy.conllu -o m.fsx --heads left", "content, function"),
         ("train tagger toy.conllu", "--output"),
+        ("train parser toy.conllu -o m.fsx --max-length 1", "--max-length must be"),
+        ("train tagger toy.conllu -o m --emission gaussian --layers 2", "needs --emission flow,"),
+        ("train tagger toy.conllu -o m.fsx --validate absent.txt", "no such file"),
+        ("tag tagger.fsx toy.conllu --best 0", "1 to 1,000 analyses"),
+        ("tag tagger.fsx toy.conllu --best 2 --split", "--best cannot be combined with --split"),
         ("evaluate tags toy.conllu toy.conllu --column xpos", "no tags in XPOS"),
         ("data get everything", "wsj-sample"),
     ],
@@ -157,3 +162,22 @@ def test_the_whole_pipeline_runs_on_hindi(run, real_data):
     assert_valid("out.conllu")
     scores = json.loads(run("evaluate", "tags", gold, "out.conllu", "--json")[1])
     assert scores["many_to_one"] > 45
+
+
+@pytest.mark.parametrize("command", ["tag tagger.fsx", "parse parser.fsx"])
+def test_best_writes_each_sentence_several_times(run, command):
+    Path("prose.txt").write_text("The owl finds a fox. She hides, often.\n")
+    assert not run(*command.split(), "prose.txt", "--format", "prose", "--best", 3, "-o", "out")[0]
+    written = fs.read_corpus("out", format="conllu")
+    expected = fs.load(command.split()[1]).top_k([written[0], written[3]], 3)
+    assert [(s.xpos, s.heads) for s in written] == [(s.xpos, s.heads) for e in expected for s in e]
+    ids = [line for line in Path("out").read_text().splitlines() if "sent_id" in line]
+    assert len(set(ids)) == 6
+
+
+def test_score_and_validate(run, toy, toy_parser):
+    expected = toy_parser.score(toy)
+    assert json.loads(run("score", "parser.fsx", "toy.conllu", "--json")[1]) == expected
+    assert f"{expected['per_word']:.3f} per word" in run("score", "parser.fsx", "toy.conllu")[1]
+    again = "train parser toy.conllu --tagger tagger.fsx --validate toy.conllu -o p"
+    assert f"epoch 1: held-out log-likelihood {expected['per_word']:.3f}" in run(*again.split())[2]

@@ -4,7 +4,8 @@ import sys
 from functools import partial
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax import Analyses, Sentence, demo
+from pyro_flowsyntax import Analyses, Sentence
+from pyro_flowsyntax.cli import demo
 from pyro_flowsyntax.viz.summary import examples
 
 

@@ -1,14 +1,11 @@
 """One contract, run over both distributions."""
 
-from collections import Counter
-
 import brute
 import pyro
 import pyro.distributions as dist
 import pytest
 import torch
-from helpers import shaken
-from scipy.stats import chisquare
+from helpers import assert_frequencies, shaken
 from torch.testing import assert_close
 
 from pyro_flowsyntax.models.dmv import DMV
@@ -97,16 +94,6 @@ def test_a_padded_batch_equals_its_sentences_taken_singly(kind):
     assert_close(together, torch.stack(alone))
     assert_close(d.log_prob(x[:1]), together[:1])
     assert_close(*(torch.autograd.grad(t, logits) for t in (together.sum(), sum(alone))))
-
-
-def assert_frequencies(samples, outcomes, probabilities):
-    seen = Counter(tuple(sample.flatten().tolist()) for sample in samples)
-    counts = torch.tensor([seen[tuple(outcome.flatten().tolist())] for outcome in outcomes])
-    assert counts.sum() == len(samples)
-    expected = len(samples) * (probabilities / probabilities.sum()).detach()
-    rare = expected < expected.sort().values[1].clamp(min=5)
-    pooled = [torch.cat([v[~rare], v[rare].sum()[None]]).numpy() for v in (counts, expected)]
-    assert chisquare(*pooled).pvalue > 1e-3
 
 
 def test_posterior_samples_fit_their_probabilities(kind):
@@ -218,3 +205,42 @@ def test_the_fast_table_equals_log_prob(flow):
     assert_close(word_table(emission, x), emission.log_prob(x[:, None]))
     same_sums = torch.eye(3, dtype=torch.float64)
     assert_close(word_table(emission, same_sums), emission.log_prob(same_sums[:, None]))
+
+
+@pytest.mark.parametrize("sentences", [5, 3])
+@pytest.mark.parametrize("lengths", [False, True])
+def test_a_table_with_an_axis_like_the_positions_must_say_which_it_is(kind, sentences, lengths):
+    d, logits = build(kind)
+    logits[-1] = randn(sentences, 5, *SHAPES[kind][-1])
+    x, lengths = randn(sentences, 5, 3), torch.full([sentences], 5) if lengths else None
+    with pytest.raises(ValueError, match="by_position="):
+        type(d)(*logits, d.emission, 5, lengths).log_prob(x)
+    name = "transition" if kind == "chain" else "attachment"
+    assert type(d)(*logits, d.emission, 5, by_position=[name]).log_prob(x).shape == (sentences,)
+    assert type(d)(*logits, d.emission, 5, by_position=[]).log_prob(x[0]).shape == (sentences, 5)
+
+
+def test_a_chain_samples_by_position_and_such_a_tree_refuses():
+    moves = torch.stack([torch.eye(2), torch.eye(2).flip(0), torch.eye(2)]).log()
+    words = dist.Categorical(torch.eye(2))
+    d = MarkovChain(torch.eye(2)[0].log(), moves, words, 3, by_position=["transition"])
+    assert d.sample().tolist() == [0, 1, 1]
+    with pytest.raises(ValueError, match="cannot generate"):
+        build("dmv", arcs=randn(5, 6))[0].sample()
+
+
+def test_empty_shapes(kind):
+    d, _ = build(kind)
+    posterior = d.posterior(randn(5, 3))
+    assert_close(posterior.expand([]).mode, posterior.mode)
+    assert d.expand([0]).sample().shape == d.sample([0]).shape == (0, 5, 3)
+    assert posterior.sample([0]).shape == posterior.expand([0]).mode.shape
+    assert d.log_prob(randn(0, 5, 3)).shape == posterior.expand([0]).entropy().shape == (0,)
+
+
+@pytest.mark.parametrize("size", [4, 27])
+def test_torch_func_differentiates_log_prob(kind, size):
+    d, logits = build(kind, size=size)
+    x = randn(2, size, 3)
+    found = torch.func.grad(lambda t: type(d)(*t, d.emission, size).log_prob(x).sum())(logits)
+    assert_close(found, torch.autograd.grad(d.log_prob(x).sum(), logits))

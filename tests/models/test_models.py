@@ -9,8 +9,11 @@ import torch
 from helpers import shaken
 from pyro import poutine
 from pyro.infer import SVI, Predictive, Trace_ELBO, TraceEnum_ELBO
+from pyro.nn import PyroModule
 from torch.testing import assert_close
 
+from pyro_flowsyntax.models.bias import Steering, TreeBias
+from pyro_flowsyntax.models.dmv import DMV
 from pyro_flowsyntax.models.emissions import CategoricalEmission, FlowEmission, GaussianEmission
 from pyro_flowsyntax.models.priors import DMVPrior, MarkovPrior
 from pyro_flowsyntax.models.structured import TagModel, TreeModel
@@ -156,3 +159,75 @@ def test_an_unpickled_model_trains_beside_its_original():
     x = original(torch.randn(4, 5, 2))
     pyro.infer.SVI(twin, lambda x: None, pyro.optim.Adam({}), pyro.infer.Trace_ELBO()).step(x)
     assert not torch.equal(twin.emission.mean, original.emission.mean)
+
+
+class BySentence(PyroModule):
+    def __init__(self):
+        super().__init__()
+        self.tables = torch.nn.ParameterList([torch.randn(3, K), torch.randn(3, K, K)])
+
+    def forward(self):
+        return tuple(self.tables)
+
+
+class ByWord(PyroModule):
+    """Each word's vector shifts the transition into it, or its attachments and its arcs."""
+
+    def __init__(self, tree):
+        super().__init__()
+        self.base, self.net = DMVPrior(K) if tree else MarkovPrior(K), torch.nn.Linear(5, K * K)
+
+    def forward(self, context):
+        *tables, last = self.base()
+        shift = self.net(context.x).unflatten(-1, (K, K))
+        if len(tables) == 1:
+            return *tables, last + shift
+        arcs = torch.nn.functional.pad(context.x @ context.x.mT, (1, 0))
+        return *tables, last + shift[..., None, None, :], arcs
+
+
+@pytest.mark.parametrize("prior", [BySentence, lambda: ByWord(tree=False)])
+@pytest.mark.parametrize("size", [3, 4])
+def test_the_taggers_forms_agree_on_tables_that_vary(float64, prior, size):
+    model = shaken(TagModel(prior(), EMISSIONS["flow"]()))
+    x, lengths = torch.randn(3, size, 5), torch.tensor([size, 1, 3])
+    x[1, 1:] = x[2, 1] = x[2, 3:] = torch.nan
+    elbo = TraceEnum_ELBO(max_plate_nesting=1)
+    explicit = elbo.differentiable_loss(model.explicit, no_guide, x, lengths)
+    collapsed = Trace_ELBO().differentiable_loss(model, no_guide, x)
+    assert_close(explicit, collapsed)
+    assert_close(gradient(explicit, model), gradient(collapsed, model))
+    assert_close(model.explicit_mode(x, lengths), model.posterior(x).mode)
+
+
+def test_the_parsers_forms_agree_on_a_prior_that_sees_the_words(float64):
+    model, x = shaken(TreeModel(ByWord(tree=True), EMISSIONS["flow"]())), torch.randn(4, 5)
+    elbo = TraceEnum_ELBO(max_plate_nesting=0)
+    losses = [elbo.differentiable_loss(model.explicit, no_guide, x, h) for h in brute.trees(4)]
+    explicit = -(-torch.stack(losses)).logsumexp(0)
+    collapsed = Trace_ELBO().differentiable_loss(model, no_guide, x[None])
+    assert_close(explicit, collapsed)
+    assert_close(gradient(explicit, model), gradient(collapsed, model))
+    with pytest.raises(ValueError, match="reads the words"):
+        model()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tracing_the_collapsed_form_is_refused():
+    model = flow_hmm()
+    with pytest.raises(NotImplementedError, match="use Trace_ELBO"):
+        pyro.infer.JitTrace_ELBO().loss_and_grads(model, no_guide, model().detach())
+
+
+def test_steering_keeps_a_subclass_of_the_dmv():
+    class Doubled(DMV):
+        def log_prob(self, value):
+            return 2 * super().log_prob(value)
+
+    model = shaken(TreeModel(DMVPrior(K), GaussianEmission(K, 5)))
+    bias, x = TreeBias(torch.randn(K), torch.randn(K, 2, 2, K)), torch.randn(2, 3, 5)
+    expected = 2 * bias.apply(model.posterior(x)).log_partition
+    model._distribution = Doubled
+    site = poutine.trace(Steering(bias.apply)(model)).get_trace(x).nodes["x"]["fn"]
+    assert type(site) is Doubled
+    assert_close(site.log_prob(x), expected)

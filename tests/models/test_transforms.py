@@ -34,3 +34,22 @@ def test_a_new_flow_is_the_identity(layers):
 def test_one_dimension_is_refused():
     with pytest.raises(ValueError, match="at least 2 dimensions"):
         AdditiveCoupling(1)
+
+
+def test_a_coupling_with_a_cache_shares_its_weights_and_remembers_its_input():
+    plain = shaken(AdditiveCoupling(4))
+    cached, e = plain.with_cache(), torch.randn(3, 4)
+    assert torch.equal(cached(e), plain(e))
+    assert cached.inv(cached(e)) is e and plain.inv(plain(e)) is not e
+    assert all(a is b for a, b in zip(cached.parameters(), plain.parameters(), strict=True))
+    flow = shaken(nice(4, 2))
+    assert torch.equal(flow.with_cache()(e), flow(e))
+
+
+@pytest.mark.parametrize("flip", [False, True])
+def test_a_coupling_can_be_rewritten_for_other_units(flip):
+    coupling, v = shaken(AdditiveCoupling(5, flip)).double(), torch.randn(3, 5).double()
+    shift, scale = 10 * torch.randn(5).double(), torch.randn(5).double().exp()
+    expected = shift + scale * coupling(v)
+    coupling.rewrite(shift, scale)
+    torch.testing.assert_close(coupling(shift + scale * v), expected)

@@ -1,19 +1,16 @@
-from dataclasses import replace
-
 import joblib
 import pytest
 import torch
 from helpers import TOY, same_weights
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.recipes import tagging
-from pyro_flowsyntax.recipes.options import Options
+from pyro_flowsyntax.recipes import tag_start
 from pyro_flowsyntax.text.vectors import training
 
 
 def watch_starts(monkeypatch, errors):
     """Collects the vectors that each start sees. The nth start raises `errors[n]`, if given."""
-    start, seen = tagging.start_tagger, []
+    start, seen = tag_start.start_tagger, []
 
     def watched(data, *arguments):
         seen.append(data.values)
@@ -21,7 +18,7 @@ def watch_starts(monkeypatch, errors):
             raise errors[len(seen)]
         return start(data, *arguments)
 
-    monkeypatch.setattr(tagging, "start_tagger", watched)
+    monkeypatch.setattr(tag_start, "start_tagger", watched)
     return seen
 
 
@@ -70,10 +67,9 @@ def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsy
 
 
 def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vectors, monkeypatch):
-    options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
-    before = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
+    before = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:-1], **TOY)
     seen = watch_starts(monkeypatch, {})
-    after = tagging.fit_tagger(toy, options, recipe)
+    after = fs.train_tagger(toy, vectors=toy_vectors, **TOY)
     assert after.history.keys() - before.history.keys() == {"refit"}
     assert not same_weights(before, after)
     assert not torch.allclose(seen[0], seen[-1])
@@ -89,8 +85,7 @@ def test_no_refit_without_a_trained_flow_or_over_a_learned_variance(toy, toy_vec
 
 
 def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, capsys):
-    options, recipe = Options(vectors=toy_vectors, **TOY), tagging.PRESETS["default"]
-    expected = tagging.fit_tagger(toy, options, replace(recipe, refit=False))
+    expected = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:-1], **TOY)
     refits = range(TOY["restarts"] + 1, 2 * TOY["restarts"] + 1)
     watch_starts(monkeypatch, dict.fromkeys(refits, fs.TrainingError("most states merged")))
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})

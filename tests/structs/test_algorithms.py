@@ -4,6 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from pyro_flowsyntax.structs import chain, eisner, tree, tree_paths
+from pyro_flowsyntax.structs.potentials import ChainPotentials, TreePotentials
 from pyro_flowsyntax.structs.semiring import LOG
 
 LENGTHS = torch.tensor([5, 1, 3, 2, 4])
@@ -19,25 +20,27 @@ def random_tables(*shapes, zeros=False):
 
 def chain_scores(shared=True, zeros=False, tags=3, size=5, batch=5):
     g = 1 if shared else batch
-    shapes = (g, tags), (g, tags, tags), (batch, size, tags)
-    return chain.ChainScores(*random_tables(*shapes, zeros=zeros))
+    shapes = (g, tags), (g, 1, tags, tags), (batch, size, tags)
+    return ChainPotentials(*random_tables(*shapes, zeros=zeros))
 
 
 def tree_scores(shared=True, zeros=False, valences=2, tags=3, size=5, batch=5):
     g = 1 if shared else batch
-    shapes = (g, tags), (g, tags, 2, 2, 2), (g, tags, 2, valences, tags), (batch, size, tags)
-    return tree.TreeScores(*random_tables(*shapes, zeros=zeros))
+    shapes = (g, 1, tags), (g, 1, tags, 2, 2, 2), (g, 1, tags, 2, valences, tags)
+    shapes += ((batch, size, tags),)
+    return TreePotentials(*random_tables(*shapes, zeros=zeros))
 
 
 def sentence(scores, b):
-    return [table[b % len(table)] for table in scores[:-1]] + [scores[-1][b, : LENGTHS[b]]]
+    grammar = [table[b % len(table)] for table in scores.tables[:-1]]
+    return [*grammar, scores.emission[b, : LENGTHS[b]]]
 
 
-def assert_same_with_gradient(found, expected, tables):
+def assert_same_with_gradient(found, expected, scores):
     assert_close(found, expected)
     weights = torch.linspace(-1, 2, len(found), dtype=found.dtype)
     gradients = [
-        torch.autograd.grad(total, tables, weights, retain_graph=True)
+        torch.autograd.grad(total, scores.tables, weights, retain_graph=True)
         for total in (found, expected)
     ]
     assert_close(*gradients)
@@ -58,31 +61,25 @@ def test_chain_equals_brute_force(shared, zeros):
 
 @pytest.mark.parametrize("shared, valences, penalty", [(True, 1, 0), (False, 2, 0), (True, 2, 0.3)])
 @pytest.mark.parametrize("zeros", [False, True])
-def test_tree_equals_brute_force(shared, valences, penalty, zeros):
-    scores = tree_scores(shared, zeros, valences)
+@pytest.mark.parametrize("module", [tree, eisner])
+def test_trees_equal_brute_force(module, shared, valences, penalty, zeros):
+    scores = tree_scores(shared, zeros, valences)._replace(length_penalty=penalty)
     everything = [brute.tagged_trees(*sentence(scores, b), penalty) for b in range(5)]
     expected = torch.stack([total.logsumexp(0) for _, total in everything])
-    assert_same_with_gradient(tree.log_partition(scores, LENGTHS, penalty), expected, scores)
-    assert_same_with_gradient(tree.inside(scores, LENGTHS, LOG, penalty)[0], expected, scores)
-    best = tree_paths.trace_back(scores, LENGTHS, None, penalty)[0]
-    assert_close(
-        tree_paths.score(scores, LENGTHS, best, penalty),
-        torch.stack([total.max() for _, total in everything]),
-    )
+    assert_same_with_gradient(module.log_partition(scores, LENGTHS), expected, scores)
+    assert_same_with_gradient(module.inside(scores, LENGTHS, LOG)[0], expected, scores)
     arcs = torch.zeros(5, 5, 6, dtype=torch.float64)
     for b, (trees, total) in enumerate(everything):
         arcs[b, : LENGTHS[b]] = brute.marginals(trees[..., 1], total.detach(), 6)
-        alone = tree.TreeScores(*(table[None] for table in sentence(scores, b)))
-        assert_close(
-            tree_paths.score(alone, LENGTHS[b, None], trees[:, None], penalty)[:, 0], total
-        )
-    assert_close(tree.marginals(scores, LENGTHS, penalty)[0], arcs)
+        alone = scores.with_tables([table[None] for table in sentence(scores, b)])
+        assert_close(tree_paths.score(alone, LENGTHS[b, None], trees[:, None])[:, 0], total)
+    assert_close(module.marginals(scores, LENGTHS)[0], arcs)
     with torch.no_grad():
-        assert_close(tree.arc_marginals_by_marking(scores, LENGTHS, penalty), arcs)
+        assert_close(tree.arc_marginals_by_marking(scores, LENGTHS), arcs)
 
 
 def test_uniform_scores_count_the_trees():
-    scores = tree.TreeScores(*map(torch.zeros_like, tree_scores(tags=1)))
+    scores = TreePotentials(*map(torch.zeros_like, tree_scores(tags=1).tables))
     counts = tree.log_partition(scores, torch.arange(1, 6)).exp()
     assert counts.round().tolist() == [1, 2, 7, 30, 143]
 
@@ -93,16 +90,22 @@ def test_trees_are_told_from_other_graphs():
     assert tree_paths.is_projective_tree(heads, torch.tensor(5)).tolist() == expected
 
 
-@pytest.mark.parametrize("module, make", [(chain, chain_scores), (tree, tree_scores)])
+@pytest.mark.parametrize(
+    "module, make", [(chain, chain_scores), (tree, tree_scores), (eisner, tree_scores)]
+)
 def test_second_derivatives(module, make):
     scores = make(tags=2, size=3, batch=2)
     lengths = torch.tensor([3, 2])
     assert torch.autograd.gradgradcheck(
-        lambda *tables: module.log_partition(type(scores)(*tables), lengths), scores, fast_mode=True
+        lambda *tables: module.log_partition(type(scores)(*tables), lengths),
+        scores.tables,
+        fast_mode=True,
     )
 
 
-@pytest.mark.parametrize("module, make", [(chain, chain_scores), (tree, tree_scores)])
+@pytest.mark.parametrize(
+    "module, make", [(chain, chain_scores), (tree, tree_scores), (eisner, tree_scores)]
+)
 @pytest.mark.parametrize("zeros", [False, True])
 def test_an_impossible_sentence_scores_minus_infinity_and_spares_the_others(module, make, zeros):
     scores = make(zeros=zeros)
@@ -110,22 +113,25 @@ def test_an_impossible_sentence_scores_minus_infinity_and_spares_the_others(modu
     scores.emission.data[2, 1] = -torch.inf
     after = module.log_partition(scores, LENGTHS)
     assert_close(after, before.index_fill(0, torch.tensor(2), -torch.inf))
-    assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(after.sum(), scores))
+    assert all(
+        gradient.isfinite().all() for gradient in torch.autograd.grad(after.sum(), scores.tables)
+    )
 
 
 @pytest.mark.parametrize("sharpness", [1, 300])
-def test_float32_agrees_with_float64_on_150_words(sharpness):
+@pytest.mark.parametrize("module", [tree, eisner])
+def test_float32_agrees_with_float64_on_150_words(module, sharpness):
     scores = tree_scores(tags=4, size=150, batch=1)
     grammar = [(3 * table.detach()).log_softmax(-1) for table in scores[:3]]
     tables = [*grammar, sharpness * scores.emission.detach() - 100]
-    double = tree.TreeScores(*(table.requires_grad_() for table in tables))
-    single = tree.TreeScores(*(table.detach().float().requires_grad_() for table in tables))
+    double = TreePotentials(*(table.requires_grad_() for table in tables))
+    single = TreePotentials(*(table.detach().float().requires_grad_() for table in tables))
     lengths = torch.tensor([150])
     expected = tree.inside(double, lengths, LOG)[0]
-    counts = torch.autograd.grad(expected, double)
-    found = tree.log_partition(single, lengths)
+    counts = torch.autograd.grad(expected, double.tables)
+    found = module.log_partition(single, lengths)
     assert_close(found.double(), expected, rtol=1e-6, atol=1e-2)
-    for gradient, count in zip(torch.autograd.grad(found, single), counts, strict=True):
+    for gradient, count in zip(torch.autograd.grad(found, single.tables), counts, strict=True):
         assert_close(gradient.double(), count, rtol=1e-3, atol=1e-3)
     with torch.no_grad():
         assert_close(tree.inside(single, lengths, LOG)[0].double(), expected, rtol=1e-5, atol=1e-2)
@@ -134,28 +140,20 @@ def test_float32_agrees_with_float64_on_150_words(sharpness):
 def test_a_far_worse_tag_is_found_when_it_is_the_only_way():
     transition = torch.tensor([[[0.0, -torch.inf], [-torch.inf, 0.0]]])
     emission = torch.tensor([[[0.0, -2000.0], [-torch.inf, 0.0]]])
-    scores = chain.ChainScores(torch.zeros(1, 2), transition, emission)
+    scores = ChainPotentials(torch.zeros(1, 2), transition[None], emission)
     assert chain.log_partition(scores, torch.tensor([2])).item() == -2000
 
 
-def test_eisner_equals_brute_force():
-    root, stop, arc = scores = eisner.ArcScores(*random_tables((5, 5), (5, 5, 2, 2), (5, 5, 5, 2)))
-    totals = []
-    for b, size in enumerate(LENGTHS.tolist()):
-        options = []
-        for heads in brute.trees(size):
-            total = root[b, heads.index(0)]
-            for h in range(size):
-                for side, outwards in enumerate([range(h - 1, -1, -1), range(h + 1, size)]):
-                    dependents = [d for d in outwards if heads[d] == h + 1]
-                    total = total + sum(arc[b, h, d, min(i, 1)] for i, d in enumerate(dependents))
-                    total = total + stop[b, h, side, min(len(dependents), 1)]
-            options.append(total)
-        totals.append(torch.stack(options))
-    expected = torch.stack([options.logsumexp(0) for options in totals])
-    assert_same_with_gradient(eisner.log_partition(scores, LENGTHS), expected, scores)
-    assert_same_with_gradient(eisner.inside(scores, LENGTHS, LOG), expected, scores)
-    assert_close(eisner.best_score(scores, LENGTHS), torch.stack([o.max() for o in totals]))
+def test_arcs_far_apart_do_not_underflow():
+    scores = tree_scores(batch=1, size=40, tags=2)._replace(
+        arcs=2000 * torch.randn(1, 40, 41).double()
+    )
+    lengths = torch.tensor([40])
+    assert_same_with_gradient(
+        eisner.log_partition(scores, lengths),
+        eisner.inside(scores, lengths, LOG)[0],
+        scores._replace(arcs=None),
+    )
 
 
 def test_best_heads_maximise_the_sum_of_arcs_and_break_ties():

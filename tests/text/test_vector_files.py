@@ -93,14 +93,14 @@ def test_faults_are_named(read, content, message):
 @pytest.mark.parametrize("protocol", [0, 1, 2, 5])
 def test_a_pickled_dictionary_needs_trust(read, protocol):
     content = pickle.dumps({"a": np.array([1.0, 2.0]), "b": [3, 4]}, protocol)
-    with pytest.raises(InputError, match="--trust-pickle"):
+    with pytest.raises(InputError, match="trust_pickle=True"):
         read(content)
     assert read(content, trust_pickle=True) == {"a": [1, 2], "b": [3, 4]}
 
 
 def test_gensim_files_need_trust(vectors, tmp_path):
     vectors.save(str(tmp_path / "v.kv"), sep_limit=1)
-    with pytest.raises(InputError, match="--trust-pickle"):
+    with pytest.raises(InputError, match="trust_pickle=True"):
         read_vectors(tmp_path / "v.kv", [])
     again = read_vectors(tmp_path / "v.kv", [], trust_pickle=True)
     np.testing.assert_array_equal(again.vectors, vectors.vectors)

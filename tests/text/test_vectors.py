@@ -74,7 +74,7 @@ class TestTraining:
         assert not np.allclose(vectors, train_vectors(sentences, dimensions=4, seed=4).vectors)
 
     def test_the_advised_dimensions_work(self):
-        with pytest.raises(InputError, match="--dimensions to 15 or less"):
+        with pytest.raises(InputError, match="`dimensions` to 15 or less"):
             train_vectors(phrases(ENGLISH))
         vectors = train_vectors(phrases(ENGLISH), dimensions=15).vectors
         assert np.linalg.matrix_rank(vectors) == 15

@@ -103,7 +103,7 @@ def test_a_parser_on_gold_tags_gets_no_credit_for_them(tmp_path):
 def test_a_long_sentence_needs_split_and_gives_a_small_page(discrete, tmp_path):
     corpus, path = [Sentence(WORDS * 200)], tmp_path / "report.html"
     path.write_text("earlier")
-    with pytest.raises(InputError, match="--split"):
+    with pytest.raises(InputError, match="split=True"):
         write_report(discrete, corpus, path)
     assert path.read_text() == "earlier"
     page = Page(discrete, corpus, tmp_path, split=True)

@@ -49,13 +49,13 @@ def detect_format(sample: list[str], name: str) -> str:
         if _has_tags_first(rows):
             raise InputError(
                 f"{name} seems to have tags before words; swap the columns, "
-                "or give --format columns if the words do come first"
+                'or give `format="columns"` if the words do come first'
             )
         return "columns"
     if _is_delimited(rows):
         raise InputError(
             f"{name} looks like a table with commas, semicolons or bars between its columns; "
-            "save it with tabs, or give --format text or prose"
+            'save it with tabs, or give `format="text"` or `format="prose"`'
         )
     if _is_prose(lines):
         return "prose"
@@ -68,7 +68,7 @@ def detect_format(sample: list[str], name: str) -> str:
         if _share(width == 2 for width in widths) > 0.9:
             raise InputError(
                 f"{name} could be words with tags or two-word sentences; "
-                "give --format columns or --format text"
+                'give `format="columns"` or `format="text"`'
             )
     return "text"
 
@@ -94,7 +94,7 @@ def _is_tabbed(rows: list[str], name: str) -> bool:
         if len(tabbed) > 0.9 * len(rows):
             raise InputError(
                 f"{name} looks like sentences beside other tab-separated columns; "
-                "cut out the sentences, or give --format text or prose"
+                'cut out the sentences, or give `format="text"` or `format="prose"`'
             )
         return False
     return bool(tabbed) and 2 * len(tabbed) >= sum(len(row.split()) > 1 for row in rows)

@@ -42,7 +42,7 @@ def open_bytes(source: str) -> Iterator[io.BufferedIOBase]:
 
 
 def read_lines(
-    source: str, encoding: str, advice: str = "name its encoding with --encoding"
+    source: str, encoding: str, advice: str = "name its encoding with `encoding`"
 ) -> Iterator[Line]:
     """Yield each line with its number, without its line end or a byte-order mark."""
     name = display_name(source)

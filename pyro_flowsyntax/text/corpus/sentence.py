@@ -1,7 +1,7 @@
 """A sentence: its words, and whatever else its file said about it."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Literal, overload
 
@@ -31,8 +31,9 @@ class Sentence(Sequence[str]):
     __slots__ = ("_columns", "_comments", "_table", "_text", "location", "words")
 
     def __init__(self, words: Iterable[str], *, location: str = "") -> None:
-        if isinstance(words, str):
-            raise InputError(f"a sentence is a list of words, not the string {words[:40]!r}")
+        if not is_listing(words):
+            kind = "string" if isinstance(words, str) else type(words).__name__
+            raise InputError(f"a sentence is a list of words, not the {kind} {repr(words)[:42]}")
         self.words: tuple[str, ...] = tuple(map(sys.intern, map(str, words)))
         self.location = location
         self._comments: tuple[str, ...] = ()
@@ -81,15 +82,16 @@ class Sentence(Sequence[str]):
 
     def with_tags(
         self,
-        tags: Sequence[str],
+        tags: Sequence[str | None],
         column: Literal["xpos", "upos"] = "xpos",
         confidence: Sequence[float] | None = None,
     ) -> "Sentence":
-        """A copy with `tags` in `column`, and each `confidence` in MISC."""
+        """A copy with `tags` in `column`, and each `confidence` in MISC. None leaves no tag."""
         if column not in ("xpos", "upos"):
             raise InputError(f"the column must be xpos or upos, not {column!r}")
         rows = self._rows()
-        for row, tag in self._pair(rows, list(map(str, tags)), "tags"):
+        for row, given in self._pair(rows, list(tags), "tags"):
+            tag = "_" if given is None else str(given)
             if tag.split() != [tag]:
                 raise InputError(f"the tag {tag!r} is empty or holds a space")
             if column == "xpos" and row[XPOS] != tag and "Confidence=" in row[MISC]:
@@ -100,10 +102,16 @@ class Sentence(Sequence[str]):
                 row[MISC] = "|".join([*_other_notes(row), f"Confidence={probability:.3f}"])
         return from_rows(rows, self._comments, self.location)
 
-    def with_heads(self, heads: Sequence[int]) -> "Sentence":
-        """A copy with these heads, the relations root, punct and dep, and no enhanced graph."""
+    def with_heads(self, heads: Sequence[int | None]) -> "Sentence":
+        """A copy with these heads, the relations root, punct and dep, and no enhanced graph.
+
+        None leaves a word without a head.
+        """
         rows = self._rows()
         for row, head in self._pair(rows, heads, "heads"):
+            if head is None:
+                row[HEAD] = row[DEPREL] = "_"
+                continue
             if not 0 <= head <= len(self):
                 raise InputError(f"the head {head} is outside a sentence of {len(self)} words")
             row[HEAD] = str(int(head))
@@ -149,10 +157,16 @@ class Sentence(Sequence[str]):
         return zip(word_rows(rows), values, strict=True)
 
 
+def is_listing(value: object) -> bool:
+    """Whether iterating gives the items that its owner meant, and in their order."""
+    unmeant = str | bytes | bytearray | memoryview | Mapping | set | frozenset
+    return isinstance(value, Iterable) and not isinstance(value, unmeant)
+
+
 def as_sentence(words: Iterable[str]) -> Sentence:
     if isinstance(words, Sentence):
         return words
-    if isinstance(words, Iterable) and not isinstance(words, str):
+    if is_listing(words):
         words = list(words)
         if all(isinstance(word, str | Integral) for word in words):
             return Sentence(words)
@@ -184,6 +198,18 @@ def from_prose(words: list[str], text: str, number: int, location: str) -> Sente
     sentence._comments = (f"# sent_id = {number}", f"# text = {text.strip()}")
     sentence._text = text
     return sentence
+
+
+def ranked(sentence: Sentence, rank: int, log_probability: float) -> Sentence:
+    """The sentence as one of several analyses, each of which needs an id of its own."""
+    own = "# rank =", "# log_probability ="
+    comments = [
+        f"{line}-rank{rank}" if rank > 1 and line.startswith("# sent_id") else line
+        for line in sentence._comments
+        if not line.startswith(own)
+    ]
+    comments += [f"{own[0]} {rank}", f"{own[1]} {log_probability:.4f}"]
+    return from_rows(sentence._rows(), comments, sentence.location)
 
 
 def _other_notes(row: Row) -> list[str]:

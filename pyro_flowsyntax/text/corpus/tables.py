@@ -102,7 +102,7 @@ def _find_layout(sample: list[str], name: str, conll: bool) -> _Layout:
     number = next(n for n, line in enumerate(sample, 1) if len(split_row(line.lstrip())) == width)
     raise InputError(
         f"{name}:{number}: found {width} columns, but a table has 1 to 4, 8 or 10; "
-        "for sentences give --format text or prose"
+        'for sentences give `format="text"` or `format="prose"`'
     )
 
 

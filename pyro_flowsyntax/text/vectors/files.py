@@ -51,7 +51,7 @@ def read_vectors(
     if kind == "pickle" and not trust_pickle:
         raise InputError(
             f"{name} is a pickle, which can run any code when loaded; "
-            "if you trust its source, give --trust-pickle"
+            "if you trust its source, give `trust_pickle=True`"
         )
     corpus = {normalise(word) for word in words}
     if kind == "text":

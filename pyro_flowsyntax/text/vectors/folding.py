@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 
 # Each row is one mark as different tokenisers write it. A mark's first row has priority.
 _SAME_MARK = (
@@ -31,6 +34,14 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 def normalise(word: str) -> str:
     """The word in Unicode's composed form (NFC), so that both ways to type an accent agree."""
     return unicodedata.normalize("NFC", word)
+
+
+def word_counts(sentences: Iterable[Iterable[str]]) -> Counter[str]:
+    """How often each word occurs, in its composed form."""
+    counts: Counter[str] = Counter()
+    for word, count in Counter(chain.from_iterable(sentences)).items():
+        counts[normalise(word)] += count
+    return counts
 
 
 def folded_forms(word: str) -> list[str]:

@@ -1,11 +1,11 @@
 """The table of word vectors that a trained model carries."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...errors import InputError
+from ...state import Arrays, Json, State
 from .folding import folded_forms
 from .guesser import Guesser
 
@@ -41,6 +41,9 @@ class Lexicon:
             raise InputError(f"the vector of {words[broken[0]]!r} is not finite")
         return cls(list(words), vectors, Guesser.fit(words, vectors))
 
+    def __contains__(self, word: str) -> bool:
+        return self._row(word) >= 0
+
     def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """[words, dimensions] vectors, and [words] whether each is known.
 
@@ -53,7 +56,7 @@ class Lexicon:
             vectors[missing], known[missing] = self._guesser.guess([words[i] for i in missing])
         return vectors, known
 
-    def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def to_state(self) -> State:
         """Everything `from_state` needs: a part for JSON, and plain arrays."""
         meta = {"words": self.words, "spelling_features": self._guesser.features}
         arrays = {
@@ -64,7 +67,7 @@ class Lexicon:
         return meta, arrays
 
     @classmethod
-    def from_state(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Lexicon":
+    def from_state(cls, meta: Json, arrays: Arrays) -> "Lexicon":
         try:
             words, features = list(meta["words"]), list(meta["spelling_features"])
             vectors, weights, mean = (

@@ -1,7 +1,6 @@
 """A text as word ids, and the spellings in it that should share their statistics."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import InputError
-from .folding import normalise
+from ..corpus.sentence import is_listing
+from .folding import normalise, word_counts
 from .spelling import is_mark
 
 _NUMBER = re.compile(r"[.,:/\\-]*\d[\d.,:/\\-]*")
@@ -34,16 +34,15 @@ class Text:
 
     @classmethod
     def index(cls, sentences: Sequence[Sequence[str]]) -> "Text":
-        if any(isinstance(sentence, str) for sentence in sentences):
-            raise InputError("each sentence must be a list of words, not one string")
-        spellings = Counter(word for sentence in sentences for word in sentence)
-        if not spellings:
+        if not all(map(is_listing, sentences)):
+            raise InputError(
+                "each sentence must be a list of words, not one string, bytes or a dict"
+            )
+        counts = word_counts(sentences)
+        if not counts:
             raise InputError("there are no words to train vectors on")
-        counts: Counter[str] = Counter()
-        for word, count in spellings.items():
-            counts[normalise(word)] += count
         ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common())}
-        id_of = {word: ranks[normalise(word)] for word in spellings}
+        id_of = {word: ranks[normalise(word)] for word in set().union(*sentences)}
         ids = np.fromiter((id_of[word] for sentence in sentences for word in sentence), np.int32)
         return cls(list(ranks), ids, np.array([len(s) for s in sentences if len(s)]))
 

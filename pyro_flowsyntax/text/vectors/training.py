@@ -49,7 +49,8 @@ def train_vectors(
     if kind not in KINDS:
         raise InputError(f"unknown kind of vectors {kind!r}: choose from {', '.join(KINDS)}")
     if dimensions < 1:
-        raise InputError(f"--dimensions must be at least 1, not {dimensions}")
+        raise InputError(f"`dimensions` must be at least 1, not {dimensions}")
+    dimensions, seed = int(dimensions), int(seed)
     text = Text.index(list(sentences))
     _check_size(text, dimensions)
     if kind == "combined":
@@ -131,7 +132,7 @@ def _check_size(text: Text, dimensions: int) -> None:
     distinct = len({fold_number(text.words[i]) for i in text.true_case()})
     if distinct > dimensions:
         return
-    advice = f" or set --dimensions to {distinct - 1} or less" if distinct > 1 else ""
+    advice = f" or set `dimensions` to {distinct - 1} or less" if distinct > 1 else ""
     raise InputError(
         f"too few distinct words ({distinct}) for {dimensions}-dimensional vectors: "
         f"add more text{advice}"

@@ -1,16 +1,16 @@
 """Word ids, for the categorical emission: what a `Lexicon` is to the others."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from ...state import Arrays, Json, State
 from .folding import folded_forms
 
 
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
-        self.words = list(words)
+        self.words = list(map(str, words))
         self._ids = {word: number for number, word in enumerate(self.words)}
 
     def _find(self, word: str) -> int:
@@ -21,9 +21,9 @@ class Vocabulary:
         ids = np.array([self._ids[w] if w in self._ids else self._find(w) for w in words], np.int64)
         return ids, ids >= 0
 
-    def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def to_state(self) -> State:
         return {"words": self.words}, {}
 
     @classmethod
-    def from_state(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Vocabulary":
+    def from_state(cls, meta: Json, arrays: Arrays) -> "Vocabulary":
         return cls(meta["words"])

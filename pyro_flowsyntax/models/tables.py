@@ -1,0 +1,70 @@
+"""From tables as callers give them, with any batch axes, to the flat ones of `structs`."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Size, Tensor
+
+# Each table's own axes: "K", or the sizes that it may have.
+AXES: dict[str, tuple[str | tuple[int, ...], ...]] = {
+    "initial": ("K",),
+    "transition": ("K", "K"),
+    "root": ("K",),
+    "decision": ("K", (2,), (2,), (2,)),
+    "attachment": ("K", (2,), (1, 2), "K"),
+}
+POSITIONAL = frozenset({"transition", "root", "decision", "attachment"})
+Partly = Tensor | Sequence  # whole numbers, nested as a batch; None or -1 where not known
+
+
+def leading_shape(name: str, table: Tensor, tags: int) -> Size:
+    """The axes before a table's own, which are checked."""
+    sizes = [(tags,) if isinstance(size, str) else size for size in AXES[name]]
+    own = table.shape[-len(sizes) :]
+    if len(own) < len(sizes) or any(a not in b for a, b in zip(own, sizes, strict=True)):
+        expected = ", ".join(" or ".join(map(str, size)) for size in sizes)
+        raise ValueError(f"{name}_logits has shape {list(table.shape)}, not [..., {expected}]")
+    return table.shape[: -len(sizes)]
+
+
+def flatten(table: Tensor, dims: int, batch_shape: Size) -> Tensor:
+    """A table with `dims` axes of its own as [B, ...], or as [1, ...] if the batch shares it."""
+    own = table.shape[table.dim() - dims :]
+    shared = table.numel() == own.numel()
+    return (table if shared else table.expand(*batch_shape, *own)).reshape(-1, *own)
+
+
+def fit(name: str, table: Tensor, batch_shape: Size, largest: Sequence[int]) -> Tensor:
+    """`table` as [G, ...], given the sizes [...] that each of its axes must have unless it is 1.
+
+    It has a position axis only if that comes after all the batch's axes.
+    """
+    given, dims = list(table.shape), len(largest)
+    if name in POSITIONAL and dims - 1 <= table.dim() < len(batch_shape) + dims:
+        table = table.unsqueeze(-dims)
+    full = [*batch_shape, *largest]
+    sizes = zip(reversed(table.shape), reversed(full), strict=False)
+    if table.dim() > len(full) or any(a not in (1, b) for a, b in sizes):
+        raise ValueError(f"{name} has shape {given}, which does not fit {full}")
+    return flatten(table[(None,) * (dims - table.dim())], dims, batch_shape)
+
+
+def _padded(values: Partly, size: int, depth: int) -> list:
+    if depth:
+        rows = list(values)
+        return [_padded([] if row is None else row, size, depth - 1) for row in rows]
+    return [-1 if value is None else value for value in values] + [-1] * (size - len(values))
+
+
+def as_mask(name: str, known: Partly, lengths: Tensor, size: int, choices: int) -> Tensor:
+    """Boolean [..., T, choices], from itself or from each word's choice; `lengths` is [...]."""
+    if isinstance(known, Sequence):
+        known = _padded(known, size, lengths.dim())
+    known = torch.as_tensor(known, device=lengths.device)
+    if known.dtype == torch.bool:
+        return known
+    if known.is_floating_point() or ((known < -1) | (known >= choices)).any():
+        raise ValueError(f"`{name}` takes whole numbers from 0 to {choices - 1}, and -1 or None")
+    if known.shape[-1:] != (size,):
+        raise ValueError(f"`{name}` has shape {list(known.shape)}, not [..., {size}]")
+    return (known[..., None] == torch.arange(choices).to(known)) | (known[..., None] < 0)

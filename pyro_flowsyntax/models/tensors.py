@@ -1,0 +1,23 @@
+"""Where a module's tensors live, and their form in a file."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from ..state import Arrays
+
+
+def home(module: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
+    """The device and dtype that the module computes in."""
+    tensors = (t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point())
+    first = next(tensors, torch.empty(0))
+    return first.device, first.dtype
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

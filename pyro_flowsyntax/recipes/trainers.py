@@ -1,0 +1,120 @@
+"""`train_tagger` and `train_parser`: from keyword options to a list of stages, and through it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..analysers.inputs import Corpus, as_sentences
+from ..analysers.parser import Parser
+from ..analysers.tagger import Tagger
+from ..errors import InputError
+from ..models.emissions import Fittable, core_of
+from .form import Form, check_model, continued
+from .labels import with_tags
+from .options import checked_options, names_words
+from .presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
+from .run import A, Run, Stage, configured, settings_of
+from .setup import Setup
+
+# The options that belong to the run, and the others, which belong to its stages.
+_OF_THE_RUN = {"text", "known", "labelled", "init", "preset", "stages", *settings_of(Setup)}
+_SHARED = "vectors trust_pickle kind dimensions vocabulary states emission layers variance"
+_SHARED += " learn_variance model restarts epochs batch_size learning_rate noise guide optimiser"
+_SHARED += " elbo validate callback"
+TAGGER_OPTIONS = {*_OF_THE_RUN, *_SHARED.split()}
+PARSER_OPTIONS = {
+    *TAGGER_OPTIONS,
+    "tagger",
+    "heads",
+    "start",
+    "extended",
+    "max_length",
+    "gold_tags",
+}
+
+
+def train_tagger(corpus: Corpus, *, explicit: bool = False, **options: Any) -> Tagger:
+    """Induces tags from sentences, whose own tags and heads it never reads.
+
+    Args:
+        corpus: Lists of words, or one array [T, D] of vectors for each sentence.
+        explicit: Run SVI on the explicit form with `TraceEnum_ELBO`: the same, far more slowly.
+        options: Those of docs/python.md, such as `text`, `states`, `emission` and `stages`.
+    """
+    given = _given(options, TAGGER_OPTIONS) | ({"explicit": True} if explicit else {})
+    emission = getattr(given.get("model"), "emission", None)
+    if emission and given.get("restarts", 1) > 1 and not isinstance(core_of(emission), Fittable):
+        raise InputError("`restarts` need the EM start, so an emission with an `m_step`")
+    return _train(Tagger, corpus, PAPER_TAGGER if "preset" in given else TAGGER, given)
+
+
+def train_parser(corpus: Corpus, **options: Any) -> Parser:
+    """Induces a dependency grammar from sentences, whose own heads it never reads.
+
+    Args:
+        corpus: Lists of words, or one array [T, D] of vectors for each sentence.
+        options: Those of docs/python.md, such as `tagger`, `heads`, `text` and `stages`.
+    """
+    given = _given(options, PARSER_OPTIONS)
+    if "vocabulary" in given:
+        raise InputError("`vocabulary` is for taggers: a discrete parser emits tags")
+    discrete = given.get("emission") == "discrete" or "gold_tags" in given
+    if discrete and not given.keys() & {"model", "init", "stages"}:
+        given.setdefault("epochs", 0)  # EM fits all that there is to fit.
+    return _train(Parser, corpus, PAPER_PARSER if "preset" in given else PARSER, given)
+
+
+def _given(options: Mapping[str, object], allowed: set[str]) -> dict:
+    for name in options.keys() - allowed:
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return checked_options(options)
+
+
+def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict) -> A:
+    run = _new_run(corpus, options)
+    stages = list(options.get("stages", preset))
+    if not stages or not all(map(callable, stages)):
+        raise InputError("`stages` takes a list of stages, such as `stages.TAGGER`")
+    for name in options.keys() - _OF_THE_RUN.union(*map(settings_of, stages)):
+        raise InputError(f"none of the `stages` has a setting for `{name}`")
+    stages = configured(stages, options)
+    form: Any = next((stage for stage in stages if isinstance(stage, Form)), Form())
+    guided = any(getattr(stage, "guide", None) for stage in stages)
+    if "init" in options:
+        chosen = options | ({"guide": True} if guided else {})
+        run = replace(run, analyser=continued(kind, chosen, form.layers, run.setup))
+    if model := run.analyser.model if run.analyser else form.model:
+        check_model(model, kind, guided)
+    elif guided:
+        raise InputError("a `guide` needs the `model`, or the `init`, that it was built for")
+    analyser, _ = run.through(stages).built(kind)
+    if "validate" in options:
+        held_out = analyser.score(options["validate"], split=True)["per_word"]
+        run.setup.say(f"finished: held-out log-likelihood {held_out:.3f} per word")
+    return analyser.remembered()
+
+
+def _new_run(corpus: Corpus, options: dict) -> Run:
+    """Takes per-token `vectors` out of the options, and reads `validate` into them."""
+    setup = Setup(**{name: options[name] for name in settings_of(Setup) if name in options})
+    own = None if names_words(options.get("vectors")) else options.pop("vectors", None)
+    sentences, arrays = as_sentences(corpus, own)
+    if not any(sentences):
+        raise InputError("the corpus has no words")
+    for name in "text", "labelled", "vectors", "kind", "dimensions":
+        if arrays is not None and name in options:
+            raise InputError(f"per-token vectors cannot be combined with `{name}`")
+    if "validate" in options:
+        held_out, held_arrays = as_sentences(options["validate"])
+        if not any(held_out) or (arrays is None) != (held_arrays is None):
+            wanted = "sentences" if arrays is None else "an array of vectors for each sentence"
+            raise InputError(f"`validate` takes {wanted}, as the corpus has")
+        options["validate"] = held_arrays or held_out
+    return Run(
+        setup=setup,
+        sentences=sentences,
+        arrays=arrays,
+        text=as_sentences(options.get("text", []))[0],
+        known=options.get("known"),
+        labelled=with_tags(options["labelled"]) if "labelled" in options else (),
+    )

@@ -1,0 +1,154 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import TOY, same_weights
+
+import pyro_flowsyntax as fs
+from pyro_flowsyntax import stages
+
+
+def test_a_list_of_stages_trains_what_the_options_do(toy, toy_vectors, toy_tagger, toy_parser):
+    recipe = [
+        stages.BuildTagger(vectors=toy_vectors, states=8),
+        stages.TagStart(restarts=2),
+        stages.SVI(epochs=2, learning_rate=0.015, batch_size=128),
+        stages.Refit(restarts=2),
+    ]
+    assert same_weights(fs.train_tagger(toy, stages=recipe, progress=False), toy_tagger)
+    parser = fs.train_parser(toy, stages=stages.PARSER, tagger=toy_tagger, progress=False)
+    assert same_weights(parser, toy_parser)
+
+
+def test_a_recipe_can_be_cut_and_extended(toy, toy_vectors):
+    build, start, svi, _ = stages.TAGGER
+
+    def forget_the_chain(run):
+        run.analyser.model.prior.transition.data.zero_()
+        return run
+
+    recipe = [build, start, svi, replace(svi, batch_size=64), forget_the_chain]
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, stages=recipe, **TOY)
+    assert len(tagger.history["svi"]) == 4 and "refit" not in tagger.history
+    assert not tagger.model.prior.transition.any()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options", "message"),
+    [
+        (stages.TAGGER[1:], {}, "first of the `stages`"),
+        (stages.TAGGER[:2], {"epochs": 1}, "setting for `epochs`"),
+        ([stages.BuildTagger(emission="discrete"), stages.TreeStart()], {}, "is for a parser"),
+        ([lambda run: None], {}, "must return the run"),
+        (["svi"], {}, "list of stages"),
+        (stages.TAGGER, {"preset": "paper"}, "cannot be combined"),
+    ],
+)
+def test_a_recipe_that_cannot_run_says_why(toy, recipe, options, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.train_tagger(toy, stages=recipe, **options)
+
+
+def test_stages_check_their_settings_and_trainers_their_names(toy):
+    with pytest.raises(fs.InputError, match="`epochs` must be"):
+        stages.SVI(epochs=-1, learning_rate=0.1)
+    with pytest.raises(TypeError, match="'heads'"):
+        fs.train_tagger(toy, heads="content")
+
+
+def test_numpys_numbers_serve_as_options(toy, toy_tagger, tmp_path):
+    numbers = {"states": 8, "epochs": 2, "restarts": 2, "dimensions": 12, "batch_size": 128}
+    numbers |= {"seed": 0, "layers": 4, "jobs": 1}
+    options = {name: np.int64(value) for name, value in numbers.items()}
+    corpus = fs.samples.synthetic(np.int64(400), np.int64(0))
+    tagger = fs.train_tagger(corpus, learning_rate=np.float64(0.015), progress=False, **options)
+    assert same_weights(tagger, toy_tagger)
+    tagger.save(tmp_path / "tagger.fsx")
+    assert len(tagger.top_k(toy[:1], np.int64(2))[0]) == 2
+
+
+def test_extra_text_gives_its_words_vectors_and_a_parser_its_sentences(toy, toy_tagger):
+    text = [["lynx" if word == "owl" else word for word in sentence] for sentence in toy[100:]]
+    tagger = fs.train_tagger(toy[:100], text=text, dimensions=12, **TOY)
+    assert "lynx" in tagger.word_vectors()
+    lynx, fox = tagger.tag([["she", "finds", "a", word] for word in ("lynx", "fox")]).tags
+    assert lynx == fox
+    # The one sentence of the corpus is too short to train on.
+    parser = fs.train_parser([["owl"]], text=toy, tagger=toy_tagger, progress=False)
+    scores = fs.evaluate_trees(toy, parser.parse(toy))["all"]
+    assert scores["directed"] > scores["next_word"] + 10
+
+
+def test_the_papers_preset_follows_the_paper(toy):
+    quick = {"states": 8, "dimensions": 12, "restarts": 1, "epochs": 2, "progress": False}
+    tagger = fs.train_tagger(toy[:100], preset="paper", **quick)
+    assert len(tagger.model.emission.flow.parts) == 8
+    assert len(tagger.history["start"]) == 51 and "refit" not in tagger.history
+    # The variance is the data's, which is standardised.
+    torch.testing.assert_close(
+        tagger.model.emission.base.variance, torch.ones(8, 12), atol=1e-3, rtol=0
+    )
+    skipgram = fs.train_vectors(toy[:100], kind="skipgram", dimensions=12)
+    assert np.corrcoef(skipgram.vectors[:, 0], tagger.word_vectors().vectors[:, 0])[0, 1] > 0.9999
+    parser = fs.train_parser(toy[:100], preset="paper", tagger=tagger, epochs=1, progress=False)
+    posterior = parser.posterior(toy[:5])
+    torch.testing.assert_close(posterior.log_partition, posterior.log_evidence)
+
+
+def test_a_parser_trains_the_users_model_in_place_and_obeys_known_tags(toy, toy_tagger):
+    def train(**options):
+        model = fs.TreeModel(fs.DMVPrior(8, extended=True), fs.GaussianEmission(8, 12))
+        parser = fs.train_parser(toy, tagger=toy_tagger, model=model, progress=False, **options)
+        assert parser.model is model
+        return parser
+
+    scores = fs.evaluate_trees(toy, train().parse(toy))["all"]
+    assert scores["directed"] > scores["next_word"] + 10
+    verb, noun = (toy_tagger.tag([["she", "finds", "a", "fox"]]).tags[0][i] for i in (1, 3))
+    swapped = [[{"VERB": noun, "NOUN": verb}.get(tag) for tag in s.upos] for s in toy]
+    tags = train(known=swapped).parse([["she", "finds", "a", "fox"]]).tags[0]
+    assert (tags[1], tags[3]) == (noun, verb)
+
+
+def test_a_files_xpos_reaches_neither_a_parser_nor_its_tagger_nor_their_output(toy):
+    def train(corpus):
+        return fs.train_parser(corpus, text=corpus[:20], validate=corpus[:9], dimensions=8, **TOY)
+
+    plain, gold = [list(s) for s in toy[:100]], [s.with_tags(s.upos) for s in toy[:100]]
+    first, second = train(plain), train(gold)
+    assert same_weights(first, second) and same_weights(first.tagger, second.tagger)
+    assert second.parse(gold).tags == first.parse(plain).tags
+
+
+@pytest.fixture(params=["tagger", "parser"])
+def train(request, toy, toy_vectors, toy_tagger):
+    if request.param == "tagger":
+        return lambda **options: fs.train_tagger(toy, vectors=toy_vectors, **TOY | options)
+    return lambda **options: fs.train_parser(toy[:99], tagger=toy_tagger, epochs=2, **options)
+
+
+def test_validation_scores_each_epoch_and_changes_nothing(train, capsys):
+    held_out, scores = fs.samples.synthetic(20, seed=1), []
+
+    def watch(epoch, analyser):
+        scores.append((epoch, analyser.score(held_out)["per_word"]))
+        torch.rand(3)
+
+    watched = train(validate=held_out, callback=watch, progress=True)
+    assert scores == list(enumerate(watched.history["validation"], 1)) and len(scores) == 2
+    assert f"epoch 2: held-out log-likelihood {scores[1][1]:.3f}" in capsys.readouterr().err
+    assert same_weights(watched, train())
+
+
+def test_a_callback_stops_the_run_at_the_model_that_it_saw(train, toy):
+    seen = []
+    stopped = train(callback=lambda _, analyser: not seen.append(analyser.score(toy[:9])))
+    assert len(stopped.history["svi"]) == 1 and "refit" not in stopped.history
+    assert [stopped.score(toy[:9])] == seen
+
+
+def test_held_out_text_of_the_wrong_kind_is_refused_before_training(toy):
+    for held_out in [], fs.samples.bent(3)[0]:
+        with pytest.raises(fs.InputError, match="`validate` takes sentences"):
+            fs.train_tagger(toy, validate=held_out)

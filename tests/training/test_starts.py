@@ -1,0 +1,71 @@
+import itertools
+from dataclasses import replace
+
+import brute
+import pytest
+import torch
+from torch.testing import assert_close
+
+from pyro_flowsyntax.training import em, tree_start
+from pyro_flowsyntax.training.data import Dataset, as_observed
+from pyro_flowsyntax.training.merging import merge_states
+from pyro_flowsyntax.training.roles import Roles, role_bias
+from pyro_flowsyntax.training.statistics import Statistics
+from pyro_flowsyntax.training.tag_start import near_the_mean
+
+LENGTHS = torch.tensor([3, 1, 4, 2])
+GRAMMAR = [(3,), (3, 2, 2, 2), (3, 2, 2, 3)]
+
+
+def test_the_statistics_of_shares_add_up_to_those_of_the_whole():
+    data = Dataset(torch.randn(3, 2), torch.randint(3, (10,)), LENGTHS)
+    model, grammar = near_the_mean(data, 2, False), [torch.randn(shape) for shape in GRAMMAR]
+    for e_step in (
+        lambda share: em.e_step(model, share),
+        lambda share: tree_start.e_step(grammar, replace(share, values=torch.arange(3)), None),
+    ):
+        first = e_step(replace(data, rows=data.rows[:4], lengths=LENGTHS[:2]))
+        second = e_step(replace(data, rows=data.rows[4:], lengths=LENGTHS[2:]))
+        assert_close(vars(first + second), vars(e_step(data)))
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_the_trees_e_step_equals_brute_force(hard):
+    data = as_observed(torch.randint(3, (10,)), LENGTHS, 3)
+    grammar = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in GRAMMAR]
+    total = 0
+    for tags in data.rows.split(LENGTHS.tolist()):
+        scores = brute.tagged_trees(*grammar, torch.eye(3)[tags].log())[1]
+        total = total + (scores[scores.argmax()] if hard else scores.logsumexp(0))
+    found = tree_start.e_step(grammar, data, None, hard)
+    assert found.total == pytest.approx(total.item())
+    assert_close(found.prior, torch.autograd.grad(total, grammar))
+
+
+def test_merging_joins_the_states_that_are_alike_and_keeps_every_count():
+    twins = torch.tensor([0, 1, 2, 1, 0])
+    transition = 100 * torch.rand(3, 3).double()[twins][:, twins]
+    words = 100 * torch.eye(5).double()
+    counts = Statistics((transition[0], transition), words, 0.0, 500)
+    merged = merge_states(counts, 3 * torch.eye(3)[twins] + 0.01 * torch.randn(5, 3), 3)
+    owner = merged.words.argmax(1)
+    assert all(
+        (owner[a] == owner[b]) == (twins[a] == twins[b])
+        for a, b in itertools.combinations(range(5), 2)
+    )
+    assert_close(merged.prior[1][owner[0], owner[2]], transition[[0, 4], 2].sum())
+    assert_close([table.sum() for table in merged.prior], [table.sum() for table in counts.prior])
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_roles_make_a_closed_class_a_leaf_that_leans_on_its_phrase(mirrored):
+    article, noun, verb = range(3)
+    tags = torch.tensor([article, noun, verb, article, noun]).repeat(300)
+    words = torch.where(tags == article, 0, 1000 * tags + torch.randint(200, tags.shape))
+    if mirrored:
+        tags, words = tags.flip(0), words.flip(0)
+    bias = role_bias(as_observed(tags, torch.full([300], 5), 3), words, False, Roles())
+    assert bias.root.argmax() == verb and bias.root.argmin() == article
+    assert bias.attachment.mean((1, 2, 3)).argmin() == article
+    before, after = bias.attachment[noun, :, 1, article]
+    assert (after > before) == mirrored
