@@ -20,7 +20,7 @@ from .shared import (
     option,
 )
 
-DatasetName = Annotated[str, argument("NAME", "wsj-sample or ud-english-ewt.")]
+DatasetName = Annotated[str, argument("NAME", "wsj-sample, ud-english-ewt, ud-suite or ud-other.")]
 Folder = Annotated[
     str | None, option("Where to keep it. [default: the user's cache]", metavar="FOLDER")
 ]

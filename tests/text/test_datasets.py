@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import http.server
 import io
@@ -87,3 +88,13 @@ def test_the_real_archive_gives_the_real_sample(real_data, server, monkeypatch, 
     assert list(DATASETS["wsj-sample"].files.values()) == [checksum]
     (path,) = fetch("wsj-sample", tmp_path)
     assert path.read_bytes() == (real_data / "wsj-sample.conll").read_bytes()
+
+
+@pytest.mark.parametrize(("name", "folder"), [("ud-suite", "ud"), ("ud-other", "ud-other")])
+def test_the_treebanks_checksums_are_those_of_the_real_files(real_data, name, folder):
+    found = {}
+    for path in (real_data / folder).glob("*.conllu*"):
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            found[path.name.removesuffix(".gz")] = hashlib.sha256(file.read()).hexdigest()
+    listed = DATASETS[name].files
+    assert {url.rpartition("/")[2]: checksum for url, checksum in listed.items()} == found

@@ -96,8 +96,12 @@ def test_a_parser_on_gold_tags_gets_no_credit_for_them(tmp_path):
     page = Page(parser, GOLD, tmp_path)
     assert set(names) <= set(page.sections["Classes"])
     assert list(page.sections)[1:] == [
-        "Tree scores", "Classes", "Examples", "One sentence's posterior", "Attachments",
-    ]  # fmt: skip
+        "Tree scores",
+        "Classes",
+        "Examples",
+        "One sentence's posterior",
+        "Attachments",
+    ]
 
 
 def test_a_long_sentence_needs_split_and_gives_a_small_page(discrete, tmp_path):

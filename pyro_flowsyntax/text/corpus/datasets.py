@@ -1,5 +1,6 @@
 """Downloading the treebanks that the documentation uses."""
 
+import csv
 import os
 import zipfile
 from pathlib import Path
@@ -18,7 +19,8 @@ class Dataset(NamedTuple):
 
 
 _NLTK = "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
-_EWT = "https://raw.githubusercontent.com/UniversalDependencies/UD_English-EWT/r2.16"
+_UD = "https://raw.githubusercontent.com/UniversalDependencies/UD_{treebank}/r2.16"
+_EWT = _UD.format(treebank="English-EWT")
 
 DATASETS = {
     "wsj-sample": Dataset(
@@ -46,6 +48,18 @@ DATASETS = {
         },
     ),
 }
+
+
+def _treebanks(group: str, description: str) -> Dataset:
+    with Path(__file__).with_name("treebanks.tsv").open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["group"] == group]
+    licences = ", ".join({f"{row['treebank']} ({row['licence']})": 0 for row in rows})
+    files = {f"{_UD.format(**row)}/{row['file']}": row["sha256"] for row in rows}
+    return Dataset(f"{description}, from Universal Dependencies 2.16", licences, files)
+
+
+DATASETS["ud-suite"] = _treebanks("suite", "The twelve languages on which results are measured")
+DATASETS["ud-other"] = _treebanks("other", "The eighteen languages that the arc prior learns from")
 
 
 def fetch(name: str, folder: str | os.PathLike[str] | None = None) -> list[Path]:
