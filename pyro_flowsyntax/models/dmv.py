@@ -68,14 +68,23 @@ class TreePosterior(Posterior[TreePotentials]):
         return given._given(TreePotentials(arcs=self._bans("heads", heads, self._size + 1)))  # noqa: SLF001
 
     def prune(self, tags: int) -> Self:
-        """Constrained to the tags that emit each word best. Scores per arc cost their square."""
+        """An approximation that considers only the tags that emit each word best.
+
+        Scores per arc cost the square of their number. A later constraint may still ask for any.
+        """
         if tags < 1:
             raise ValueError(f"a word must keep at least 1 tag, not {tags}")
+        return type(self)(self._unpruned, self._lengths, self.batch_shape, self._unweighted, tags)
+
+    def _pruned(self, scores: TreePotentials, evidence: bool = False) -> TreePotentials:
+        if not self._beam or (evidence and not scores.by_word):
+            return scores
         # An unknown word suits every tag alike, and keeps those that are most often attached.
-        usual = self._scores.attachment.detach().flatten(1, -2).exp().mean(1)[:, None]
-        suited = self._scores.emission.detach() + 1e-3 * usual
-        best = suited.topk(min(tags, self._states)).indices
-        return self.constrain(self._unflatten(suited.isnan().scatter(-1, best, True)))
+        usual = scores.attachment.detach().flatten(1, -2).exp().mean(1)[:, None]
+        suited = scores.emission.detach() + 1e-3 * usual
+        best = suited.topk(min(int(self._beam), suited.size(-1))).indices
+        kept = suited.isnan().scatter(-1, best, True)
+        return scores._replace(emission=scores.emission.where(kept, -torch.inf))
 
     def _log_partition(self, scores: TreePotentials) -> Tensor:
         return algorithm_for(scores).log_partition(scores, self._lengths)

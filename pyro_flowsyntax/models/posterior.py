@@ -28,6 +28,7 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         lengths: [B].
         batch_shape: How the B sentences are laid out.
         unweighted: The model's own potentials, if `scores` has been reweighted.
+        beam: How many tags of each word to consider, if not all.
     """
 
     # Pyro's base is a `Callable`, and would take a subscript for its own.
@@ -41,8 +42,11 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         lengths: Tensor,
         batch_shape: Size,
         unweighted: Potentials | None = None,
+        beam: int | None = None,
     ) -> None:
-        self._scores: Potentials = scores
+        self._unpruned: Potentials = scores
+        self._beam = beam
+        self._scores: Potentials = self._pruned(scores)
         self._unweighted: Potentials = unweighted or scores
         self._lengths = lengths
         _, self._size, self._states = scores.emission.shape
@@ -60,6 +64,9 @@ class Posterior(TorchDistribution, Generic[Potentials]):
     def _score(self, z: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def _pruned(self, scores: Potentials, evidence: bool = False) -> Potentials:
+        return scores
+
     def _fitted(self, potentials: Potentials) -> Potentials:
         """A caller's potentials, flat."""
         raise NotImplementedError
@@ -67,7 +74,7 @@ class Posterior(TorchDistribution, Generic[Potentials]):
     @property
     def log_evidence(self) -> Tensor:
         """log p(x), or with constraints log p(x, what is known). `reweight` does not change it."""
-        return self._unflatten(self._total(self._unweighted))
+        return self._unflatten(self._total(self._pruned(self._unweighted, evidence=True)))
 
     @property
     def log_partition(self) -> Tensor:
@@ -92,8 +99,8 @@ class Posterior(TorchDistribution, Generic[Potentials]):
             raise TypeError(f"a {type(self).__name__} takes {type(self._scores).__name__}")
         if any(table.isnan().any() or table.isposinf().any() for table in potentials.tables):
             raise ValueError("potentials may not hold NaN or +inf")
-        scores = self._scores.plus(self._fitted(potentials))
-        return type(self)(scores, self._lengths, self.batch_shape, self._unweighted)
+        scores = self._unpruned.plus(self._fitted(potentials))
+        return type(self)(scores, self._lengths, self.batch_shape, self._unweighted, self._beam)
 
     def constrain(self, tags: Partly | None = None) -> Self:
         """The posterior given some tags: [..., T] with -1 or None, or boolean [..., T, K]."""
@@ -156,9 +163,9 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         rows = self._unflatten(rows).expand(batch_shape).flatten()
         scores, unweighted = (
             s.with_tables(select(s.tables, rows))._replace(emission=s.emission[rows])
-            for s in (self._scores, self._unweighted)
+            for s in (self._unpruned, self._unweighted)
         )
-        return type(self)(scores, self._lengths[rows], Size(batch_shape), unweighted)
+        return type(self)(scores, self._lengths[rows], Size(batch_shape), unweighted, self._beam)
 
     def _unflatten(self, values: Tensor) -> Tensor:
         return values.reshape(self.batch_shape + values.shape[1:])
@@ -192,8 +199,8 @@ class Posterior(TorchDistribution, Generic[Potentials]):
 
     def _given(self, bans: Potentials) -> Self:
         bans = self._fitted(bans)
-        scores, unweighted = self._scores.plus(bans), self._unweighted.plus(bans)
-        return type(self)(scores, self._lengths, self.batch_shape, unweighted)
+        scores, unweighted = self._unpruned.plus(bans), self._unweighted.plus(bans)
+        return type(self)(scores, self._lengths, self.batch_shape, unweighted, self._beam)
 
     def _structures(self, sentences: Iterable[Iterable[list[Fact]]], count: int) -> Tensor:
         """[count, B, T, ...], from up to `count` derivations of each sentence."""

@@ -218,8 +218,12 @@ def test_what_cannot_be_met_gives_no_structure_and_spares_the_rest(kind):
 def test_pruning_keeps_each_words_best_emitting_tags(kind):
     posterior, _, inputs = case(kind)
     nearest = (inputs[-1] > 0).long()
-    assert_close(posterior.prune(1).log_evidence, posterior.constrain(nearest).log_evidence)
-    assert_close(posterior.prune(K + 1).log_evidence, posterior.log_evidence)
+    pruned = posterior.prune(1)
+    assert_close(pruned.log_partition, posterior.constrain(nearest).log_evidence)
+    assert_close(posterior.prune(K + 1).log_partition, posterior.log_evidence)
+    assert_close(pruned.constrain(1 - nearest).mode, posterior.constrain(1 - nearest).mode)
+    exact = kind in ("tree", "tree by sentence")
+    assert_close(pruned.log_evidence, (posterior if exact else pruned).log_partition)
 
 
 def test_arcs_over_too_many_tags_are_refused_until_they_are_pruned():
