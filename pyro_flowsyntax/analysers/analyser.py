@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, cast
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions import Distribution
 
 from ..errors import InputError
 from ..models.architecture import model_from_state, model_to_state
@@ -16,6 +17,7 @@ from ..models.distribution import P
 from ..models.structured import StructuredModel
 from ..models.tensors import home
 from ..state import Json, State, prefixed, under
+from ..structs.tree_paths import is_projective_tree
 from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.sentence import ranked
 from ..text.vectors.lexicon import Lexicon
@@ -39,8 +41,8 @@ class Origin(NamedTuple):
 
     analyser: "Analyser"
 
-    def __deepcopy__(self, memo: object) -> "Origin":
-        return self
+    def __deepcopy__(self, memo: dict) -> "Origin":
+        return Origin(memo.get(id(self.analyser), self.analyser))
 
 
 @dataclass(eq=False, repr=False)
@@ -66,6 +68,11 @@ class Analyser(Generic[P]):
     def encoder(self) -> Encoder:
         return Encoder(self.lexicon, self.dimensions)
 
+    @property
+    def tag_names(self) -> list[str]:
+        """The names that are written, and that known tags go by."""
+        return self.names
+
     def encode(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> Batch:
         """The sentences as `(x, lengths, allowed)`, the arguments of `model`."""
         data = self.encoded(*as_sentences(sentences, vectors), known).data
@@ -87,11 +94,14 @@ class Analyser(Generic[P]):
         encoded = self.encoded(listed, vectors, None)
         valid = encoded.data.positions(self._all(encoded.data))[1]
         wanted = [*valid.shape, *self._word_shape]
+        z = torch.as_tensor(z)
         if list(z.shape) != wanted:
             raise InputError(f"these sentences' structures have shape {wanted}, not {[*z.shape]}")
+        if self._word_shape and not is_projective_tree(z[..., 1].cpu(), encoded.data.lengths).all():
+            raise InputError("a word has no tag or no head, or the heads are no projective tree")
         z = z.cpu()[valid]
         if (z < 0).any() or (z.reshape(len(z), -1)[:, 0] >= len(self.names)).any():
-            raise InputError("a word has no tag or no head, as when its constraints cannot be met")
+            raise InputError("a word has no tag, as when its constraints cannot be met")
         return self._analyses(listed, encoded, z)
 
     def top_k(
@@ -111,7 +121,7 @@ class Analyser(Generic[P]):
         chances[0] = 0  # for a sentence that is all punctuation
         with inference():
             for group in data.groups(*self._at_once):
-                best, own = checked(self._posterior(data, group)).top_k(k, self.names)
+                best, own = checked(self._posterior(data, group)).top_k(k, self.tag_names)
                 positions, valid = data.positions(group)
                 z[:, positions[valid]], chances[:, group] = best.cpu()[:, valid], own.cpu().double()
         by_rank = [self._analyses(listed, encoded, own.where(own >= 0, z[0])) for own in z]
@@ -156,6 +166,7 @@ class Analyser(Generic[P]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained file, atomically. `load` reads it."""
+        self._emission()
         write_archive(path, *self.to_state())
 
     def to_state(self) -> State:
@@ -205,14 +216,19 @@ class Analyser(Generic[P]):
 
     def fitted(self, data: Dataset) -> Dataset:
         """The data in the model's dtype, if the model takes such words."""
-        with inference():
-            emission = self.model.outline().emission
-        if len(self.names) != emission.batch_shape[-1]:
-            raise InputError(f"got {len(self.names)} names for {emission.batch_shape[-1]} states")
+        emission = self._emission()
         if data.values.shape[1:] != emission.event_shape:
             wanted, given = list(emission.event_shape), list(data.values.shape[1:])
             raise InputError(f"the model takes vectors of shape {wanted}, not {given}")
         return data.for_model(self.model)
+
+    def _emission(self) -> Distribution:
+        """The model's, if there is a name for each of its states."""
+        with inference():
+            emission = self.model.outline().emission
+        if len(self.names) != emission.batch_shape[-1]:
+            raise InputError(f"got {len(self.names)} names for {emission.batch_shape[-1]} states")
+        return emission
 
     def _posterior(self, data: Dataset, group: Tensor) -> P:
         return cast(P, self.model.posterior(*data.batch(group, self.model.device)))
@@ -243,7 +259,8 @@ class Analyser(Generic[P]):
     def _named(
         self, sentence: Sentence, states: Tensor, confidence: list | None = None
     ) -> Sentence:
-        tags = [self.names[state] for state in states.tolist()]
-        if UD_TAGS.issuperset(self.names):
+        names = self.tag_names
+        tags = [names[state] for state in states.tolist()]
+        if UD_TAGS.issuperset(names):
             sentence = sentence.with_tags(tags, "upos")
         return sentence.with_tags(tags, confidence=confidence)

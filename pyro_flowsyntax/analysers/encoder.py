@@ -73,6 +73,8 @@ class Encoder:
 
     def positions(self, sentences: Sequence[Sentence]) -> Tensor:
         """[B, T]: where in its sentence each word that the model sees is; -1 on padding."""
+        if not sentences:
+            return torch.zeros(0, 0, dtype=torch.long)
         kept = self.kept(sentences).split([len(sentence) for sentence in sentences])
         places = [own.nonzero()[:, 0] for own in kept]
         return torch.nn.utils.rnn.pad_sequence(places, batch_first=True, padding_value=-1)

@@ -50,6 +50,12 @@ class Parser(Analyser[TreePosterior]):
         column = None if self.tagger else self.column or "xpos"
         return Encoder(self.lexicon, self.dimensions, self.lower_case, column, punctuation=False)
 
+    @property
+    def tag_names(self) -> list[str]:
+        """Its tagger's, until it is given names of its own."""
+        numbered = self.names == [*map(str, range(len(self.names)))]
+        return self.tagger.names if self.tagger and numbered else self.names
+
     def parse(
         self,
         sentences: Corpus,
@@ -97,12 +103,12 @@ class Parser(Analyser[TreePosterior]):
         return super().posterior(listed, vectors=vectors, known=known)
 
     def encoded(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> Encoded:
-        data = clamp(self.encoder.encode(sentences, vectors), known, self.names)
+        data = clamp(self.encoder.encode(sentences, vectors), known, self.tag_names)
         states = (
             self.tagger.states(self.tagger.fitted(data)) if self.tagger else data.values[data.rows]
         )
         if self.tagger and self.reads_tags:
-            data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.names)
+            data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.tag_names)
         kept = self.encoder.kept(sentences)
         return Encoded(self.fitted(data.keeping(kept)), kept, states)
 

@@ -97,7 +97,8 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         """The posterior with these log scores added to its own."""
         if not isinstance(potentials, type(self._scores)):
             raise TypeError(f"a {type(self).__name__} takes {type(self._scores).__name__}")
-        if any(table.isnan().any() or table.isposinf().any() for table in potentials.tables):
+        given = (torch.as_tensor(field) for field in potentials if field is not None)
+        if any(table.isnan().any() or table.isposinf().any() for table in given):
             raise ValueError("potentials may not hold NaN or +inf")
         scores = self._unpruned.plus(self._fitted(potentials))
         return type(self)(scores, self._lengths, self.batch_shape, self._unweighted, self._beam)
@@ -135,7 +136,8 @@ class Posterior(TorchDistribution, Generic[Potentials]):
             raise ValueError("the posteriors must be over sentences of the same lengths")
         # What all of a word's tags share cancels, and would only cost digits.
         scores = q._scores._replace(emission=centre_emission(q._scores.emission, q._lengths)[0])
-        return p._unflatten(q._total(scores) - p._expected(scores))
+        total = q._total(scores)
+        return p._unflatten((total - p._expected(scores)).masked_fill(total.isneginf(), torch.nan))
 
     def kl(self, other: Self) -> Tensor:
         """KL(self ‖ other)."""
@@ -191,7 +193,9 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         return sum(map(expected_score, self._counts(widened), scores.tables))  # type: ignore[return-value]
 
     def _fit(self, name: str, table: Tensor, *largest: int) -> Tensor:
-        return fit(name, table.to(self._scores.emission), self.batch_shape, largest)
+        return fit(
+            name, torch.as_tensor(table).to(self._scores.emission), self.batch_shape, largest
+        )
 
     def _bans(self, name: str, known: Partly, choices: int) -> Tensor:
         mask = as_mask(name, known, self._unflatten(self._lengths), self._size, choices)

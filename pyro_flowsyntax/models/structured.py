@@ -88,6 +88,8 @@ class StructuredModel(PyroModule):
     ) -> SentenceDistribution:
         tables = self._prior_tables(x, lengths)
         emission = self.emission(torch.arange(tables[0].size(-1), device=tables[0].device))
+        if x is not None and takes_context(self.prior) and x.dim() != 2 + len(emission.event_shape):
+            raise InputError(f"a prior with a context needs one batch axis, not x of {[*x.shape]}")
         if x is not None:
             size = x.size(-1 - len(emission.event_shape))
         else:
@@ -163,7 +165,13 @@ class StructuredModel(PyroModule):
 
     def latent(self, x: Tensor) -> Tensor:
         """e = f⁻¹(x), for vectors [..., D]."""
-        return latent(self.outline().emission, x)
+        emission = self.outline().emission
+        if emission.event_shape and x.shape[-1:] != emission.event_shape:
+            raise InputError(
+                f"the model takes words of shape {[*emission.event_shape]}, not {[*x.shape[-1:]]}; "
+                "a tagger's or a parser's `encode` gives them"
+            )
+        return latent(emission, x.to(home(self)[1]) if x.is_floating_point() else x)
 
 
 class TagModel(StructuredModel):

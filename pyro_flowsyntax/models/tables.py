@@ -49,17 +49,26 @@ def fit(name: str, table: Tensor, batch_shape: Size, largest: Sequence[int]) -> 
     return flatten(table[(None,) * (dims - table.dim())], dims, batch_shape)
 
 
-def _padded(values: Partly, size: int, depth: int) -> list:
-    if depth:
-        rows = list(values)
-        return [_padded([] if row is None else row, size, depth - 1) for row in rows]
-    return [-1 if value is None else value for value in values] + [-1] * (size - len(values))
+def _padded(name: str, values: object, lengths: Tensor, size: int) -> list:
+    """Nested lists as wide as the batch, with -1 for what is missing."""
+    rows = values.tolist() if hasattr(values, "tolist") else values
+    if lengths.dim():
+        rows = [None] * len(lengths) if rows is None else rows
+        if not isinstance(rows, Sequence) or len(rows) != len(lengths):
+            raise ValueError(f"`{name}` takes a row, or None, for each of {len(lengths)} sentences")
+        return [_padded(name, *own, size) for own in zip(rows, lengths, strict=True)]
+    if not isinstance(rows, Sequence | None) or any(isinstance(v, str) for v in rows or ()):
+        raise ValueError(f"`{name}` takes a row of whole numbers, or None, for each sentence")
+    row = [-1 if value is None else value for value in rows or ()]
+    if any(value != -1 for value in row[int(lengths) :]):
+        raise ValueError(f"`{name}` has {len(row)} entries for a sentence of {lengths} positions")
+    return (row + [-1] * size)[:size]
 
 
 def as_mask(name: str, known: Partly, lengths: Tensor, size: int, choices: int) -> Tensor:
     """Boolean [..., T, choices], from itself or from each word's choice; `lengths` is [...]."""
     if isinstance(known, Sequence):
-        known = _padded(known, size, lengths.dim())
+        known = _padded(name, known, lengths, size)
     known = torch.as_tensor(known, device=lengths.device)
     if known.dtype == torch.bool:
         return known

@@ -47,12 +47,22 @@ class Form(Config):
         with isolated(setup.seed_for(BUILDING)):
             return Architecture(prior, self.emission, states, size, layers, None, *variance).build()
 
-    def trained(self, kind: type[A]) -> A | None:
+    def trained(self, kind: type[A], run: Run) -> A | None:
         """The tagger or parser that `model` was trained in, if any, ready to go on."""
         origin = self.model and self.model.origin
-        if self.model and isinstance(origin, Origin) and isinstance(origin.analyser, kind):
-            return going_on(origin.analyser, self.model)
-        return None
+        if not (self.model and isinstance(origin, Origin) and isinstance(origin.analyser, kind)):
+            return None
+        analyser = origin.analyser
+        if analyser.lexicon is None or run.arrays:
+            same = analyser.lexicon is None and bool(run.arrays)
+        else:
+            types, rows = analyser.encoder.types(run.sentences)
+            same = bool(
+                torch.tensor([w in analyser.lexicon for w in types])[rows].float().mean() > 0.5
+            )
+        if not same:
+            run.setup.say("starting again: the model was trained on other words")
+        return going_on(analyser, self.model) if same else None
 
 
 class Shape(NamedTuple):
@@ -144,8 +154,10 @@ def continued(kind: type[A], options: Mapping, layers: int, setup: Setup) -> A:
         with isolated(setup.seed_for(BUILDING), dtype=home(model)[1]):
             flow = nice(old.size, old.layers).to(model.device)
         model = type(model)(model.prior, FlowEmission(model.emission, flow))
-    has = {"variance": "per-tag" if old.per_tag else "shared"} | vars(old) if old else {}
+    has: dict = {"variance": "per-tag" if old.per_tag else "shared"} | vars(old) if old else {}
+    has["states"] = len(init.names)
     for name in "states", "emission", "layers", "variance", "learn_variance":
         if name in options and options[name] != has.get(name):
-            raise InputError(f"the `init` model has `{name}` {has.get(name)}, which cannot change")
+            own = has.get(name, "of its own")
+            raise InputError(f"the `init` model has `{name}` {own}, which cannot change")
     return going_on(init, model)

@@ -43,7 +43,8 @@ class BuildParser(Form, Words):
         parser = run.analyser or self._going_on(run, tagger)
         run = replace(run, source="trained" if parser else "own" if self.model else "built")
         parser = parser or self._new(run, tagger)
-        assert isinstance(parser, Parser)
+        if not isinstance(parser, Parser):
+            raise InputError("one of the `stages` is for a parser, which this is not")
         if parser.tagger is None and run.text:
             raise InputError("`text` has no tags, so a parser on a file's own tags cannot use it")
         if run.source == "trained" and run.labelled:
@@ -73,7 +74,7 @@ class BuildParser(Form, Words):
 
     def _going_on(self, run: Run, tagger: Tagger | None) -> Parser | None:
         """A trained `model` keeps its tagger, unless it is given another, or what makes one."""
-        parser = self.trained(Parser)
+        parser = self.trained(Parser, run)
         if parser is None:
             return None
         other = self.vectors is not None or bool(run.labelled)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from ..analysers.inputs import clamp, joined
+from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.structured import TagModel
@@ -36,6 +37,8 @@ class BuildTagger(Form, Words):
         sentences = [*run.labelled, *run.sentences]
         Tagger.check_lengths(sentences, run.setup.split)
         tagger = run.analyser or self._going_on(run, sentences)
+        if isinstance(tagger, Parser):
+            raise InputError("one of the `stages` is for a tagger, which this is not")
         if tagger:
             run = replace(run, source="trained")
             self._check_going_on(run, tagger.names)
@@ -59,11 +62,11 @@ class BuildTagger(Form, Words):
 
     def _going_on(self, run: Run, sentences: list[Sentence]) -> Tagger | None:
         """A trained `model` keeps its words and names, unless it is given others."""
-        tagger = self.trained(Tagger)
+        tagger = self.trained(Tagger, run)
         if tagger is None:
             return None
-        other = (tagger.lexicon is None) != (run.arrays is not None)
-        if not other and (self.vectors is not None or self.vocabulary is not None):
+        other = False
+        if self.vectors is not None or self.vocabulary is not None:
             lexicon = self._lexicon(run, sentences, shape_of(tagger.model))
             other = not same_words(lexicon, tagger.lexicon)
         if other or (run.labelled and all(map(str.isdecimal, tagger.names))):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ..analysers.inputs import Corpus, as_sentences
@@ -9,9 +10,10 @@ from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.emissions import Fittable, core_of
+from ..text.corpus.punctuation import is_punctuation
 from .form import Form, check_model, continued
 from .labels import with_tags
-from .options import checked_options, names_words
+from .options import checked_options, ignore, names_words
 from .presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
 from .run import A, Run, Stage, configured, settings_of
 from .setup import Setup
@@ -21,6 +23,8 @@ _OF_THE_RUN = {"text", "known", "labelled", "init", "preset", "stages", *setting
 _SHARED = "vectors trust_pickle kind dimensions vocabulary states emission layers variance"
 _SHARED += " learn_variance model restarts epochs batch_size learning_rate noise guide optimiser"
 _SHARED += " elbo validate callback"
+_OF_EPOCHS = {"callback", "learning_rate", "batch_size", "optimiser"}
+_OF_A_START = {"kind", "heads", "start"}
 TAGGER_OPTIONS = {*_OF_THE_RUN, *_SHARED.split()}
 PARSER_OPTIONS = {
     *TAGGER_OPTIONS,
@@ -60,7 +64,9 @@ def train_parser(corpus: Corpus, **options: Any) -> Parser:
         raise InputError("`vocabulary` is for taggers: a discrete parser emits tags")
     discrete = given.get("emission") == "discrete" or "gold_tags" in given
     if discrete and not given.keys() & {"model", "init", "stages"}:
-        given.setdefault("epochs", 0)  # EM fits all that there is to fit.
+        for name in given.keys() & _OF_EPOCHS if "epochs" not in given else ():
+            ignore(name, "EM fits all of a new discrete parser, so it has no epochs by default")
+        given.setdefault("epochs", 0)
     return _train(Parser, corpus, PAPER_PARSER if "preset" in given else PARSER, given)
 
 
@@ -73,7 +79,7 @@ def _given(options: Mapping[str, object], allowed: set[str]) -> dict:
 def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict) -> A:
     run = _new_run(corpus, options)
     stages = list(options.get("stages", preset))
-    if not stages or not all(map(callable, stages)):
+    if not stages or not all(callable(s) and not isinstance(s, type) for s in stages):
         raise InputError("`stages` takes a list of stages, such as `stages.TAGGER`")
     for name in options.keys() - _OF_THE_RUN.union(*map(settings_of, stages)):
         raise InputError(f"none of the `stages` has a setting for `{name}`")
@@ -83,11 +89,16 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
     if "init" in options:
         chosen = options | ({"guide": True} if guided else {})
         run = replace(run, analyser=continued(kind, chosen, form.layers, run.setup))
+    elif getattr(form.model, "origin", None) and options.keys() & _OF_A_START:
+        form.model.origin = None
     if model := run.analyser.model if run.analyser else form.model:
         check_model(model, kind, guided)
     elif guided:
         raise InputError("a `guide` needs the `model`, or the `init`, that it was built for")
-    analyser, _ = run.through(stages).built(kind)
+    run = run.through(stages)
+    if run.source == "trained" and "restarts" in options:
+        ignore("restarts", "a trained model is not started again")
+    analyser, _ = run.built(kind)
     if "validate" in options:
         held_out = analyser.score(options["validate"], split=True)["per_word"]
         run.setup.say(f"finished: held-out log-likelihood {held_out:.3f} per word")
@@ -106,7 +117,8 @@ def _new_run(corpus: Corpus, options: dict) -> Run:
             raise InputError(f"per-token vectors cannot be combined with `{name}`")
     if "validate" in options:
         held_out, held_arrays = as_sentences(options["validate"])
-        if not any(held_out) or (arrays is None) != (held_arrays is None):
+        wordless = not held_arrays and all(map(is_punctuation, chain.from_iterable(held_out)))
+        if wordless or (arrays is None) != (held_arrays is None):
             wanted = "sentences" if arrays is None else "an array of vectors for each sentence"
             raise InputError(f"`validate` takes {wanted}, as the corpus has")
         options["validate"] = held_arrays or held_out

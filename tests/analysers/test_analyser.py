@@ -146,3 +146,11 @@ def test_only_the_command_line_speaks_of_flags():
     package = Path(fs.__file__).parent
     sources = [path for path in package.rglob("*.py") if path.parent.name != "cli"]
     assert [p.name for p in sources if re.search(r"[ \"'(]--[a-z]{2}", p.read_text("utf-8"))] == []
+
+
+def test_a_parser_without_names_of_its_own_writes_its_taggers(toy_parser):
+    parser = copy.deepcopy(toy_parser)
+    parser.tagger.names = list("abcdefgh")
+    assert set(parser.parse(MARKED).tags[0]) <= set("abcdefgh")
+    with pytest.raises(fs.InputError, match="no projective tree"):
+        parser.decode([["the", "owl"]], [[[0, 2], [0, 1]]])

@@ -170,6 +170,11 @@ class BySentence(PyroModule):
         return tuple(self.tables)
 
 
+class Flat(PyroModule):
+    def forward(self, context):
+        return torch.zeros(K), torch.zeros(len(context.x), K, K)
+
+
 class ByWord(PyroModule):
     """Each word's vector shifts the transition into it, or its attachments and its arcs."""
 
@@ -208,6 +213,8 @@ def test_the_parsers_forms_agree_on_a_prior_that_sees_the_words(float64):
     collapsed = Trace_ELBO().differentiable_loss(model, no_guide, x[None])
     assert_close(explicit, collapsed)
     assert_close(gradient(explicit, model), gradient(collapsed, model))
+    with pytest.raises(ValueError, match="one batch axis"):
+        TagModel(Flat(), GaussianEmission(K, 5)).posterior(x)
     with pytest.raises(ValueError, match="reads the words"):
         model()
 

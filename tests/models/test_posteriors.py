@@ -252,7 +252,10 @@ def test_mistakes_are_refused(kind):
         (lambda: posterior.reweight(own(emission=torch.zeros(T, K + 1))), "does not fit"),
         (lambda: posterior.reweight(own(emission=torch.tensor(torch.nan))), "NaN"),
         (lambda: posterior.constrain(torch.full((B, T), K)), "whole numbers"),
-        (lambda: posterior.constrain([[0] * (T + 1)] * B), "has shape"),
+        (lambda: posterior.constrain([[0] * 2] * B), "2 entries for a sentence of 1 "),
+        (lambda: posterior.constrain([1, None, 0, 1]), "a row of whole numbers"),
+        (lambda: posterior.constrain([["1"]] * B), "a row of whole numbers"),
+        (lambda: posterior.constrain([[1]]), "each of 4 sentences"),
         (lambda: posterior.top_k(0), "at least 1"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -84,3 +84,21 @@ def test_a_vocabulary_that_cannot_act_is_reported(toy, toy_vectors):
     for options in {"init": discrete}, {"vectors": toy_vectors, "states": 8}:
         with pytest.warns(UserWarning, match="ignoring `vocabulary`"):
             fs.train_tagger(toy[:50], vocabulary=["owl"], epochs=0, **options, **QUIET)
+
+
+def test_options_of_a_start_or_another_language_start_it_again(toy, toy_tagger, toy_parser):
+    parser = fs.train_parser(
+        toy[:99], model=copy.deepcopy(toy_parser.model), tagger=toy_tagger, start="paper", **QUIET
+    )
+    assert not parser.bias.root.any()
+    other = [[word[::-1] + "zz" for word in sentence] for sentence in toy[:150]]
+    tagger = fs.train_tagger(other, model=copy.deepcopy(toy_tagger.model), epochs=0, **QUIET)
+    assert "lwozz" in tagger.word_vectors() and "start" in tagger.history
+    with pytest.warns(UserWarning, match="ignoring `restarts`"):
+        fs.train_tagger(other, model=tagger.model, epochs=0, restarts=2, **QUIET)
+
+
+def test_a_copy_goes_on_with_its_own_names(toy, toy_tagger):
+    twin = copy.deepcopy(toy_tagger)
+    twin.names = list("abcdefgh")
+    assert fs.train_tagger(toy[:9], model=twin.model, epochs=0, **QUIET).names == twin.names

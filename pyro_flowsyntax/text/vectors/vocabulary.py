@@ -16,6 +16,9 @@ class Vocabulary:
     def _find(self, word: str) -> int:
         return next((self._ids[form] for form in folded_forms(word) if form in self._ids), -1)
 
+    def __contains__(self, word: str) -> bool:
+        return self._find(word) >= 0
+
     def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The words' ids [N], and which of them have one [N]."""
         ids = np.array([self._ids[w] if w in self._ids else self._find(w) for w in words], np.int64)
