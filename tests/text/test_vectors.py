@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
 from pyro_flowsyntax.errors import InputError
-from pyro_flowsyntax.text.vectors.context import neighbour_shares
+from pyro_flowsyntax.text.vectors.context import neighbour_block, neighbour_shares
 from pyro_flowsyntax.text.vectors.guesser import spelling_features
 from pyro_flowsyntax.text.vectors.lexicon import Lexicon
-from pyro_flowsyntax.text.vectors.projection import principal_components
-from pyro_flowsyntax.text.vectors.spelling import shape_block, suffix_block
+from pyro_flowsyntax.text.vectors.projection import principal_components, ridge_fit
+from pyro_flowsyntax.text.vectors.spelling import part_flags, shape_block, word_parts
 from pyro_flowsyntax.text.vectors.text import Text
 from pyro_flowsyntax.text.vectors.training import DEFAULT_RECIPE, KINDS, combine, train_vectors
 
@@ -120,7 +122,41 @@ class TestBlocks:
     def test_spelling_flags(self):
         flags = shape_block(["Éa", "3-d", "।", "में"])
         assert flags.tolist() == [[1, 0, 0, 0], [0, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]]
-        assert suffix_block(["घरों", "कमरों", "कमल"], size=1).tolist() == [[1], [1], [0]]
+
+    def test_hangul_syllables_share_their_final_consonant(self):
+        # The adnominal ending -n is fused into a different syllable in each of the first two.
+        endings = [{p for p in word_parts(w) if p[0] == ">"} for w in ["간", "본", "보다"]]
+        assert endings[0] & endings[1] == {">\N{HANGUL JONGSEONG NIEUN}"}
+        assert not endings[1] & endings[2]
+
+    def test_only_shared_parts_are_flagged(self):
+        flags = part_flags(["ab", "cb", "Q"]).toarray()
+        assert flags.tolist() == [[1] * 4, [1] * 4, [0] * 4]  # ending, letter, length, shape
+
+    def test_neighbours_vectors_are_averaged(self):
+        text = Text.index([["a", "b", "a"], ["a", "b"]])
+        found = neighbour_block(text, 1, np.array([[3], [6]], np.float32))
+        means = np.array([[2, 2 / 3, 4, 1 / 3], [3, 0, 1.5, 1 / 2]])  # left, edge, right, edge
+        np.testing.assert_allclose(found, normalize(means), atol=1e-6)
+
+    def test_ridge_agrees_with_scikit_learn(self):
+        random = np.random.default_rng(0)
+        flags = (random.random((200, 30)) < 0.1).astype(np.float32)
+        targets = random.standard_normal((200, 3), dtype=np.float32)
+        targets[:, 2] = 1
+        expected = Ridge(5, fit_intercept=False).fit(flags, targets - targets.mean(axis=0))
+        found = ridge_fit(sparse.csr_array(flags), targets, 5)
+        np.testing.assert_allclose(found, expected.predict(flags), atol=1e-4)
+
+    def test_a_word_seen_once_follows_its_ending(self):
+        stems = ["".join(letters) for letters in itertools.product("bdklm", "aiou", "nprt")]
+        sentences = [["a", stem + "os", "is", stem[::-1] + "ing"] for stem in stems]
+        sentences.append(["a", "zuzing", "is", "zazos"])  # each in the other's place
+        text = Text.index(sentences)
+        recipe = replace(DEFAULT_RECIPE, fasttext=0)
+        vectors = combine(text, np.ones((len(text.words), 1)), recipe, dimensions=3)
+        odd, verb, noun = (vectors[text.words.index(w)] for w in ["zuzing", "nabing", "banos"])
+        assert odd @ verb > odd @ noun
 
     @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
     def test_a_weight_acts_like_repeating_the_row(self, container):

@@ -4,6 +4,7 @@ Skip-gram pools the two sides, although "follows the" and "precedes the" mark di
 """
 
 import numpy as np
+import scipy.linalg
 from scipy import sparse
 
 from .projection import principal_components, unit_rows
@@ -14,13 +15,24 @@ def context_block(
     text: Text, distance: int, *, neighbours: int = 1000, size: int = 100
 ) -> np.ndarray:
     """[types, at most size] what stands `distance` words before and after each word type."""
-    rows = text.groups(fold_number(word) for word in text.words)
+    rows = text.pooled
     # Neighbours are told apart only among the commonest; the rest share one column.
     columns = np.minimum(text.groups(fold_number(w.lower()) for w in text.words), neighbours)
     sides = [neighbour_shares(text, rows, columns, offset) for offset in (-distance, distance)]
     # After the square root, Euclidean distance is the Hellinger distance between distributions.
     features = sparse.hstack(sides, format="csr").sqrt()
     return unit_rows(principal_components(features, np.ones(features.shape[0]), size))[rows]
+
+
+def neighbour_block(text: Text, distance: int, vectors: np.ndarray) -> np.ndarray:
+    """[types, 2 (width + 1)] the mean of the [types, width] vectors found at that distance.
+
+    Unlike counts, this can tell that two rare neighbours are alike.
+    """
+    rows, own = text.pooled, np.arange(len(text.words))
+    with_edge = scipy.linalg.block_diag(vectors, np.float32(1))
+    sides = [neighbour_shares(text, rows, own, offset) for offset in (-distance, distance)]
+    return unit_rows(np.hstack([side @ with_edge for side in sides]))[rows]
 
 
 def neighbour_shares(

@@ -37,6 +37,28 @@ def principal_components(
     return rows @ axes - mean @ axes
 
 
+def ridge_fit(
+    flags: sparse.csr_array, targets: np.ndarray, penalty: float, steps: int = 12
+) -> np.ndarray:
+    """[rows, width] the centred targets as ridge regression on 0/1 flags predicts them.
+
+    By conjugate gradients, since the flags are too many to factorise. (SciPy's takes one target
+    at a time.)
+    """
+    scale = 1 / (flags.sum(axis=0)[:, None] + penalty)  # the inverse of the system's diagonal
+    residual = flags.T @ (targets - targets.mean(axis=0))  # [flags, width]
+    weights, direction = np.zeros_like(residual), scale * residual
+    error = (residual * direction).sum(axis=0)
+    for _ in range(steps):
+        image = flags.T @ (flags @ direction) + penalty * direction
+        step = error / np.maximum((direction * image).sum(axis=0), 1e-20)
+        weights += step * direction
+        residual -= step * image
+        error, previous = (scale * residual**2).sum(axis=0), error
+        direction = scale * residual + error / np.maximum(previous, 1e-20) * direction
+    return flags @ weights
+
+
 def rotate(rows: np.ndarray, seed: int) -> np.ndarray:
     """The rows in a random orthonormal basis."""
     width = rows.shape[1]

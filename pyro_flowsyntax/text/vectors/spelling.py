@@ -3,8 +3,10 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
 
 def is_mark(word: str) -> bool:
@@ -14,26 +16,37 @@ def is_mark(word: str) -> bool:
 
 def shape_block(words: Sequence[str]) -> np.ndarray:
     """[words, 4] flags: starts with a capital, has a digit, has a hyphen, is a mark."""
-    flags = [
-        (word[:1].isupper(), any(c.isdigit() for c in word), "-" in word, is_mark(word))
-        for word in words
-    ]
-    return np.array(flags, dtype=np.float32)
+    return np.array([_shape(word) for word in words], dtype=np.float32)
 
 
-def suffix_block(words: Sequence[str], size: int = 100) -> np.ndarray:
-    """[words, at most size] flags for the endings that the most word types share."""
-    endings = [_endings(word.lower()) for word in words]
-    commonest = Counter(ending for row in endings for ending in row).most_common(size)
-    columns = {ending: column for column, (ending, _) in enumerate(commonest)}
-    block = np.zeros((len(words), len(columns)), dtype=np.float32)
-    for flags, row in zip(block, endings, strict=True):
-        flags[[columns[ending] for ending in row if ending in columns]] = 1
-    return block
+def word_parts(word: str) -> list[str]:
+    """The word's endings, beginnings, characters, length and shape, without repeats.
+
+    >>> word_parts("Ox")
+    ['>x', '>ox', '<o', '<ox', '+o', '+x', '#2', '=1000']
+    """
+    lower = word.lower()
+    # Decomposed, a Hangul syllable or an accented letter shows the sounds that it shares.
+    letters = unicodedata.normalize("NFD", lower)
+    endings = [letters[-n:] for n in range(1, 6)] + [lower[-n:] for n in range(1, 4)]
+    beginnings = [letters[:n] for n in range(1, 4)] + [lower[:1]]
+    parts = [">" + ending for ending in endings] + ["<" + start for start in beginnings]
+    parts += ["+" + character for character in lower]
+    parts += [f"#{min(len(lower), 8)}", "=" + "".join(str(int(flag)) for flag in _shape(word))]
+    return list(dict.fromkeys(unicodedata.normalize("NFD", part) for part in parts))
 
 
-def _endings(word: str) -> list[str]:
-    """The last one, two and three letters, where a stem of two or more remains."""
-    endings = [word[-n:] for n in (1, 2, 3) if len(word) >= n + 2]
-    # str.isalpha would reject the vowel signs of Indic scripts, which are combining marks.
-    return [e for e in endings if all(unicodedata.category(c)[0] in "LM" for c in e)]
+def part_flags(words: Sequence[str], size: int = 30_000) -> sparse.csr_array:
+    """[words, at most size] flags for the parts that the most words share."""
+    parts = [word_parts(word) for word in words]
+    commonest = Counter(chain.from_iterable(parts)).most_common(size)
+    columns = {part: column for column, (part, count) in enumerate(commonest) if count > 1}
+    rows = [[columns[part] for part in row if part in columns] for row in parts]
+    indices = np.fromiter(chain.from_iterable(rows), np.int64)
+    ends = np.cumsum([0, *map(len, rows)])
+    flags = np.ones(len(indices), np.float32)
+    return sparse.csr_array((flags, indices, ends), (len(words), len(columns)))
+
+
+def _shape(word: str) -> tuple[bool, ...]:
+    return word[:1].isupper(), any(c.isdigit() for c in word), "-" in word, is_mark(word)

@@ -56,6 +56,11 @@ class Text:
         """[sentences] the position of each first token."""
         return np.cumsum(self.lengths) - self.lengths
 
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        """[types] ids under which all numbers count as one word."""
+        return self.groups(fold_number(word) for word in self.words)
+
     def groups(self, keys: Iterable[str]) -> np.ndarray:
         """[types] one id for the types with the same key, numbered from the commonest group."""
         seen: dict[str, int] = {}

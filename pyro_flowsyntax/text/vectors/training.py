@@ -1,6 +1,7 @@
 """Training word vectors that reflect syntax rather than topic."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,10 @@ from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
-from .context import context_block
-from .projection import principal_components, rotate, standardise, unit_rows
-from .spelling import shape_block, suffix_block
+from .context import context_block, neighbour_block
+from .pretrained import agreement, fill_gaps, pretrained_block, pretrained_vectors, trust_in
+from .projection import principal_components, ridge_fit, rotate, standardise, unit_rows
+from .spelling import part_flags, shape_block
 from .text import Text, fold_number
 
 KINDS = ("combined", "fasttext", "skipgram")
@@ -24,14 +26,20 @@ class Recipe:
     fasttext: float = 1.0
     near_context: float = 1.0  # the words on either side
     far_context: float = 0.5  # the words two places away
-    suffixes: float = 0.25
+    spelling: float = 1.0  # the contexts that the word's parts predict
     shape: float = 1.3
+    pretrained: float = 4.0  # where it agrees well with the text, and less elsewhere
     true_case: bool = True  # "The" takes the vector of "the"
     unit_length: bool = True
     whitening: float = 0.15  # each axis is divided by this power of its variance
 
 
 DEFAULT_RECIPE = Recipe()
+
+_HALF_TRUST = 3  # the occurrences at which a word's own contexts count half
+_SPELLING_PENALTY = 40.0  # likewise, the words that must share a part
+_SPARSE_TEXT = 0.04  # the share of tokens whose word occurs once
+_DRAFT_DIMENSIONS = 50
 
 
 def train_vectors(
@@ -40,23 +48,37 @@ def train_vectors(
     kind: str = "combined",
     dimensions: int = 100,
     seed: int = 0,
+    pretrained: str | os.PathLike[str] | None = None,
+    trust_pickle: bool = False,
+    progress: bool = True,
 ) -> KeyedVectors:
     """Vectors for every word type of the sentences (in NFC), the commonest first.
 
     `skipgram` and `fasttext` are gensim's models with a window of one word. `combined` joins
     fastText with counts of neighbours and with spelling, and gives the best tags.
+
+    `pretrained` joins one more block to those: a Hugging Face encoder's name or folder, or a file
+    of vectors (a pickled one needs `trust_pickle`). Its weight is set from the text, with a
+    warning if it is low. `progress` shows an encoder's work.
     """
     if kind not in KINDS:
         raise InputError(f"unknown kind of vectors {kind!r}: choose from {', '.join(KINDS)}")
     if dimensions < 1:
         raise InputError(f"`dimensions` must be at least 1, not {dimensions}")
+    if pretrained is not None and kind != "combined":
+        raise InputError(f"`pretrained` joins the combined vectors, so `kind` cannot be {kind!r}")
     dimensions, seed = int(dimensions), int(seed)
     text = Text.index(list(sentences))
     _check_size(text, dimensions)
     if kind == "combined":
+        given = None
+        if pretrained is not None:
+            given = pretrained_vectors(
+                text, pretrained, trust_pickle=trust_pickle, progress=progress
+            )
         # Few dimensions are better taken from a wide fastText block than trained directly.
         fasttext = gensim_block(text, "fasttext", max(dimensions, 100), seed)
-        vectors = combine(text, fasttext, dimensions=dimensions, seed=seed)
+        vectors = combine(text, fasttext, pretrained=given, dimensions=dimensions, seed=seed)
     else:
         vectors = gensim_block(text, kind, dimensions, seed)
     table = KeyedVectors(dimensions)
@@ -95,36 +117,64 @@ def combine(
     fasttext: np.ndarray,
     recipe: Recipe = DEFAULT_RECIPE,
     *,
+    pretrained: np.ndarray | None = None,
     dimensions: int = 100,
     seed: int = 0,
 ) -> np.ndarray:
-    """[types, dimensions] the combined vectors, given the [types, any] fastText block."""
+    """[types, dimensions] the combined vectors, given the slow blocks, each [types, any].
+
+    `fasttext` comes from `gensim_block`, and `pretrained` from `pretrained_vectors`.
+    """
     # The order of a threaded sum, and so its rounding, depends on the number of threads.
     with threadpool_limits(1):
-        features = _features(text, fasttext, recipe)
-        if recipe.true_case:
-            features = features[text.true_case()]
-        vectors = principal_components(features, text.counts, dimensions, recipe.whitening)
-        if recipe.unit_length:
-            vectors = unit_rows(vectors)
+        blocks, contexts = _own_blocks(text, fasttext, recipe)
+        if pretrained is not None:
+            block = pretrained_block(text, pretrained)
+            if weight := recipe.pretrained * trust_in(agreement(text, block, contexts)):
+                own = _reduce(text, blocks, recipe, _DRAFT_DIMENSIONS)
+                blocks.append(weight * fill_gaps(block, own))
+        vectors = _reduce(text, blocks, recipe, dimensions)
         # On the principal axes, a model's diagonal variance would complete the whitening,
         # and the weakest axes would count as much as the strongest.
         return rotate(vectors, seed % 2**32)
 
 
-def _features(text: Text, fasttext: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """[types, features] the weighted blocks side by side."""
+def _own_blocks(
+    text: Text, fasttext: np.ndarray, recipe: Recipe
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The weighted blocks, each [types, any], and the one that best shows a word's contexts."""
     if recipe.unit_length:
         # The length of a fastText vector mostly tells how common the word is.
         fasttext = unit_rows(standardise(fasttext))
-    blocks = [
-        (recipe.fasttext, lambda: standardise(fasttext)),
-        (recipe.near_context, lambda: standardise(context_block(text, 1))),
-        (recipe.far_context, lambda: standardise(context_block(text, 2))),
-        (recipe.suffixes, lambda: suffix_block(text.words)),
-        (recipe.shape, lambda: shape_block(text.words)),
-    ]
-    return np.hstack([weight * block() for weight, block in blocks if weight])
+    flags = part_flags([fold_number(word) for word in text.words])
+    counts = np.bincount(text.pooled, text.counts).astype(np.float32)[text.pooled, None]
+    trust = counts / (counts + _HALF_TRUST)  # A rare word is left to its spelling.
+
+    def contexts(block: Callable[[int], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """As observed, and as spelling predicts them."""
+        near, far = standardise(block(1)), standardise(block(2))
+        seen = np.hstack([recipe.near_context * near, recipe.far_context * far])
+        predicted = standardise(ridge_fit(flags, seen, _SPELLING_PENALTY))
+        return trust * seen, recipe.spelling * predicted
+
+    counted, spelled = contexts(lambda distance: context_block(text, distance))
+    blocks = [recipe.fasttext * standardise(fasttext), recipe.shape * shape_block(text.words)]
+    blocks.append(counted)
+    # With draft vectors in hand, neighbours are described by what they are like.
+    draft = _reduce(text, [*blocks, spelled], recipe, _DRAFT_DIMENSIONS)
+    described, spelled = contexts(lambda distance: neighbour_block(text, distance, draft))
+    # That blurs fine classes, which is a loss in a text so large that few neighbours are new.
+    need = min(float(np.sum(text.counts == 1)) / len(text.ids) / _SPARSE_TEXT, 1.0)
+    return [*blocks, need * described, spelled], described
+
+
+def _reduce(text: Text, blocks: list[np.ndarray], recipe: Recipe, dimensions: int) -> np.ndarray:
+    """[types, dimensions] the principal components of the blocks side by side."""
+    features = np.hstack(blocks)
+    if recipe.true_case:
+        features = features[text.true_case()]
+    vectors = principal_components(features, text.counts, dimensions, recipe.whitening)
+    return unit_rows(vectors) if recipe.unit_length else vectors
 
 
 def _check_size(text: Text, dimensions: int) -> None:
