@@ -1,5 +1,11 @@
 """The errors whose message is meant for the user; the command line prints them as one line."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
+# Messages name Python's arguments. The command line sets this to rewrite them as its flags.
+wording: ContextVar[Callable[[object], str]] = ContextVar("wording", default=str)
+
 
 class InputError(ValueError):
     """A file, an option or an argument that cannot be used."""

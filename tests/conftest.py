@@ -14,7 +14,7 @@ def real_data():
     folder = os.environ.get("FLOWSYNTAX_TEST_DATA")
     if not folder:
         pytest.skip("set FLOWSYNTAX_TEST_DATA to the folder of treebanks (see data/README.md)")
-    return Path(folder)
+    return Path(folder).resolve()
 
 
 @pytest.fixture(autouse=True)

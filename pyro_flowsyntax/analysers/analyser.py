@@ -22,6 +22,7 @@ from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.sentence import ranked
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
+from ..training.arc_features import Cues
 from ..training.data import Batch, Dataset
 from ..training.isolation import inference
 from .analyses import Analyses
@@ -84,9 +85,9 @@ class Analyser(Generic[P]):
 
     def posterior(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> P:
         """The distribution over the sentences' structures, as one padded batch."""
-        data = self.encoded(*as_sentences(sentences, vectors), known).data
+        encoded = self.encoded(*as_sentences(sentences, vectors), known)
         with inference():
-            return self._posterior(data, self._all(data))
+            return self._posterior(encoded.data, self._all(encoded.data), encoded.cues)
 
     def decode(self, sentences: Corpus, z: Tensor, *, vectors: Vectors = None) -> Analyses:
         """The sentences with the structures `z` [B, T, ...], as a posterior gives them."""
@@ -121,7 +122,8 @@ class Analyser(Generic[P]):
         chances[0] = 0  # for a sentence that is all punctuation
         with inference():
             for group in data.groups(*self._at_once):
-                best, own = checked(self._posterior(data, group)).top_k(k, self.tag_names)
+                posterior = checked(self._posterior(data, group, encoded.cues))
+                best, own = posterior.top_k(k, self.tag_names)
                 positions, valid = data.positions(group)
                 z[:, positions[valid]], chances[:, group] = best.cpu()[:, valid], own.cpu().double()
         by_rank = [self._analyses(listed, encoded, own.where(own >= 0, z[0])) for own in z]
@@ -230,7 +232,7 @@ class Analyser(Generic[P]):
             raise InputError(f"got {len(self.names)} names for {emission.batch_shape[-1]} states")
         return emission
 
-    def _posterior(self, data: Dataset, group: Tensor) -> P:
+    def _posterior(self, data: Dataset, group: Tensor, cues: Cues | None = None) -> P:
         return cast(P, self.model.posterior(*data.batch(group, self.model.device)))
 
     def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:

@@ -17,6 +17,7 @@ from ..text.corpus.punctuation import is_punctuation
 from ..text.vectors.folding import normalise
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
+from ..training.arc_features import Cues
 from ..training.data import Dataset
 from .inputs import Vectors, describe, joined
 
@@ -25,6 +26,7 @@ class Encoded(NamedTuple):
     data: Dataset  # the words that the model sees, which may leave a sentence empty
     kept: Tensor  # [N] which of all the words those are
     states: Tensor  # [N] the states that all the words have before the model runs
+    cues: Cues | None = None  # of the words that it sees, for a prior over arcs
 
 
 @dataclass(frozen=True)

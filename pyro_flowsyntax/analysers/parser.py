@@ -13,9 +13,12 @@ from ..models.structured import StructuredModel, TreeModel
 from ..state import State, prefixed, under
 from ..text.corpus import Sentence
 from ..text.corpus.punctuation import attach_punctuation
+from ..training.arc_features import Cues
+from ..training.arc_prior import ArcPrior
 from ..training.data import Dataset, as_observed
 from .analyser import Analyser
 from .analyses import Analyses
+from .cues import read_cues
 from .encoder import Encoded, Encoder
 from .inputs import Corpus, Known, Vectors, as_sentences, clamp
 from .likelihood import checked
@@ -28,7 +31,8 @@ class Parser(Analyser[TreePosterior]):
 
     `tagger` is the one that it started from, and gives punctuation its class. A parser on a
     file's own tags has none, and reads them from `column`. `bias` holds the fixed preferences
-    among trees that it decodes with, beside the model.
+    among trees that it decodes with, beside the model. Any `arc_prior` is one more of them, and
+    applies while there is a `bias`.
     """
 
     model: TreeModel
@@ -37,6 +41,7 @@ class Parser(Analyser[TreePosterior]):
     reads_tags: bool = field(default=False, kw_only=True)  # its words are the tagger's states
     lower_case: frozenset[str] = field(default=frozenset(), kw_only=True)  # see `casing`
     bias: TreeBias | None = field(default=None, kw_only=True)
+    arc_prior: ArcPrior | None = field(default=None, kw_only=True)
 
     kind: ClassVar = "parser"
     model_type: ClassVar = TreeModel
@@ -55,6 +60,11 @@ class Parser(Analyser[TreePosterior]):
         """Its tagger's, until it is given names of its own."""
         numbered = self.names == [*map(str, range(len(self.names)))]
         return self.tagger.names if self.tagger and numbered else self.names
+
+    @property
+    def word_order(self) -> list[str]:
+        """The facts that it was given, and then those that it assumed."""
+        return [*self.arc_prior.stated, *self.arc_prior.assumed] if self.arc_prior else []
 
     def parse(
         self,
@@ -84,7 +94,7 @@ class Parser(Analyser[TreePosterior]):
         pieces = encoded.data.in_pieces(self.longest)
 
         def decode(group: Tensor) -> Tensor:
-            posterior = checked(self._posterior(pieces, group))
+            posterior = checked(self._posterior(pieces, group, encoded.cues))
             return posterior.minimum_risk() if minimum_risk else posterior.mode
 
         trees = self._by_word(pieces, decode) if len(pieces) else torch.zeros(0, 2).long()
@@ -110,12 +120,20 @@ class Parser(Analyser[TreePosterior]):
         if self.tagger and self.reads_tags:
             data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.tag_names)
         kept = self.encoder.kept(sentences)
-        return Encoded(self.fitted(data.keeping(kept)), kept, states)
+        cues = read_cues(sentences, states, kept) if self.arc_prior else None
+        return Encoded(self.fitted(data.keeping(kept)), kept, states, cues)
 
-    def steering(self) -> Callable[[Tensor], Steer] | None:
-        """How training reweights the trees of a batch: as decoding does, but for arcs' lengths."""
-        bias = self.bias
-        return (lambda _: bias._replace(length=0.0).apply) if bias else None
+    def steering(self, cues: Cues | None, lengths: bool) -> Callable[[Tensor], Steer] | None:
+        """How to reweight the trees of any of these sentences; training leaves out `lengths`."""
+        if self.bias is None:
+            return None
+        bias, prior = self.bias if lengths else self.bias._replace(length=0.0), self.arc_prior
+        if prior is None or cues is None:
+            return lambda _: bias.apply
+        arcs = prior.scorer(cues)
+        return lambda sentences: (
+            lambda posterior: bias.apply(posterior.prune(prior.beam), arcs(sentences))
+        )
 
     def to_state(self) -> State:
         meta, arrays = super().to_state()
@@ -124,6 +142,9 @@ class Parser(Analyser[TreePosterior]):
         if self.bias:
             own, tables = self.bias.to_state()
             meta, arrays = meta | own, arrays | prefixed("bias/", tables)
+        if self.arc_prior:
+            meta["arc_prior"], tables = self.arc_prior.to_state()
+            arrays |= prefixed("arc_prior/", tables)
         if self.tagger:
             meta["tagger"], inner = self.tagger.to_state()
             arrays |= prefixed("tagger/", inner)
@@ -148,11 +169,15 @@ class Parser(Analyser[TreePosterior]):
             fields["lexicon"] = fields["lexicon"] or fields["tagger"].lexicon
         if tables := under("bias/", arrays):
             fields["bias"] = TreeBias.from_state((meta, tables))
+        if "arc_prior" in meta:
+            own = meta["arc_prior"], under("arc_prior/", arrays)
+            fields["arc_prior"] = ArcPrior.from_state(own)
         return cls(**fields, lower_case=frozenset(meta["lower_case"])).remembered()
 
-    def _posterior(self, data: Dataset, group: Tensor) -> TreePosterior:
-        posterior = super()._posterior(data, group)
-        return self.bias.apply(posterior) if self.bias else posterior
+    def _posterior(self, data: Dataset, group: Tensor, cues: Cues | None = None) -> TreePosterior:
+        own = cues and cues._replace(lengths=data.lengths).select(group)  # They may be in pieces.
+        posterior, steering = super()._posterior(data, group), self.steering(own, lengths=True)
+        return steering(torch.arange(len(group)))(posterior) if steering else posterior
 
     def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
         states = encoded.states.masked_scatter(encoded.kept, z[:, 0])

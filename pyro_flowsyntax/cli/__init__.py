@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from .. import __version__
-from ..errors import InputError, TrainingError
+from ..errors import InputError, TrainingError, wording
 from . import apply, evaluate, other, train
 
 # Plain help, as rich's takes longer to import than the rest of the start-up.
@@ -76,6 +76,7 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
+    restore = wording.set(_with_flags)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {_with_flags(message)}\n"
     # Unwinding removes a half-written draft, which the default action would leave behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -102,4 +103,6 @@ def main() -> None:
             print(error.format_message())
             sys.exit(2)
         _fail(error.format_message(), 2)
+    finally:
+        wording.reset(restore)
     sys.exit(status if isinstance(status, int) else 0)

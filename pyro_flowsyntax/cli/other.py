@@ -13,9 +13,11 @@ from .shared import (
     Kind,
     Model,
     Output,
+    Pretrained,
     Seed,
     Split,
     argument,
+    as_file,
     check_paths,
     option,
 )
@@ -39,6 +41,7 @@ def vectors(
     output: Output,
     kind: Kind = None,
     dimensions: Dimensions = None,
+    pretrained: Pretrained = None,
     seed: Seed = 0,
     format: Format = None,
     encoding: Encoding = "utf-8",
@@ -48,7 +51,7 @@ def vectors(
         checked_value(name, value)
     if output == "-":
         raise InputError("give -o a file name")
-    check_paths(corpus, output)
+    check_paths([*corpus, as_file(pretrained)], output)
     from ..text.corpus import read_corpus
     from ..text.vectors.files import write_vectors
     from ..text.vectors.training import train_vectors
@@ -56,7 +59,11 @@ def vectors(
     sentences = read_corpus(corpus, format=format, encoding=encoding)
     print(f"training vectors on {sum(map(len, sentences)):,} words", file=sys.stderr)
     table = train_vectors(
-        sentences, kind=kind or "combined", dimensions=dimensions or 100, seed=seed
+        sentences,
+        kind=kind or "combined",
+        dimensions=dimensions or 100,
+        seed=seed,
+        pretrained=pretrained,
     )
     write_vectors(table, output)
     print(f"wrote {len(table):,} vectors to {output}", file=sys.stderr)

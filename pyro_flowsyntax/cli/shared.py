@@ -38,10 +38,19 @@ Kind = Annotated[
 Dimensions = Annotated[
     int | None, option("The size of trained vectors. [default: 100]", metavar="N")
 ]
+Pretrained = Annotated[
+    str | None,
+    option("A Hugging Face encoder, or a file of vectors, to join to ours.", metavar="NAME|PATH"),
+]
 Split = Annotated[
     bool, option("Work through over-long sentences in pieces, instead of stopping.", "--split")
 ]
 AsJson = Annotated[bool, option("Print the figures as JSON.", "--json")]
+
+
+def as_file(name: str | None) -> str | None:
+    """The name if it is a file's, and not an encoder's."""
+    return name if name and Path(name).is_file() else None
 
 
 def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None:

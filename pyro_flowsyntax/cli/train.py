@@ -15,8 +15,10 @@ from .shared import (
     Format,
     Kind,
     Output,
+    Pretrained,
     Seed,
     Split,
+    as_file,
     check_paths,
     option,
 )
@@ -26,7 +28,7 @@ Vectors = Annotated[
     str | None, option("Word vectors to use instead of training them.", metavar="FILE")
 ]
 TrustPickle = Annotated[
-    bool, option("Let --vectors be a pickle, which can run code.", "--trust-pickle")
+    bool, option("Let a file of vectors be a pickle, which can run code.", "--trust-pickle")
 ]
 States = Annotated[int | None, option("The number of classes. [default: 45]", metavar="N")]
 Emission = Annotated[
@@ -63,7 +65,20 @@ Heads = Annotated[
     option("content (as in UD) or function words head phrases. [default: content]", metavar="NAME"),
 ]
 Start = Annotated[
-    str | None, option("The first grammar: roles or paper. [default: roles]", metavar="NAME")
+    str | None,
+    option(
+        "The first grammar: transfer, which other languages' treebanks taught, or roles or "
+        "paper, which saw none. [default: transfer]",
+        metavar="NAME",
+    ),
+]
+WordOrder = Annotated[
+    str | None,
+    option(
+        "Any of verb-object or object-verb, prepositions or postpositions, adjective-noun or "
+        "noun-adjective, genitive-noun or noun-genitive. [default: estimated]",
+        metavar="FACT[,FACT]...",
+    ),
 ]
 Extended = Annotated[bool, option("Let attachment depend on valence.", "--extended")]
 MaxLength = Annotated[
@@ -80,6 +95,7 @@ class _Train:
     output: Output
     text: Text = None
     vectors: Vectors = None
+    pretrained: Pretrained = None
     trust_pickle: TrustPickle = False
     kind: Kind = None
     dimensions: Dimensions = None
@@ -118,6 +134,7 @@ class _Train:
         if self.output == "-":
             raise InputError("a model cannot go to standard output; give -o a file name")
         others = map(options.get, ["vectors", "labelled", "validate", "tagger"])
+        check_paths([as_file(self.pretrained)], self.output)
         check_paths([*self.corpus, *(self.text or []), *others], self.output)
         check_paths([self.init])
         if output.exists() and not output.is_file():  # such as /dev/null
@@ -156,6 +173,7 @@ class Parser(_Train):
     tagger: TaggerFile = None
     heads: Heads = None
     start: Start = None
+    word_order: WordOrder = None
     extended: Extended = False
     max_length: MaxLength = None
     gold_tags: GoldTags = None

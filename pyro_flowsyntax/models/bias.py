@@ -22,9 +22,9 @@ class TreeBias(NamedTuple):
     attachment: Tensor  # [K head, 2 sides, 2 valences, K dependent]
     length: float = 0.0  # taken off for each word that an arc spans
 
-    def apply(self, posterior: TreePosterior) -> TreePosterior:
+    def apply(self, posterior: TreePosterior, arcs: Tensor | None = None) -> TreePosterior:
         weights = TreePotentials(self.root, attachment=self.attachment, length_penalty=self.length)
-        return posterior.reweight(weights)
+        return posterior.reweight(weights._replace(arcs=arcs))
 
     def to_state(self) -> State:
         tables = {"root": self.root, "attachment": self.attachment}

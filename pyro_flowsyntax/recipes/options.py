@@ -13,18 +13,19 @@ CHOICES = {
     "variance": ("shared", "per-tag"),
     "preset": ("default", "paper"),
     "heads": ("content", "function"),
-    "start": ("roles", "paper"),
+    "start": ("transfer", "roles", "paper"),
     "gold_tags": ("upos", "xpos"),
 }
 _LEAST = dict.fromkeys(["layers", "epochs", "seed"], 0)
 _LEAST |= dict.fromkeys(["restarts", "batch_size", "jobs", "iterations"], 1)
 _LEAST |= dict.fromkeys(["states", "dimensions", "max_length"], 2)
-_NEW_TAGGER = "kind", "dimensions", "labelled", "restarts"
+_NEW_TAGGER = "kind", "dimensions", "pretrained", "labelled", "restarts"
+_NEW_PARSER = "heads", "start", "word_order", "extended", "gold_tags"
 # Each option, and those that it leaves no part to play.
 _EXCLUDES = {
     "model": ("states", "emission", "layers", "variance", "learn_variance", "extended"),
-    "vectors": ("kind", "dimensions"),
-    "init": ("kind", "dimensions", "restarts", "tagger", "heads", "start", "extended", "gold_tags"),
+    "vectors": ("kind", "dimensions", "pretrained"),
+    "init": ("kind", "dimensions", "pretrained", "restarts", "tagger", *_NEW_PARSER),
     "labelled": ("known",),
     "optimiser": ("learning_rate",),
     "stages": ("preset",),

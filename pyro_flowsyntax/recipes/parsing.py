@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..analysers.cues import read_cues
 from ..analysers.encoder import Encoder
 from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
@@ -61,7 +62,8 @@ class BuildParser(Form, Words):
         chosen = self._short(lengths, len(run.sentences), generator)
         tags = as_observed(encoded.states[encoded.kept], lengths, len(parser.names))
         words = replace(parser.encoder, column=None).types(used)[1][encoded.kept]
-        run = replace(run, tagged=TaggedText(tags, words, chosen))
+        cues = encoded.cues or read_cues(used, encoded.states, encoded.kept)
+        run = replace(run, tagged=TaggedText(tags, words, cues, chosen))
         return ready(run, parser, encoded.data.select(chosen))
 
     def _check_short(self, sentences: list[Sentence], run: Run) -> None:

@@ -10,6 +10,7 @@ from ..analysers.analyser import Analyser
 from ..analysers.inputs import Known, Vectors
 from ..errors import InputError
 from ..text.corpus import Sentence
+from ..training.arc_features import Cues
 from ..training.data import Dataset
 from .options import checked_value
 from .setup import Setup
@@ -22,6 +23,7 @@ class TaggedText(NamedTuple):
 
     tags: Dataset
     words: Tensor  # [N], which tells the words apart
+    cues: Cues
     chosen: Tensor  # the sentences that are trained on
 
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from .. import __version__
 from ..analysers.archive import read_archive, write_archive
 from ..analysers.storage import check_device
-from ..errors import InputError
+from ..errors import InputError, wording
 from ..state import Arrays, Json, State
 from ..training.restarts import connect, seed_for
 
@@ -48,7 +48,7 @@ class Setup:
 
     def say(self, message: str) -> None:
         if self.progress:
-            tqdm.write(message, file=sys.stderr)
+            tqdm.write(wording.get()(message), file=sys.stderr)
 
     def track(self, steps: Iterable[T], total: int, label: str) -> Iterator[T]:
         """A progress bar; steps that are numbers show as the log-likelihood per word."""

@@ -61,7 +61,9 @@ class SVI(Config, Schedule):
             units = Units.of(data.values)
             data = units.standardise(data)
         noise = (0 if run.arrays else WORD_NOISE) if self.noise is None else self.noise
-        steer = analyser.steering() if isinstance(analyser, Parser) else None
+        steer = None
+        if isinstance(analyser, Parser) and run.tagged:
+            steer = analyser.steering(run.tagged.cues.select(run.tagged.chosen), lengths=False)
         loop = Loop(model, data, replace(self, guide=guide, noise=noise), steer)
         for _ in range(self.epochs):
             with units.standard(model) if units else nullcontext():

@@ -115,8 +115,8 @@ class BuildTagger(Form, Words):
         if discrete and run.arrays:
             raise InputError("a discrete emission takes words, not vectors")
         if discrete:
-            given = run.text or None, self.vectors, self.kind, self.dimensions
-            for name, value in zip(("text", "vectors", "kind", "dimensions"), given, strict=True):
+            given = {name: getattr(self, name) for name in vars(Words()) if name != "trust_pickle"}
+            for name, value in (given | {"text": run.text or None}).items():
                 if value is not None:
                     ignore(name, "a discrete emission has no vectors")
             usual = [word for word, _ in word_counts(sentences).most_common()]

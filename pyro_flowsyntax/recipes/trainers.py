@@ -22,9 +22,9 @@ from .setup import Setup
 _OF_THE_RUN = {"text", "known", "labelled", "init", "preset", "stages", *settings_of(Setup)}
 _SHARED = "vectors trust_pickle kind dimensions vocabulary states emission layers variance"
 _SHARED += " learn_variance model restarts epochs batch_size learning_rate noise guide optimiser"
-_SHARED += " elbo validate callback"
+_SHARED += " elbo validate callback pretrained"
 _OF_EPOCHS = {"callback", "learning_rate", "batch_size", "optimiser"}
-_OF_A_START = {"kind", "heads", "start"}
+_OF_A_START = {"kind", "pretrained", "heads", "start", "word_order"}
 TAGGER_OPTIONS = {*_OF_THE_RUN, *_SHARED.split()}
 PARSER_OPTIONS = {
     *TAGGER_OPTIONS,
@@ -34,6 +34,7 @@ PARSER_OPTIONS = {
     "extended",
     "max_length",
     "gold_tags",
+    "word_order",
 }
 
 
@@ -112,7 +113,7 @@ def _new_run(corpus: Corpus, options: dict) -> Run:
     sentences, arrays = as_sentences(corpus, own)
     if not any(sentences):
         raise InputError("the corpus has no words")
-    for name in "text", "labelled", "vectors", "kind", "dimensions":
+    for name in "text", "labelled", "vectors", "kind", "dimensions", "pretrained":
         if arrays is not None and name in options:
             raise InputError(f"per-token vectors cannot be combined with `{name}`")
     if "validate" in options:

@@ -1,59 +1,106 @@
 """The stage that gives a parser its first grammar, and its preferences among trees."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 
 from ..analysers.parser import Parser
+from ..errors import InputError
 from ..models.bias import TreeBias
+from ..training.arc_features import Cues
+from ..training.arc_prior import ArcPrior, fit_arc_prior
 from ..training.data import Dataset, as_observed
 from ..training.isolation import isolated
 from ..training.roles import Roles, role_bias
 from ..training.seeding import as_seen_by_core, seed_emission, seed_prior
 from ..training.tag_start import data_variance
 from ..training.tree_start import biased_em, viterbi_em
+from ..training.word_order import as_facts
 from .options import ignore
 from .run import Config, Run
-from .setup import SAMPLING
+from .setup import SAMPLING, Setup
 
 
 @dataclass(frozen=True, kw_only=True)
 class TreeStart(Config):
     """Fits a DMV to the tags by EM, and gives it to the parts of the model with an `m_step`."""
 
-    start: str | None = None  # roles, or paper for vectors without words
+    start: str | None = None  # transfer, where it can be; see `_start_for`
     heads: str | None = None  # content
+    word_order: str | Sequence[str] = ()
+    strength: float = 2.0  # the power of the prior over arcs
+    beam: int = 4  # the tags of each word that are considered under it
     roles: Roles = Roles()
-    iterations: int = 10
+    iterations: int | None = None  # 5 with the prior over arcs, else 10
     widening: float | None = 3.0  # times the tagger's tempered variance; None for the data's
-    length_penalty: float = 0.2  # in decoding
+    length_penalty: float | None = None  # in decoding: 0.1 with the prior over arcs, else 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        order = self.word_order
+        if not isinstance(order, Collection):
+            raise InputError(
+                f"`word_order` takes facts, in a list or between commas, not {order!r}"
+            )
+        facts = tuple(order.replace(",", " ").lower().split() if isinstance(order, str) else order)
+        as_facts(facts)
+        object.__setattr__(self, "word_order", facts)
+        if self.start == "transfer" and self.heads == "function":
+            raise InputError('`start="transfer"` has learned content heads; use `start="roles"`')
 
     def __call__(self, run: Run) -> Run:
         parser, data = run.built(Parser)
         if run.source == "trained":
             return run
         assert run.tagged
-        tags, words, chosen = run.tagged
+        tags, words, cues, chosen = run.tagged
         states = len(parser.names)
         run.setup.say(f"fitting a DMV to {len(chosen):,} sentences")
         training = tags.select(chosen)
         training = as_observed(training.values[training.rows], training.lengths, states)
         with isolated(run.setup.seed_for(SAMPLING)):
             extended = parser.model.outline().table("attachment").size(-2) == 2
-            # Roles rest on how many words a class has, and vectors alone do not tell.
-            if (self.start or ("roles" if words.any() else "paper")) == "roles":
+            bias, arcs = TreeBias(torch.zeros(states), torch.zeros(states, 2, 2, states)), None
+            start = self._start_for(parser, bool(words.any()))
+            if start == "transfer":
+                parser.arc_prior = self._arc_prior(cues, states, run.setup)
+                arcs = parser.arc_prior.scorer(cues.select(chosen))
+            elif start == "roles":
                 whole = replace(tags, lengths=tags.lengths[tags.lengths > 0])
                 bias = role_bias(whole, words, self.heads == "function", self.roles)
-                counts, history = biased_em(training, bias, extended, self.iterations)
+            iterations = self.iterations or (5 if arcs else 10)
+            if start == "paper":
+                counts, history = viterbi_em(training, extended, iterations)
             else:
-                if self.heads:
-                    ignore("heads", 'only `start="roles"`, on sentences with words, chooses heads')
-                bias = TreeBias(torch.zeros(states), torch.zeros(states, 2, 2, states))
-                counts, history = viterbi_em(training, extended, self.iterations)
+                counts, history = biased_em(training, bias, arcs, extended, iterations)
             seed_prior(parser.model, counts)
             self._seed_emission(parser, data, training)
-        parser.bias, parser.history["start"] = bias._replace(length=self.length_penalty), history
+        usual = 0.1 if start == "transfer" else 0.2
+        parser.bias = bias._replace(
+            length=usual if self.length_penalty is None else self.length_penalty
+        )
+        parser.history["start"] = history
         return run
+
+    def _start_for(self, parser: Parser, has_words: bool) -> str:
+        """Roles rest on how many words a class has, and the prior over arcs on their spelling."""
+        usual = "roles" if self.heads == "function" or parser.tagger is None else "transfer"
+        start = self.start or (usual if has_words else "paper")
+        if self.heads and start == "paper":
+            ignore("heads", "the paper's start, which vectors without words get, chooses none")
+        if self.word_order and start != "transfer":
+            ignore("word_order", f'only `start="transfer"` uses it, and this start is {start}')
+        return start
+
+    def _arc_prior(self, cues: Cues, states: int, setup: Setup) -> ArcPrior:
+        prior = fit_arc_prior(cues, states, self.word_order)
+        if prior.assumed:
+            setup.say(
+                f"assuming from the text: {', '.join(prior.assumed)}; "
+                "if any is wrong, give the right facts with `word_order`"
+            )
+        return replace(prior, strength=self.strength, beam=self.beam)
 
     def _seed_emission(self, parser: Parser, data: Dataset, tags: Dataset) -> None:
         model, states = parser.model, len(parser.names)

@@ -30,6 +30,7 @@ class Words(Config):
     """Where the word vectors come from."""
 
     vectors: "str | os.PathLike[str] | KeyedVectors | None" = None  # None trains them
+    pretrained: str | os.PathLike[str] | None = None  # joined to the trained ones
     trust_pickle: bool = False
     kind: str | None = None  # combined
     dimensions: int | None = None  # 100
@@ -38,13 +39,21 @@ class Words(Config):
 def _trained(words: Words, sentences: Sequence[Sentence], size: int | None, setup: Setup) -> Table:
     kind, dimensions = words.kind or "combined", size or words.dimensions or 100
     text = "\n".join(map("\t".join, sentences)) if setup.checkpoints else ""
-    fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed)
+    fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed, str(words.pretrained))
     if kept := setup.kept("vectors", fingerprint):
         return kept[0]["words"], kept[1]["vectors"]
     from ..text.vectors.training import train_vectors
 
     setup.say(f"training {kind} vectors on {sum(map(len, sentences)):,} words")
-    table = train_vectors(sentences, kind=kind, dimensions=dimensions, seed=setup.seed)
+    table = train_vectors(
+        sentences,
+        kind=kind,
+        dimensions=dimensions,
+        seed=setup.seed,
+        pretrained=words.pretrained,
+        trust_pickle=words.trust_pickle,
+        progress=setup.progress,
+    )
     setup.keep("vectors", fingerprint, {"words": table.index_to_key}, {"vectors": table.vectors})
     return table.index_to_key, table.vectors
 

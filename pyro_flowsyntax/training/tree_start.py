@@ -58,13 +58,13 @@ def _uniform(states: int) -> list[Tensor]:
 
 
 def biased_em(
-    data: Dataset, bias: TreeBias, extended: bool, iterations: int
+    data: Dataset, bias: TreeBias, arcs: Arcs | None, extended: bool, iterations: int
 ) -> tuple[Sequence[Tensor], list[float]]:
     """Soft EM from the uniform grammar: the last counts, and each iteration's score."""
     root, decision, attachment = _uniform(len(data.values))
     history = []
     for _ in range(iterations):
-        found = e_step([root + bias.root, decision, attachment + bias.attachment], data, None)
+        found = e_step([root + bias.root, decision, attachment + bias.attachment], data, arcs)
         root, decision, attachment = m_step(found.prior, 0.1, extended)
         history.append(found.per_word)
     return found.prior, history

@@ -253,7 +253,7 @@ def _sample_words(
         raise InputError("the corpus has no words")
     step = -(-sum(map(len, sentences)) // _WORDS_IN_SPACES)
     sentences, vectors = sentences[::step], None if vectors is None else vectors[::step]
-    data, kept, _ = analyser.encoded(sentences, vectors, None)
+    data, kept, *_ = analyser.encoded(sentences, vectors, None)
     analyse = analyser.parse if isinstance(analyser, Parser) else analyser.tag
     if data.values.dim() != 2 or data.values.size(1) < 2:
         raise InputError(

@@ -49,7 +49,11 @@ def test_top_k_ranks_distinct_analyses(analyser, toy):
     sentences = [*MARKED, ["owl"], ["!"], *toy[:3]]
     found = analyser.top_k(sentences, 10)
     assert [own[0].xpos for own in found] == [s.xpos for s in best(analyser, sentences)]
-    assert [len(own) for own in found[:3]] == [10, 10, 8]
+    assert [len(own) for own in found[:3]] == [
+        10,
+        10,
+        8 if analyser.kind == "tagger" else 4,
+    ]  # its beam
     assert all(len({(s.xpos, s.heads) for s in own}) == len(own) for own in found)
     written = re.findall(r"log_probability = (.*)", "".join(s.to_conllu() for s in found[0]))
     expected = analyser.posterior(MARKED[:1]).top_k(10)[1][:, 0].tolist()
