@@ -2,68 +2,67 @@
 
 import random
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import corpora
 import numpy as np
-import torch
 from nltk.tag import PerceptronTagger
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.recipes.run import configured
-from pyro_flowsyntax.structs.eisner import best_heads
-from pyro_flowsyntax.text.corpus.punctuation import attach_punctuation, is_punctuation
-from pyro_flowsyntax.text.vectors.folding import word_counts
+from pyro_flowsyntax.stages import PARSER, TAGGER
+from pyro_flowsyntax.text.vectors.folding import normalise, word_counts
+from pyro_flowsyntax.text.vectors.lexicon import Lexicon
 from pyro_flowsyntax.text.vectors.training import DEFAULT_RECIPE
 from pyro_flowsyntax.training.svi import Schedule
 
 Scores = dict[str, float]
 Experiment = Callable[[str, int], Scores]
-TAGGER, PARSER = fs.stages.TAGGER, fs.stages.PARSER
 
 
-def changed(recipe: Any, **settings: Any) -> tuple:
+def changed(recipe: Sequence, **settings: Any) -> tuple:
     """The recipe, with these settings in every stage that has them."""
     return tuple(configured(recipe, settings))
 
 
-def _tagger(setting: str, seed: int, recipe: Any, levers: dict[str, Any], **options: Any) -> Any:
-    """The tagger, and the seconds spent on it after the vectors and any start found cached."""
-    if options.get("emission") != "discrete":
-        kind = options.pop("kind", recipe[0].kind or "combined")
-        options["vectors"] = corpora.vectors(setting, kind, seed, replace(DEFAULT_RECIPE, **levers))
-        if setting == "wsj" and (options.keys() != {"vectors"} or levers or recipe != TAGGER):
-            # No parser will read the extra text with this tagger, so its words can go.
-            counts = word_counts(corpora.read(corpora.WSJ))
-            words = [word for word in options["vectors"].index_to_key if word in counts]
-            options["vectors"] = options["vectors"].vectors_for_all(words)
-    corpus, began = corpora.sentences(setting)[0], time.process_time()
-    cached = {"checkpoints": corpora.CACHE / "starts", "resume": True}
-    tagger = fs.train_tagger(corpus, stages=recipe, seed=seed, progress=False, **cached, **options)
-    return tagger, time.process_time() - began
+def tag(
+    recipe: Sequence = TAGGER, levers: dict | None = None, encoder: str = "", **options: Any
+) -> Experiment:
+    usual = recipe == TAGGER and not levers and not options
 
-
-def _tag_scores(tagger: fs.Tagger, setting: str) -> Scores:
-    gold = corpora.read(corpora.DEV) if setting == "ewt-train" else corpora.sentences(setting)[0]
-    return fs.evaluate_tags(gold, tagger.tag(gold), "xpos" if setting == "wsj" else "upos")
-
-
-def tag(recipe: Any = TAGGER, levers: dict[str, Any] | None = None, **options: Any) -> Experiment:
     def run(setting: str, seed: int) -> Scores:
-        tagger, seconds = _tagger(setting, seed, recipe, levers or {}, **options)
-        if recipe == TAGGER and not levers and not options:
-            tagger.save(corpora.CACHE / f"{setting}-{seed}.fsx")
-        return _tag_scores(tagger, setting) | {"seconds": seconds}
+        corpus, own = corpora.sentences(setting)[0], options | {"seed": seed, "progress": False}
+        if own.get("emission") != "discrete":
+            kind = own.pop("kind", recipe[0].kind or "combined")
+            vectors = corpora.vectors(
+                setting, kind, seed, replace(DEFAULT_RECIPE, **levers or {}), encoder
+            )
+            if setting == "wsj" and not usual:  # No parser will read the extra text with this one.
+                counts = word_counts(corpus)
+                vectors = vectors.vectors_for_all([w for w in vectors.index_to_key if w in counts])
+            own["vectors"] = vectors
+        began = time.process_time()
+        tagger = fs.train_tagger(
+            corpus, stages=recipe, checkpoints=corpora.CACHE / "starts", resume=True, **own
+        )
+        seconds = time.process_time() - began
+        if usual:
+            tagger.save(corpora.CACHE / f"{setting}{encoder}-{seed}.fsx")
+        gold = corpora.read(corpora.DEV) if setting == "ewt-train" else corpus
+        scores = fs.evaluate_tags(gold, tagger.tag(gold), "xpos" if setting == "wsj" else "upos")
+        return scores | {"seconds": seconds}
 
     return run
 
 
-def default_tagger(setting: str, seed: int) -> fs.Tagger:
-    path = corpora.CACHE / f"{setting}-{seed}.fsx"
+def default_tagger(setting: str, seed: int, encoder: str) -> fs.Tagger:
+    path = corpora.CACHE / f"{setting}{encoder}-{seed}.fsx"
     if not path.exists():
-        tag()(setting, seed)
+        tag(encoder=encoder)(setting, seed)
     return fs.load(path)
 
 
@@ -73,53 +72,83 @@ def random_start(setting: str, seed: int) -> Scores:
     return tag(recipe, restarts=1)(setting, seed)
 
 
-def _treebank(setting: str) -> list[fs.Sentence]:
-    return corpora.read({"wsj": corpora.WSJ, "hindi": corpora.HINDI}.get(setting, corpora.DEV))
+def unseen(encoder: str = "") -> Experiment:
+    """The words that only the last fifth of the text has: with their vectors, and without."""
 
-
-def baseline(name: str) -> Experiment:
     def run(setting: str, seed: int) -> Scores:
-        scores = fs.evaluate_trees(_treebank(setting), _treebank(setting))
-        return {group: scores[group][name] for group in scores}
+        tagger, corpus = default_tagger(setting, seed, encoder), corpora.sentences(setting)[0]
+        cut = 4 * len(corpus) // 5
+        seen, lexicon = word_counts(corpus[:cut]), tagger.lexicon
+        tagged = zip(
+            chain(*tagger.tag(corpus[:cut]).tags),
+            chain(*(s.upos for s in corpus[:cut])),
+            strict=True,
+        )
+        meaning = {state: gold for (state, gold), _ in reversed(Counter(tagged).most_common())}
+        rows = [row for row, word in enumerate(lexicon.words) if word in seen]
+        smaller = Lexicon.build([lexicon.words[row] for row in rows], lexicon.vectors[rows])
+        scores = {}
+        for name, own in ("own", lexicon), ("guessed", smaller):
+            sentences = replace(tagger, lexicon=own).tag(corpus[cut:])
+            words = chain(*(zip(s, s.xpos, s.upos, strict=True) for s in sentences))
+            right = [
+                meaning.get(state) == gold for w, state, gold in words if normalise(w) not in seen
+            ]
+            scores[name] = 100 * np.mean(right)
+        return scores
 
     return run
 
 
-def viterbi(parser: fs.Parser, sentences: list[fs.Sentence]) -> Any:
+def _treebank(setting: str) -> list[fs.Sentence]:
+    return corpora.read(corpora.DEV) if "ewt" in setting else corpora.sentences(setting)[0]
+
+
+def baseline(*names: str) -> Experiment:
+    """The best of these."""
+
+    def run(setting: str, seed: int) -> Scores:
+        scores = fs.evaluate_trees(_treebank(setting), _treebank(setting))
+        return {group: max(scores[group][name] for name in names) for group in scores}
+
+    return run
+
+
+def viterbi(parser: fs.Parser, sentences: list[fs.Sentence]) -> fs.Analyses:
     return parser.parse(sentences, minimum_risk=False)
 
 
-def between_marks(parser: fs.Parser, sentences: list[fs.Sentence]) -> Any:
-    """Minimum risk, where an arc over punctuation costs one head (after Spitkovsky et al. 2011)."""
-    parsed = []
-    for sentence in sentences:
-        marks, heads = torch.tensor([is_punctuation(word) for word in sentence]), []
-        if not marks.all():
-            fragments = marks.cumsum(0)[~marks]  # [T]
-            arcs = parser.posterior([sentence]).arc_marginals  # [1, T, T + 1]
-            arcs[0, :, 1:] -= (fragments[:, None] != fragments).float()
-            heads = best_heads(arcs, torch.tensor([len(fragments)]))[0].tolist()
-        parsed.append(sentence.with_heads(attach_punctuation(sentence, heads)))
-    return parsed
+def prior_alone(parser: fs.Parser, sentences: list[fs.Sentence]) -> fs.Analyses:
+    """Decodes as usual, with a DMV under which all trees are as likely."""
+    model = fs.TreeModel(fs.DMVPrior(len(parser.names)), parser.model.emission)
+    bias = parser.bias._replace(length=0.0)
+    return replace(parser, model=model, bias=bias).parse(sentences)
 
 
 def parse(
-    recipe: Any = PARSER, quarter: bool = False, decode: Any = fs.Parser.parse, **options: Any
+    recipe: Sequence = PARSER,
+    decode: Callable = fs.Parser.parse,
+    encoder: str = "",
+    facts: bool = False,
+    **options: Any,
 ) -> Experiment:
     def run(setting: str, seed: int) -> Scores:
         corpus, text = corpora.sentences(setting)
-        own = {"heads": "function" if setting == "wsj" else "content", "seed": seed} | options
+        own = options | {"seed": seed, "progress": False}
+        if setting == "wsj" and recipe[1].start != "paper":
+            own["heads"] = "function"
+        if facts:
+            own["word_order"] = corpora.SUITE[setting][1]
         if options.get("gold_tags") or options.get("emission") == "discrete":
             own["epochs"] = 0
         if options.get("gold_tags"):
             own["gold_tags"] = "xpos" if setting == "wsj" else "upos"
         else:
-            own |= {"tagger": default_tagger(setting, seed), "text": text or None}
+            own |= {"tagger": default_tagger(setting, seed, encoder), "text": text or None}
         began = time.process_time()
-        parser = fs.train_parser(corpus, progress=False, stages=recipe, **own)
+        parser = fs.train_parser(corpus, stages=recipe, **own)
         seconds = time.process_time() - began
-        gold = _treebank(setting)[:: 4 if quarter and setting == "wsj" else 1]
-        scores = fs.evaluate_trees(gold, decode(parser, gold))
+        scores = fs.evaluate_trees(_treebank(setting), decode(parser, _treebank(setting)))
         return {group: scores[group]["directed"] for group in scores} | {"seconds": seconds}
 
     return run

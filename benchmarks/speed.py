@@ -39,7 +39,7 @@ def compare(work: str, ours: float, other: str, theirs: float) -> None:
 
 def tagger_speed() -> None:
     corpus = corpora.read(corpora.WSJ)
-    vectors = corpora.vectors("wsj", "combined", 0)
+    vectors = corpora.vectors("wsj", "combined", corpora.SEEDS[0])
     settings = {"emission": "gaussian", "epochs": 0, "restarts": 1, "progress": False}
     tagger = fs.train_tagger(corpus, vectors=vectors, **settings)
     model, data = tagger.model, tagger.encoder.encode(corpus)
