@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -62,7 +63,7 @@ class BuildParser(Form, Words):
         chosen = self._short(lengths, len(run.sentences), generator)
         tags = as_observed(encoded.states[encoded.kept], lengths, len(parser.names))
         words = replace(parser.encoder, column=None).types(used)[1][encoded.kept]
-        cues = encoded.cues or read_cues(used, encoded.states, encoded.kept)
+        cues = cache(lambda: encoded.cues or read_cues(used, encoded.states, encoded.kept))
         run = replace(run, tagged=TaggedText(tags, words, cues, chosen))
         return ready(run, parser, encoded.data.select(chosen))
 

@@ -23,7 +23,7 @@ class TaggedText(NamedTuple):
 
     tags: Dataset
     words: Tensor  # [N], which tells the words apart
-    cues: Cues
+    cues: Callable[[], Cues]  # read only if a prior over arcs wants them
     chosen: Tensor  # the sentences that are trained on
 
 

@@ -63,7 +63,8 @@ class SVI(Config, Schedule):
         noise = (0 if run.arrays else WORD_NOISE) if self.noise is None else self.noise
         steer = None
         if isinstance(analyser, Parser) and run.tagged:
-            steer = analyser.steering(run.tagged.cues.select(run.tagged.chosen), lengths=False)
+            cues = run.tagged.cues().select(run.tagged.chosen) if analyser.arc_prior else None
+            steer = analyser.steering(cues, lengths=False)
         loop = Loop(model, data, replace(self, guide=guide, noise=noise), steer)
         for _ in range(self.epochs):
             with units.standard(model) if units else nullcontext():

@@ -64,8 +64,8 @@ class TreeStart(Config):
             bias, arcs = TreeBias(torch.zeros(states), torch.zeros(states, 2, 2, states)), None
             start = self._start_for(parser, bool(words.any()))
             if start == "transfer":
-                parser.arc_prior = self._arc_prior(cues, states, run.setup)
-                arcs = parser.arc_prior.scorer(cues.select(chosen))
+                parser.arc_prior = self._arc_prior(cues(), states, run.setup)
+                arcs = parser.arc_prior.scorer(cues().select(chosen))
             elif start == "roles":
                 whole = replace(tags, lengths=tags.lengths[tags.lengths > 0])
                 bias = role_bias(whole, words, self.heads == "function", self.roles)
