@@ -16,9 +16,10 @@ from .shared import (
     Pretrained,
     Seed,
     Split,
+    TrustPickle,
     argument,
-    as_file,
     check_paths,
+    files_of,
     option,
 )
 
@@ -42,6 +43,7 @@ def vectors(
     kind: Kind = None,
     dimensions: Dimensions = None,
     pretrained: Pretrained = None,
+    trust_pickle: TrustPickle = False,
     seed: Seed = 0,
     format: Format = None,
     encoding: Encoding = "utf-8",
@@ -51,7 +53,7 @@ def vectors(
         checked_value(name, value)
     if output == "-":
         raise InputError("give -o a file name")
-    check_paths([*corpus, as_file(pretrained)], output)
+    check_paths([*corpus, *files_of(pretrained)], output)
     from ..text.corpus import read_corpus
     from ..text.vectors.files import write_vectors
     from ..text.vectors.training import train_vectors
@@ -64,6 +66,7 @@ def vectors(
         dimensions=dimensions or 100,
         seed=seed,
         pretrained=pretrained,
+        trust_pickle=trust_pickle,
     )
     write_vectors(table, output)
     print(f"wrote {len(table):,} vectors to {output}", file=sys.stderr)

@@ -42,15 +42,18 @@ Pretrained = Annotated[
     str | None,
     option("A Hugging Face encoder, or a file of vectors, to join to ours.", metavar="NAME|PATH"),
 ]
+TrustPickle = Annotated[
+    bool, option("Let a file of vectors be a pickle, which can run code.", "--trust-pickle")
+]
 Split = Annotated[
     bool, option("Work through over-long sentences in pieces, instead of stopping.", "--split")
 ]
 AsJson = Annotated[bool, option("Print the figures as JSON.", "--json")]
 
 
-def as_file(name: str | None) -> str | None:
-    """The name if it is a file's, and not an encoder's."""
-    return name if name and Path(name).is_file() else None
+def files_of(name: str | None) -> list[str]:
+    """Those behind --pretrained: a file, a folder's, or none for an encoder's name."""
+    return [str(p) for p in (Path(name), *Path(name).glob("*")) if p.is_file()] if name else []
 
 
 def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None:

@@ -18,17 +18,15 @@ from .shared import (
     Pretrained,
     Seed,
     Split,
-    as_file,
+    TrustPickle,
     check_paths,
+    files_of,
     option,
 )
 
 Text = Annotated[list[str] | None, option("More unlabelled text; may be repeated.", metavar="RAW")]
 Vectors = Annotated[
     str | None, option("Word vectors to use instead of training them.", metavar="FILE")
-]
-TrustPickle = Annotated[
-    bool, option("Let a file of vectors be a pickle, which can run code.", "--trust-pickle")
 ]
 States = Annotated[int | None, option("The number of classes. [default: 45]", metavar="N")]
 Emission = Annotated[
@@ -73,7 +71,7 @@ Start = Annotated[
     ),
 ]
 WordOrder = Annotated[
-    str | None,
+    list[str] | None,
     option(
         "Any of verb-object or object-verb, prepositions or postpositions, adjective-noun or "
         "noun-adjective, genitive-noun or noun-genitive. [default: estimated]",
@@ -134,7 +132,7 @@ class _Train:
         if self.output == "-":
             raise InputError("a model cannot go to standard output; give -o a file name")
         others = map(options.get, ["vectors", "labelled", "validate", "tagger"])
-        check_paths([as_file(self.pretrained)], self.output)
+        check_paths(files_of(self.pretrained), self.output)
         check_paths([*self.corpus, *(self.text or []), *others], self.output)
         check_paths([self.init])
         if output.exists() and not output.is_file():  # such as /dev/null

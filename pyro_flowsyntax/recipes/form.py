@@ -49,7 +49,7 @@ class Form(Config):
 
     def trained(self, kind: type[A], run: Run) -> A | None:
         """The tagger or parser that `model` was trained in, if any, ready to go on."""
-        origin = self.model and self.model.origin
+        origin = not run.afresh and self.model and self.model.origin
         if not (self.model and isinstance(origin, Origin) and isinstance(origin.analyser, kind)):
             return None
         analyser = origin.analyser

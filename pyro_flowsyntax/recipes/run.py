@@ -37,6 +37,7 @@ class Run:
     text: Sequence[Sentence] = ()
     known: Known = None
     labelled: Sequence[Sentence] = ()
+    afresh: bool = False  # start a trained `model` again
     # Set by the first stage:
     analyser: Analyser | None = None
     source: Literal["built", "own", "trained"] = "built"  # of the model

@@ -90,8 +90,7 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
     if "init" in options:
         chosen = options | ({"guide": True} if guided else {})
         run = replace(run, analyser=continued(kind, chosen, form.layers, run.setup))
-    elif getattr(form.model, "origin", None) and options.keys() & _OF_A_START:
-        form.model.origin = None
+    run = replace(run, afresh=bool(options.keys() & _OF_A_START))
     if model := run.analyser.model if run.analyser else form.model:
         check_model(model, kind, guided)
     elif guided:

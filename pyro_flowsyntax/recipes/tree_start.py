@@ -1,6 +1,6 @@
 """The stage that gives a parser its first grammar, and its preferences among trees."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -39,11 +39,12 @@ class TreeStart(Config):
     def __post_init__(self) -> None:
         super().__post_init__()
         order = self.word_order
-        if not isinstance(order, Collection):
+        if not isinstance(order, Collection) or isinstance(order, Mapping):
             raise InputError(
                 f"`word_order` takes facts, in a list or between commas, not {order!r}"
             )
-        facts = tuple(order.replace(",", " ").lower().split() if isinstance(order, str) else order)
+        text = order if isinstance(order, str) else ",".join(map(str, order))
+        facts = tuple(dict.fromkeys(text.replace(",", " ").lower().split()))
         as_facts(facts)
         object.__setattr__(self, "word_order", facts)
         if self.start == "transfer" and self.heads == "function":

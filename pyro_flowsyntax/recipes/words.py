@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,10 +37,22 @@ class Words(Config):
     dimensions: int | None = None  # 100
 
 
+def _stamp(source: str | os.PathLike[str] | None) -> object:
+    """What changes when a file, or any in a folder, does."""
+    files = (
+        [Path(source), *Path(source).glob("*")]
+        if source and isinstance(source, str | os.PathLike)
+        else []
+    )
+    return str(source), [
+        (f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(files) if f.is_file()
+    ]
+
+
 def _trained(words: Words, sentences: Sequence[Sentence], size: int | None, setup: Setup) -> Table:
     kind, dimensions = words.kind or "combined", size or words.dimensions or 100
     text = "\n".join(map("\t".join, sentences)) if setup.checkpoints else ""
-    fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed, str(words.pretrained))
+    fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed, _stamp(words.pretrained))
     if kept := setup.kept("vectors", fingerprint):
         return kept[0]["words"], kept[1]["vectors"]
     from ..text.vectors.training import train_vectors

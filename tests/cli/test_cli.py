@@ -185,13 +185,25 @@ def test_score_and_validate(run, toy, toy_parser):
 
 def test_word_order_and_a_pretrained_file(run, toy):
     assert not run("vectors", "toy.conllu", "--dimensions", 20, "--seed", 1, "-o", "toy.vec")[0]
-    options = "--pretrained", "toy.vec", "--word-order", "verb-object", "--epochs", 0, "-o", "p"
+    options = (
+        "--pretrained",
+        "toy.vec",
+        "--word-order",
+        "verb-object",
+        "--word-order",
+        "prepositions",
+        "--epochs",
+        0,
+        "-o",
+        "p",
+    )
     status, _, errors = run("train", "parser", *TRAIN[2:], *options)
     assert not status and "give the right facts with --word-order" in errors
     parser = fs.load("p")
-    assert parser.word_order[0] == "verb-object"
+    assert parser.word_order[:2] == ["verb-object", "prepositions"]
     assert (
         parser.word_vectors().vectors.tolist()
         != fs.load("tagger.fsx").word_vectors().vectors.tolist()
     )
     assert "would overwrite" in run(*TRAIN, "--pretrained", "toy.vec", "-o", "toy.vec")[2]
+    assert "would overwrite" in run(*TRAIN, "--pretrained", ".", "-o", "toy.vec")[2]

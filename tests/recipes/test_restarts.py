@@ -91,3 +91,14 @@ def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, 
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
     assert same_weights(tagger, expected)
     assert "keeping the tags from SVI" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:the pre-trained")
+def test_resuming_does_not_keep_vectors_from_a_changed_file(toy, tmp_path, capsys):
+    path = tmp_path / "vectors.txt"
+    settings = TOY | {"dimensions": 8, "epochs": 0, "progress": True, "resume": True}
+    for content, kept in ("owl 1 2\n", False), (None, True), ("fox 1 2.5\n", False):
+        if content:
+            path.write_text(content)
+        fs.train_tagger(toy[:60], pretrained=path, checkpoints=tmp_path / "kept", **settings)
+        assert ("kept the vectors" in capsys.readouterr().err) == kept

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 import sys
 
 import numpy as np
@@ -21,6 +22,7 @@ PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "dog", "cat", "ra
 CLASSES = ["the a every some", "old red tiny calm", "dog cat bird horse", "ran sat fell slept"]
 PHRASES = [list(words) for words in itertools.product(*map(str.split, CLASSES))]
 WORDS = " ".join(CLASSES).split()
+PIECES += [word for word in WORDS if word not in PIECES]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +57,7 @@ def vector_file(folder, words, vectors):
 class TestEncoder:
     def test_averages_match_the_whole_model_run_on_each_sentence(self, encoder, capsys):
         folder, tokeniser, model = encoder
-        sentences = [["the", "dogs", "ran"], ["cats", "ran", "the", "dogs", "zebra"], ["the"]]
+        sentences = [["the", "dogs", "ran"], ["cats", "ran", "the", "dogs"], ["the"]]
         seen = {}
         for sentence in sentences:
             inputs = tokeniser(sentence, is_split_into_words=True, return_tensors="pt")
@@ -80,6 +82,7 @@ class TestEncoder:
         found = pretrained_vectors(text, encoder[0], progress=False, max_words=4).any(axis=1)
         assert dict(zip(text.words, found, strict=True)) == {w: w != "ran" for w in text.words}
 
+    @pytest.mark.filterwarnings("ignore:the pre-trained vectors get")
     def test_an_encoder_changes_the_vectors_and_repeats_itself(self, encoder):
         # Even a random encoder agrees with these phrases, whose classes have fixed positions.
         options = {"dimensions": 6, "progress": False}
@@ -142,3 +145,29 @@ class TestBlock:
     def test_bad_arguments(self, options):
         with pytest.raises(InputError, match="`pretrained`"):
             train_vectors(PHRASES, dimensions=6, **options)
+
+
+def test_a_script_that_the_encoder_cannot_read_is_left_out(encoder):
+    text = [
+        [word.translate({c: c + 0x11C0 for c in range(97, 123)}) for word in s] for s in PHRASES
+    ]
+    before = torch.get_rng_state()
+    with pytest.warns(UserWarning, match="are left out"):
+        joined = train_vectors(text, dimensions=5, pretrained=encoder[0], progress=False)
+    assert np.array_equal(joined.vectors, train_vectors(text, dimensions=5).vectors)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_file_of_a_few_words_is_left_out(tmp_path):
+    path = vector_file(tmp_path, ["the", "a", "dog", "cat"], np.eye(2)[[0, 0, 1, 1]])
+    with pytest.warns(UserWarning, match="are left out"):
+        train_vectors(PHRASES, dimensions=5, pretrained=path)
+
+
+def test_an_encoder_without_its_weights_is_refused(encoder, tmp_path):
+    from safetensors.torch import save_file
+
+    folder = shutil.copytree(encoder[0], tmp_path / "broken")
+    save_file({"other": torch.ones(1)}, folder / "model.safetensors")
+    with pytest.raises(InputError, match="lacks weights"):
+        train_vectors(PHRASES, dimensions=5, pretrained=folder)

@@ -73,8 +73,8 @@ def agreement(text: Text, vectors: np.ndarray, contexts: np.ndarray) -> float:
     # Marks, numbers and capitals are told apart in any language, and so prove nothing.
     plain = np.array([not is_mark(word) and fold_number(word) != "0" for word in text.words])
     judged = np.flatnonzero(plain & (text.true_case() == np.arange(len(plain))))[:_JUDGED_WORDS]
-    judged = judged[vectors[judged].any(axis=1)]
-    if len(judged) < 3:
+    wanted, judged = len(judged), judged[vectors[judged].any(axis=1)]
+    if len(judged) < max(wanted / 2, 3):  # A few words may agree by chance.
         return 0.0
     pairs = np.triu_indices(len(judged), 1)
     ours, theirs = (_cosines(rows)[pairs] for rows in (contexts[judged], vectors[judged]))

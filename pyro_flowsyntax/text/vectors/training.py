@@ -66,7 +66,7 @@ def train_vectors(
     if dimensions < 1:
         raise InputError(f"`dimensions` must be at least 1, not {dimensions}")
     if pretrained is not None and kind != "combined":
-        raise InputError(f"`pretrained` joins the combined vectors, so `kind` cannot be {kind!r}")
+        raise InputError(f"`pretrained` joins the combined vectors, and these would be {kind}")
     dimensions, seed = int(dimensions), int(seed)
     text = Text.index(list(sentences))
     _check_size(text, dimensions)

@@ -46,6 +46,10 @@ class Transformer:
         end = min(_WORD_PIECES, self.room) // 2
         return [ids if len(ids) <= 2 * end else ids[:end] + ids[-end:] for ids in found]
 
+    def can_read(self, pieces: Sequence[list[int]]) -> np.ndarray:
+        """[words], false for one that is all unknown pieces, whose state only echoes its place."""
+        return np.array([any(i != self.tokeniser.unk_token_id for i in ids) for ids in pieces])
+
     def encode(self, windows: Sequence[Sequence[list[int]]]) -> np.ndarray:
         """[words, width] the mean over each word's pieces, for windows of words in turn."""
         rows = [
@@ -70,6 +74,7 @@ def encode_tokens(
     """Yields positions in the text [words] with their vectors [words, width], batch by batch."""
     pieces = encoder.pieces(text.words)
     sizes = np.array([len(ids) for ids in pieces])[text.ids]  # [tokens]
+    readable = encoder.can_read(pieces)[text.ids]
     windows = [
         window
         for start, length in zip(text.starts[sentences], text.lengths[sentences], strict=True)
@@ -85,7 +90,8 @@ def encode_tokens(
         while done < len(windows):
             batch = windows[done : done + max(_BATCH_PIECES // sizes[windows[done]].sum(), 1)]
             vectors = encoder.encode([[pieces[i] for i in text.ids[window]] for window in batch])
-            yield np.concatenate(batch), vectors
+            positions = np.concatenate(batch)
+            yield positions[readable[positions]], vectors[readable[positions]]
             done += len(batch)
             bar.update(len(vectors))
 
@@ -110,7 +116,7 @@ def _load(name: str, progress: bool) -> tuple[Any, Any]:
         ) from error
     safe: dict[str, Any] = {"trust_remote_code": False}
     try:
-        with _quiet(transformers.logging, progress):
+        with _quiet(transformers.logging, progress), torch.random.fork_rng([]):
             config = transformers.AutoConfig.from_pretrained(name, **safe)
             config.num_hidden_layers = max(round(_DEPTH * config.num_hidden_layers), 1)
             # Byte-level tokenisers would otherwise take every word for the rest of another.
@@ -120,7 +126,14 @@ def _load(name: str, progress: bool) -> tuple[Any, Any]:
             # A folder without a tokeniser's files gives an empty one, and no error.
             if len(tokeniser) <= len(tokeniser.all_special_ids) + 1:
                 raise ValueError("it has no tokeniser")
-            model = transformers.AutoModel.from_pretrained(name, config=config, **safe)
+            model, loaded = transformers.AutoModel.from_pretrained(
+                name, config=config, output_loading_info=True, trust_remote_code=False
+            )
+            # What is missing would be left random. We do not use the pooler.
+            if missing := [key for key in loaded["missing_keys"] if "pooler" not in key]:
+                raise ValueError(f"it lacks weights, such as {min(missing)}")
+            if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
+                raise ValueError("its tokeniser has more pieces than its model")
     except Exception as error:  # the hub, the file system and each model raise their own kinds
         reason = " ".join(str(error).split())[:200]
         raise InputError(
