@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..models.tensors import home
 from ..state import Json, State, prefixed, under
 from ..structs.tree_paths import is_projective_tree
 from ..text.corpus import UD_TAGS, Sentence
+from ..text.corpus.cutting import Cutting
 from ..text.corpus.sentence import ranked
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
@@ -53,6 +54,7 @@ class Analyser(Generic[P]):
     names: list[str]  # of each state: its number, or the tag that owns it
     history: dict[str, list[float]] = field(default_factory=dict)
     dimensions: Tensor | None = field(default=None, kw_only=True)  # see `Encoder`
+    cutting: Cutting = field(default=Cutting(), kw_only=True)  # of the text that it learned from
 
     kind: ClassVar[str]
     model_type: ClassVar[type[StructuredModel]]
@@ -174,6 +176,7 @@ class Analyser(Generic[P]):
     def to_state(self) -> State:
         meta, arrays = model_to_state(self.model)
         meta |= {"kind": self.kind, "names": [*map(str, self.names)], "history": self.history}
+        meta["cutting"] = asdict(self.cutting)
         if self.dimensions is not None:
             arrays["dimensions"] = self.dimensions.numpy()
         if self.lexicon is not None:
@@ -203,6 +206,7 @@ class Analyser(Generic[P]):
             "lexicon": None,
             "names": meta["names"],
             "history": meta["history"],
+            "cutting": Cutting(**meta.get("cutting", {"rules": 1})),
         }
         if "lexicon" in meta:
             kind = Lexicon if meta["lexicon"]["kind"] == "vectors" else Vocabulary

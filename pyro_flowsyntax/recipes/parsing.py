@@ -120,7 +120,8 @@ class BuildParser(Form, Words):
         model = self.model or form.new_model(prior, len(names), size, run.setup)
         model = with_digits_for(model, run)
         assert isinstance(model, TreeModel)
-        return Parser(model, names=names, reads_tags=reads_tags, **parts)
+        cutting = tagger.cutting if tagger else run.cutting
+        return Parser(model, names=names, reads_tags=reads_tags, cutting=cutting, **parts)
 
     def _new_tagger(self, run: Run, shape: Shape | None) -> Tagger:
         options = {name: getattr(self, name) for name in [*vars(Words()), "states", "restarts"]}

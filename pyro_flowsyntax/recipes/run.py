@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
 from torch import Tensor
@@ -10,6 +11,7 @@ from ..analysers.analyser import Analyser
 from ..analysers.inputs import Known, Vectors
 from ..errors import InputError
 from ..text.corpus import Sentence
+from ..text.corpus.cutting import Cutting
 from ..training.arc_features import Cues
 from ..training.data import Dataset
 from .options import checked_value
@@ -44,6 +46,11 @@ class Run:
     data: Dataset | None = None
     tagged: TaggedText | None = None
     stopped: bool = False  # by a callback
+
+    @property
+    def cutting(self) -> Cutting:
+        """That of the first sentence that was cut from running text."""
+        return next((s.cutting for s in chain(self.sentences, self.text) if s.cutting), Cutting())
 
     def built(self, kind: type[A]) -> tuple[A, Dataset]:
         """The tagger or parser so far, and its training data."""

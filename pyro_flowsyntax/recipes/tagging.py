@@ -106,7 +106,7 @@ class BuildTagger(Form, Words):
         model = self.model or self.new_model("markov", len(names), size, run.setup)
         model = with_digits_for(model, run)
         assert isinstance(model, TagModel)
-        return Tagger(model, lexicon, names, dimensions=dimensions)
+        return Tagger(model, lexicon, names, dimensions=dimensions, cutting=run.cutting)
 
     def _lexicon(
         self, run: Run, sentences: list[Sentence], shape: Shape | None

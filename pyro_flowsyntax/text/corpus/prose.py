@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
+from .cutting import Cutting
 from .lines import Line
 from .sentence import Sentence, from_prose
 
@@ -32,7 +33,7 @@ _APART = regex.compile(
 
 
 def read_prose(
-    lines: Iterable[Line], sample: list[str], name: str, ids: Iterator[int]
+    lines: Iterable[Line], sample: list[str], name: str, ids: Iterator[int], cutting: Cutting
 ) -> Iterator[Sentence]:
     """Yield the sentences of running text, numbering them from `ids`."""
     for paragraph in _paragraphs(lines, _wrap_width(sample)):
@@ -45,7 +46,7 @@ def read_prose(
             if words := [word for word in words if word]:
                 number, _ = paragraph[bisect_right(line_ends, offsets[start])]
                 original = text[offsets[start] : offsets[end]]
-                yield from_prose(words, original, next(ids), f"{name}:{number}")
+                yield from_prose(words, original, next(ids), f"{name}:{number}", cutting)
 
 
 def _wrap_width(sample: list[str]) -> int | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from .brackets import read_brackets
+from .cutting import Cutting
 from .detection import FORMATS, detect_format, format_from_name
 from .lines import Line, display_name, read_lines
 from .prose import read_prose
@@ -90,7 +91,7 @@ def _read_file(
             if words := line.split():
                 yield Sentence(words, location=f"{name}:{number}")
     elif format == "prose":
-        yield from read_prose(lines, sample, name, ids)
+        yield from read_prose(lines, sample, name, ids, Cutting())
     elif format == "mrg":
         yield from read_brackets(lines, name)
     else:

@@ -1,11 +1,13 @@
 """A sentence: its words, and whatever else its file said about it."""
 
+import copy
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Literal, overload
 
 from ...errors import InputError
+from .cutting import Cutting
 from .punctuation import is_punctuation
 
 UD_TAGS = frozenset(
@@ -15,6 +17,7 @@ UD_TAGS = frozenset(
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 Row = list[str]
+_READERS: dict[int, Callable] = dict.fromkeys([UPOS, XPOS, DEPREL], sys.intern) | {HEAD: int}
 
 
 class Sentence(Sequence[str]):
@@ -28,7 +31,16 @@ class Sentence(Sequence[str]):
     """
 
     # Millions of words are held at once, so a table is one string and plain text has no table.
-    __slots__ = ("_columns", "_comments", "_table", "_text", "location", "words")
+    __slots__ = (
+        "_columns",
+        "_comments",
+        "_lines",
+        "_table",
+        "_text",
+        "cutting",
+        "location",
+        "words",
+    )
 
     def __init__(self, words: Iterable[str], *, location: str = "") -> None:
         if not is_listing(words):
@@ -36,6 +48,8 @@ class Sentence(Sequence[str]):
             raise InputError(f"a sentence is a list of words, not the {kind} {repr(words)[:42]}")
         self.words: tuple[str, ...] = tuple(map(sys.intern, map(str, words)))
         self.location = location
+        self.cutting: Cutting | None = None  # if it was cut from running text
+        self._lines: Sequence[int] = ()  # of its words, if they have one each
         self._comments: tuple[str, ...] = ()
         self._table = ""
         self._text = ""
@@ -80,6 +94,17 @@ class Sentence(Sequence[str]):
         """Each word's head, counting from 1 with 0 for the root, or None."""
         return self._column(HEAD)
 
+    @property
+    def relations(self) -> tuple[str | None, ...]:
+        """Each word's relation to its head, or None."""
+        return self._column(DEPREL)
+
+    def location_of(self, index: int) -> str:
+        """The file and line of a word, or else the sentence's `location`."""
+        if not self._lines:
+            return self.location
+        return f"{self.location.rpartition(':')[0]}:{self._lines[index]}"
+
     def with_tags(
         self,
         tags: Sequence[str | None],
@@ -94,21 +119,28 @@ class Sentence(Sequence[str]):
             tag = "_" if given is None else str(given)
             if tag.split() != [tag]:
                 raise InputError(f"the tag {tag!r} is empty or holds a space")
-            if column == "xpos" and row[XPOS] != tag and "Confidence=" in row[MISC]:
-                row[MISC] = "|".join(_other_notes(row)) or "_"  # It was the old tag's.
+            if column == "xpos" and row[XPOS] != tag:
+                _note(row, "Confidence", None)  # It was the old tag's.
             row[XPOS if column == "xpos" else UPOS] = tag
         if confidence is not None:
             for row, probability in self._pair(rows, confidence, "confidences"):
-                row[MISC] = "|".join([*_other_notes(row), f"Confidence={probability:.3f}"])
-        return from_rows(rows, self._comments, self.location)
+                _note(row, "Confidence", probability)
+        return self._with_rows(rows)
 
-    def with_heads(self, heads: Sequence[int | None]) -> "Sentence":
-        """A copy with these heads, the relations root, punct and dep, and no enhanced graph.
+    def with_heads(
+        self,
+        heads: Sequence[int | None],
+        relations: Sequence[str | None] | None = None,
+        confidence: Sequence[float] | None = None,
+    ) -> "Sentence":
+        """A copy with these heads, each `confidence` in MISC, and no enhanced graph.
 
-        None leaves a word without a head.
+        None leaves a word without a head. A relation that is not given is root, punct or dep.
         """
-        rows = self._rows()
+        rows = [row for row in self._rows() if "." not in row[ID]]  # Empty nodes are the graph's.
         for row, head in self._pair(rows, heads, "heads"):
+            if row[HEAD] != str(head):
+                _note(row, "HeadConfidence", None)
             if head is None:
                 row[HEAD] = row[DEPREL] = "_"
                 continue
@@ -116,15 +148,28 @@ class Sentence(Sequence[str]):
                 raise InputError(f"the head {head} is outside a sentence of {len(self)} words")
             row[HEAD] = str(int(head))
             row[DEPREL] = "root" if head == 0 else "punct" if is_punctuation(row[FORM]) else "dep"
+        if relations is not None:
+            for row, relation in self._pair(rows, relations, "relations"):
+                if relation is not None and str(relation).split() != [relation]:
+                    raise InputError(f"the relation {relation!r} is empty or holds a space")
+                row[DEPREL] = relation or row[DEPREL]
+        if confidence is not None:
+            for row, probability in self._pair(rows, confidence, "confidences"):
+                _note(row, "HeadConfidence", probability)
         for row in rows:
             row[DEPS] = "_"
-        return from_rows(rows, self._comments, self.location)
+        return self._with_rows(rows)
 
     def to_conllu(self) -> str:
         """The sentence as CoNLL-U, with its closing blank line."""
         if not self.words:
             raise InputError("CoNLL-U cannot hold a sentence with no words")
         return "\n".join([*self._comments, self._table or _join(self._rows()), "\n"])
+
+    def _with_rows(self, rows: list[Row]) -> "Sentence":
+        changed = copy.copy(self)
+        changed._table, changed._columns = _join(rows), None
+        return changed
 
     def _column(self, index: int) -> tuple:
         if not self._table:
@@ -133,7 +178,7 @@ class Sentence(Sequence[str]):
             rows = word_rows(self._rows())
             self._columns = {
                 column: tuple(None if row[column] == "_" else read(row[column]) for row in rows)
-                for column, read in ((UPOS, sys.intern), (XPOS, sys.intern), (HEAD, int))
+                for column, read in _READERS.items()
             }
         return self._columns[index]
 
@@ -184,19 +229,26 @@ def word_rows(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row[ID].isdecimal()]
 
 
-def from_rows(rows: list[Row], comments: Sequence[str], location: str) -> Sentence:
-    """The sentence that these ten-column rows describe."""
+def from_rows(
+    rows: list[Row], comments: Sequence[str], location: str, lines: Sequence[int] = ()
+) -> Sentence:
+    """The sentence that these ten-column rows describe; `lines` has one number for each word."""
     sentence = Sentence([row[FORM] for row in word_rows(rows)], location=location)
+    if lines:
+        span = range(lines[0], lines[-1] + 1)
+        sentence._lines = span if len(span) == len(lines) else tuple(lines)
     sentence._comments = tuple(comments)
     sentence._table = _join(rows)
     return sentence
 
 
-def from_prose(words: list[str], text: str, number: int, location: str) -> Sentence:
+def from_prose(
+    words: list[str], text: str, number: int, location: str, cutting: Cutting
+) -> Sentence:
     """The sentence cut from `text`, which ends in a space if one followed it."""
     sentence = Sentence(words, location=location)
     sentence._comments = (f"# sent_id = {number}", f"# text = {text.strip()}")
-    sentence._text = text
+    sentence._text, sentence.cutting = text, cutting
     return sentence
 
 
@@ -212,8 +264,12 @@ def ranked(sentence: Sentence, rank: int, log_probability: float) -> Sentence:
     return from_rows(sentence._rows(), comments, sentence.location)
 
 
-def _other_notes(row: Row) -> list[str]:
-    return [n for n in row[MISC].split("|") if n != "_" and not n.startswith("Confidence=")]
+def _note(row: Row, name: str, probability: float | None) -> None:
+    """Replaces a probability in MISC, or removes it."""
+    if probability is not None or name in row[MISC]:
+        notes = [n for n in row[MISC].split("|") if n != "_" and not n.startswith(f"{name}=")]
+        own = [] if probability is None else [f"{name}={probability:.3f}"]
+        row[MISC] = "|".join(notes + own) or "_"
 
 
 def _join(rows: list[Row]) -> str:
