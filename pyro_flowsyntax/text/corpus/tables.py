@@ -161,10 +161,15 @@ def _build(rows: list[Row], numbers: list[int], comments: list[str], name: str) 
                 f"{name}:{number}: HEAD must be _ or a number from 0 to {length}, not {head!r}"
             )
     location = f"{name}:{numbers[0]}"
+    lines = [
+        number
+        for row, number in zip(rows, numbers, strict=True)
+        if row[ID].isdecimal() and "-NONE-" not in (row[UPOS], row[XPOS])
+    ]
     rows = _drop_traces(rows)
     if not word_rows(rows):
         raise InputError(f"{location}: the sentence has no words")
-    return from_rows(rows, comments, location)
+    return from_rows(rows, comments, location, lines)
 
 
 def _id_fault(cell: str, seen: int, length: int) -> str | None:
