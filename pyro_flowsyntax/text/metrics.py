@@ -1,6 +1,7 @@
 """Scoring induced tags and trees against a treebank. All scores are percentages."""
 
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -12,6 +13,8 @@ from .corpus.head_rules import PENN_PUNCTUATION
 from .corpus.punctuation import is_punctuation
 
 _UNSCORED_TAGS = PENN_PUNCTUATION | {"$", "#", "PUNCT"}
+_PLACEHOLDERS = {None, "root", "punct", "dep"}  # what a parser with no relations writes
+_FEW = 10  # So few words can all be right by luck.
 # Each score's key, and its label in tables.
 TAG_SCORES = {
     "accuracy": "accuracy",
@@ -25,6 +28,7 @@ TREE_SCORES = {
     "next_word": "baseline: next word",
     "previous_word": "baseline: previous word",
 }
+_TREE_SCORES = [*TREE_SCORES, "labelled"]
 
 
 def evaluate_tags(
@@ -60,6 +64,8 @@ def evaluate_tags(
         hint = f"; try `column={other!r}`" if any(_values(gold, other)) else f" or {other.upper()}"
         raise InputError(f"the gold file has no tags in {column.upper()}{hint}")
 
+    if len(guesses) > _FEW and guesses in (_values(gold, "xpos"), _values(gold, "upos")):
+        _warn_of_copy("tag", "a parser that reads its input's tags keeps them")
     answers, guesses = map(list, zip(*pairs, strict=True))
     table = contingency_matrix(answers, guesses)
     matched = table[linear_sum_assignment(table, maximize=True)]
@@ -85,23 +91,30 @@ def evaluate_trees(
     Each holds `directed`, `undirected`, `words`, and the directed scores of the baselines that
     make every word depend on the `next_word` or the `previous_word`; all are 0 with no words.
     Gold punctuation is removed from both trees first, its dependents going to their nearest
-    kept ancestor. The root counts as an arc.
+    kept ancestor. The root counts as an arc. If both sides have relations besides root, punct and
+    dep, `labelled` asks for the right head and relation, without its subtype after a colon.
     """
     gold, predicted = list(gold), list(predicted)
     _check_same_words(gold, predicted)
     _check_filled(gold, "heads", "gold")
     _check_filled(predicted, "heads", "predicted")
+    if _keeps_gold_trees(gold, predicted):
+        _warn_of_copy("head", "tagging keeps its input's heads, and only parsing predicts them")
+    labelled = not any(_PLACEHOLDERS.issuperset(_values(c, "relations")) for c in (gold, predicted))
+    scores = [score for score in _TREE_SCORES if labelled or score != "labelled"]
+    unscored = _punctuation_tags(gold)
     totals: dict[str, Counter[str]] = {"up_to_10": Counter(), "all": Counter()}
     for answer, guess in zip(gold, predicted, strict=True):
-        kept = _scored_words(answer)
+        kept = _scored_words(answer, unscored)
         if len(kept) == 1 and skip_single_words:
             continue
-        counts = _count_arcs(_heads_among(answer, kept), _heads_among(guess, kept))
+        agreed = _same_relations(answer, guess, kept)
+        counts = _count_arcs(_heads_among(answer, kept), _heads_among(guess, kept), agreed)
         totals["all"].update(counts)
         if len(kept) <= 10:
             totals["up_to_10"].update(counts)
     return {
-        group: {score: 100 * total[score] / max(total["words"], 1) for score in TREE_SCORES}
+        group: {score: 100 * total[score] / max(total["words"], 1) for score in scores}
         | {"words": total["words"]}
         for group, total in totals.items()
     }
@@ -151,14 +164,50 @@ def _check_filled(corpus: Sequence[Sentence], column: str, role: str) -> None:
             )
 
 
-def _scored_words(gold: Sentence) -> list[int]:
+def _keeps_gold_trees(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> bool:
+    """A parser writes relations of its own, so even a perfect one seldom matches both columns."""
+    if any(_values(gold, c) != _values(predicted, c) for c in ("heads", "relations")):
+        return False
+    relations = _values(gold, "relations")
+    return len(relations) > _FEW or not {"root", "punct", "dep"}.issuperset(relations)
+
+
+def _warn_of_copy(what: str, cause: str) -> None:
+    warnings.warn(
+        f"every predicted {what} is the same as the gold file's own, so these scores probably "
+        f"measure nothing: {cause}",
+        stacklevel=3,
+    )
+
+
+def _best_tags(gold: Sentence) -> list[str | None]:
+    return [u if u in UD_TAGS else x or u for u, x in zip(gold.upos, gold.xpos, strict=True)]
+
+
+def _punctuation_tags(gold: Sequence[Sentence]) -> set[str]:
+    """UD's and Penn's, and in any tag set those that are mostly given to punctuation marks."""
+    lead: Counter[str] = Counter()
+    for sentence in gold:
+        for word, tag in zip(sentence, _best_tags(sentence), strict=True):
+            if tag:  # A lone apostrophe says nothing, since it may be a possessive.
+                lead[tag] += 0 if word in ("'", "’") else 1 if is_punctuation(word) else -1
+    found = {tag for tag, marks in lead.items() if marks > 0}
+    # Beside PUNCT or Penn's tags, SYM and X are words on purpose, however they are spelled.
+    return (found if _UNSCORED_TAGS.isdisjoint(lead) else found - UD_TAGS) | _UNSCORED_TAGS
+
+
+def _scored_words(gold: Sentence, unscored: set[str]) -> list[int]:
     """The numbers of the words that are not punctuation, going by the best evidence there is."""
-    kept = []
-    for number, (word, upos, xpos) in enumerate(zip(gold, gold.upos, gold.xpos, strict=True), 1):
-        tag = upos if upos in UD_TAGS else xpos or upos
-        if not (tag in _UNSCORED_TAGS if tag else is_punctuation(word)):
-            kept.append(number)
-    return kept
+    return [
+        number
+        for number, (word, tag) in enumerate(zip(gold, _best_tags(gold), strict=True), 1)
+        if not (tag in unscored if tag else is_punctuation(word))
+    ]
+
+
+def _same_relations(gold: Sentence, predicted: Sentence, kept: list[int]) -> list[bool]:
+    answers, guesses = ([r and r.partition(":")[0] for r in s.relations] for s in (gold, predicted))
+    return [answers[word - 1] == guesses[word - 1] for word in kept]
 
 
 def _heads_among(sentence: Sentence, kept: list[int]) -> list[int]:
@@ -175,10 +224,11 @@ def _heads_among(sentence: Sentence, kept: list[int]) -> list[int]:
     return result
 
 
-def _count_arcs(gold: list[int], predicted: list[int]) -> Counter[str]:
+def _count_arcs(gold: list[int], predicted: list[int], same_relation: list[bool]) -> Counter[str]:
     counts = Counter(words=len(gold))
     for word, (answer, guess) in enumerate(zip(gold, predicted, strict=True), 1):
         counts["directed"] += guess == answer
+        counts["labelled"] += guess == answer and same_relation[word - 1]
         counts["undirected"] += guess == answer or (guess > 0 and gold[guess - 1] == word)
         counts["next_word"] += answer == (word + 1) % (len(gold) + 1)
         counts["previous_word"] += answer == word - 1

@@ -1,3 +1,4 @@
+import warnings
 from math import log
 
 import pytest
@@ -74,6 +75,50 @@ def test_tree_scores_lift_the_dependents_of_punctuation():
     assert scores == {"up_to_10": expected, "all": expected}
 
 
+def test_labelled_attachment_needs_the_head_and_the_relation_but_not_its_subtype():
+    words = Sentence(["My", "owls", "hunt", "mice", "."])
+    gold = words.with_heads([2, 3, 0, 3, 3], ["nmod:poss", "nsubj", "root", "obj", "punct"])
+    guess = words.with_heads([2, 3, 0, 2, 1], ["nmod", "obj", "root", "obj", "punct"])
+    for group in evaluate_trees([gold], [guess]).values():
+        assert (group["directed"], group["labelled"], group["words"]) == (75, 50, 4)
+    bare = words.with_heads([2, 3, 0, 3, 3])
+    assert "labelled" not in evaluate_trees([gold], [bare])["all"]
+    assert "labelled" not in evaluate_trees([bare], [guess])["all"]
+
+
+def test_gold_heads_and_tags_that_were_only_passed_through_draw_a_warning():
+    gold = [GOLD.with_heads([2, 0, 4, 2], ["nsubj", "root", "compound", "obj"])] * 3
+    tagged = [sentence.with_tags("0120") for sentence in gold]
+    parsed = [sentence.with_heads(sentence.heads) for sentence in gold]
+    for size in 1, 3:
+        with pytest.warns(UserWarning, match="head is the same as the gold file's own"):
+            evaluate_trees(gold[:size], tagged[:size])
+    for predicted in parsed, [sentence.with_tags(UD) for sentence in gold]:
+        with pytest.warns(UserWarning, match="tag is the same as the gold file's own"):
+            evaluate_tags(gold, predicted)
+    with warnings.catch_warnings(action="error"):
+        assert evaluate_trees(gold, parsed)["all"]["directed"] == 100
+        assert evaluate_tags(gold, tagged, "xpos")["many_to_one"] == 100
+
+
+@pytest.mark.parametrize("column", ["xpos", "upos"])
+@pytest.mark.parametrize(
+    "words, tags, scored",
+    [
+        ("鸟 ， 飞 ～ 。", "NN PU VV PU PU", 2),  # The tag decides, even for a sign.
+        ("Eulen , ( ja ) .", "NN $, $( ITJ $( $.", 2),
+        ("ya - da - bu .", "Conj Conj Conj Punc Det Punc", 4),
+        ("owls ' * .", "NNS POS SYM .", 3),
+        ("owls / mice !", "NOUN SYM NOUN PUNCT", 3),
+    ],
+)
+def test_punctuation_is_told_in_any_tag_set(words, tags, scored, column):
+    gold = Sentence(words.split()).with_tags(tags.split(), column)
+    gold = [gold.with_heads(range(len(gold)))]
+    assert evaluate_trees(gold, gold)["all"]["words"] == scored
+
+
+@pytest.mark.filterwarnings("ignore:every predicted head")
 def test_length_is_counted_without_punctuation():
     corpus = [Sentence(["w"] * n + ["."]).with_heads(range(n + 1)) for n in (0, 1, 10, 11)]
     for skip, counts in ((False, [11, 22]), (True, [10, 21])):
@@ -81,6 +126,7 @@ def test_length_is_counted_without_punctuation():
         assert [scores[group]["words"] for group in ("up_to_10", "all")] == counts
 
 
+@pytest.mark.filterwarnings("ignore:every predicted head")
 @pytest.mark.parametrize(
     "name, score", [("wsj-sample.conll", 36.9), ("en_ewt-ud-dev.conllu", 37.9)]
 )
