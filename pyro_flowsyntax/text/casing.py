@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from .corpus import Sentence
 from .corpus.punctuation import is_punctuation
-from .vectors.folding import normalise, word_counts
+from .vectors.folding import normalise, turkic_capitalised, turkic_lower, word_counts
 
 
 def _first_word(sentence: Sentence) -> int | None:
@@ -15,19 +15,29 @@ def _first_word(sentence: Sentence) -> int | None:
 
 
 def usually_lower_case(sentences: Sequence[Sentence]) -> list[str]:
-    """The words that, inside sentences, are commoner without a capital than with one."""
+    """The words that, inside sentences, are commoner without a capital than with one.
+
+    Turkish İyi, which `str.lower` does not make iyi, is listed in both spellings.
+    """
     inside = word_counts(sentences)
     inside.subtract(word_counts([s[i]] for s in sentences if (i := _first_word(s)) is not None))
-    return sorted(
-        w for w, count in inside.items() if w.islower() and count > inside[w.capitalize()]
-    )
+    listed = []
+    for word, count in inside.items():
+        capital = turkic_capitalised(word)
+        if word.islower() and count > max(inside[word.capitalize()], inside[capital]):
+            listed.append(word)
+            if capital in inside and capital.lower() != word == turkic_lower(capital):
+                listed.append(capital)
+    return sorted(listed)
 
 
 def lower_first_words(sentences: Sequence[Sentence], lower: Collection[str]) -> list[Sentence]:
     result = []
     for sentence in sentences:
-        first = _first_word(sentence)
-        if first is not None and (word := normalise(sentence[first]).lower()) in lower:
-            sentence = Sentence([*sentence[:first], word, *sentence[first + 1 :]])
+        if (first := _first_word(sentence)) is not None:
+            word = normalise(sentence[first])
+            word = turkic_lower(word) if word in lower else word.lower()
+            if word in lower:
+                sentence = Sentence([*sentence[:first], word, *sentence[first + 1 :]])
         result.append(sentence)
     return result

@@ -13,7 +13,10 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 from pyro_flowsyntax.errors import InputError
+from pyro_flowsyntax.text.casing import lower_first_words, usually_lower_case
+from pyro_flowsyntax.text.corpus import Sentence
 from pyro_flowsyntax.text.vectors.context import neighbour_block, neighbour_shares
+from pyro_flowsyntax.text.vectors.folding import folded_forms
 from pyro_flowsyntax.text.vectors.guesser import spelling_features
 from pyro_flowsyntax.text.vectors.lexicon import Lexicon
 from pyro_flowsyntax.text.vectors.projection import principal_components, ridge_fit
@@ -226,3 +229,36 @@ class TestLexicon:
     def test_bad_tables(self, words, vectors, message):
         with pytest.raises(InputError, match=message):
             Lexicon.build(words, vectors)
+
+
+@pytest.mark.parametrize(
+    "word, listed",
+    [
+        ("İzmir", "izmir"),
+        ("I\u0307zmir", "izmir"),
+        ("İZMİR", "İzmir"),
+        ("izmir", "İzmir"),
+        ("izmir", "İZMİR"),
+        ("Işık", "ışık"),
+        ("DİYARBAKIR", "Diyarbakır"),
+        ("Straße", "strasse"),
+        ("ijssel", "IJssel"),
+        ("Ո՞վ", "ով"),
+    ],
+)
+def test_a_word_is_found_under_its_own_languages_casing(word, listed):
+    assert word in Lexicon.build([listed], np.ones((1, 2)))
+
+
+def test_a_languages_own_casing_comes_last():
+    lexicon = Lexicon.build(["ın", "in"], np.eye(2))
+    assert lexicon.lookup(["In"])[0].tolist() == [[0, 1]]
+    assert folded_forms("A" * 1001) == ["A" * 1001]
+
+
+def test_a_turkish_first_word_loses_its_capital():
+    lines = ["İyi bir ışık", "Işık çok iyi", "İzmir ve İzmir izmir"]
+    corpus = [Sentence(line.split()) for line in lines]
+    lowered = lower_first_words(corpus, usually_lower_case(corpus))
+    assert [sentence[0] for sentence in lowered] == ["iyi", "ışık", "İzmir"]
+    assert lower_first_words(corpus, ["iyi", "ışık"]) == corpus  # as an older model lists them

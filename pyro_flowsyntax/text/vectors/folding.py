@@ -29,11 +29,23 @@ _PENN_ESCAPE = re.compile(r"\\(?=[/*])")
 _DIGIT = re.compile(r"\d")
 # Soft hyphens, joiners and direction marks change how a word is drawn, not which word it is.
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+# Armenian writes its question and exclamation marks inside the word.
+_INTONATION = re.compile("[՛՜՞]")
+_LONGEST = 1000  # A longer word is taken as it is, since composing can take quadratic time.
 
 
 def normalise(word: str) -> str:
     """The word in Unicode's composed form (NFC), so that both ways to type an accent agree."""
-    return unicodedata.normalize("NFC", word)
+    return unicodedata.normalize("NFC", word) if len(word) <= _LONGEST else word
+
+
+def turkic_lower(word: str) -> str:
+    """Lower case where İ pairs with i, and I with ı."""
+    return word.replace("İ", "i").replace("I", "ı").lower()
+
+
+def turkic_capitalised(word: str) -> str:
+    return word[:1].replace("i", "İ").upper() + turkic_lower(word[1:])
 
 
 def word_counts(sentences: Iterable[Iterable[str]]) -> Counter[str]:
@@ -52,6 +64,8 @@ def folded_forms(word: str) -> list[str]:
     >>> folded_forms("-LRB-")[:2]
     ['-LRB-', '(']
     """
+    if len(word) > _LONGEST:
+        return [word]
     composed = normalise(word)
     plain = _INVISIBLE.sub("", _PENN_ESCAPE.sub("", composed)).replace("’", "'")
     plain = unicodedata.normalize("NFKC", plain)
@@ -66,4 +80,19 @@ def folded_forms(word: str) -> list[str]:
         # Published tables write every digit as 0 or as #. A lone # is the sign itself.
         for mask in "0#" if len(plain) > 1 else "0":
             forms += [_DIGIT.sub(mask, plain), _DIGIT.sub(mask, plain.lower())]
+    # These come last, so that no word that a saved model found is found elsewhere now.
+    forms += _local_forms(plain)
     return [form for form in dict.fromkeys(forms) if form or form == word]
+
+
+def _local_forms(word: str) -> list[str]:
+    """The spellings that `lower` and `upper` miss, since they differ by language.
+
+    >>> "izmir" in _local_forms("İzmir"), "ışık" in _local_forms("IŞIK")
+    (True, True)
+    """
+    bare = _INTONATION.sub("", word)
+    lower = bare.replace("İ", "i").lower()
+    forms = [bare, turkic_lower(bare), lower, turkic_capitalised(bare), lower.capitalize()]
+    forms += [bare.replace("i", "İ").upper(), lower.casefold()]
+    return [*forms, "IJ" + lower[2:]] if lower.startswith("ij") else forms
