@@ -1,8 +1,4 @@
-"""Cutting running text into sentences (with sentencex) and words (with NLTK's Penn tokeniser).
-
-Each library is shown a stand-in for the text, of the same length, and only says where to cut.
-So no character is ever rewritten, and rules written for ASCII serve every script.
-"""
+"""Reading running text: its lines become paragraphs, which are cut into sentences and words."""
 
 import itertools
 import unicodedata
@@ -11,37 +7,32 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
+from ...errors import InputError
 from .cutting import Cutting
 from .lines import Line
 from .sentence import Sentence, from_prose
+from .sentence_breaks import sentence_spans
+from .word_breaks import UNSPACED, word_spans
 
 _WIDEST_WRAP = 200
 _ENDS_SENTENCE = regex.compile(r"""\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")
-# Whose abbreviations and full stops the splitter should expect, by script; otherwise English's.
-_LANGUAGES = {"Devanagari": "hi", "Cyrillic": "ru", "Greek": "el", "Arabic": "ar", "Armenian": "hy"}
-_ENCLOSING = regex.compile(r"""["“”„«»\p{Pe}]|(?<!\w)['‘’]|['‘’](?!\w)""")
-
-# What the word tokeniser should keep whole: addresses, U.S., AT&T, and words with inner marks.
-_WHOLE = regex.compile(
-    r"""(?:https?://|www\.)[^\s<>"“”]*[\w/]|(?<![\w.+-])[\w.+-]+@\w[\w.-]*\w"""
-    r"|(?<![\w.])(?:\p{L}\.){2,}(?!\.)|(?<=\w)[&·‐‑׳״](?=\w)|(?<!\w)[#@](?=\p{L})"
-)
-# What it should cut off as it does a bracket. Chinese and Japanese go by the character.
-_APART = regex.compile(
-    r"""(?V1)["[[\p{P}\p{Sc}\p{Han}\p{Hiragana}]--[\p{ASCII}’]]]|(?<=\w)\|(?!\S)"""
-)
+_MOST_MARKS = 1000  # on one letter: composing them takes quadratic time
+_MARKS = regex.compile(r"\p{M}{30,}+")
+_UNSPACED_PAIR = regex.compile(rf"(?V1)[{UNSPACED}\u3001-\u303f\uff01-\uff1f]{{2}}")
+# Khmer, Burmese and Thai may show where words end with a space of no width.
+_HIDDEN_SPACE = regex.compile(r"\u200b(?<=\p{Line_Break=SA}.)\u200b*|\u200b(?=\p{Line_Break=SA})")
 
 
 def read_prose(
     lines: Iterable[Line], sample: list[str], name: str, ids: Iterator[int], cutting: Cutting
 ) -> Iterator[Sentence]:
     """Yield the sentences of running text, numbering them from `ids`."""
-    for paragraph in _paragraphs(lines, _wrap_width(sample)):
-        text = "".join(line + " " for _, line in paragraph)
-        line_ends = list(itertools.accumulate(len(line) + 1 for _, line in paragraph))
+    for paragraph in _paragraphs(_tidied(lines, name, cutting), _wrap_width(sample)):
+        pieces = _unwrapped([line for _, line in paragraph], cutting)
+        text, line_ends = "".join(pieces), list(itertools.accumulate(map(len, pieces)))
         composed, offsets = _compose(text)
-        for start, end in _sentence_spans(composed):
-            spans = _word_spans(composed[start:end])
+        for start, end in sentence_spans(composed, cutting.language):
+            spans = word_spans(composed[start:end], cutting)
             words = [text[offsets[start + i] : offsets[start + j]] for i, j in spans]
             if words := [word for word in words if word]:
                 number, _ = paragraph[bisect_right(line_ends, offsets[start])]
@@ -49,9 +40,29 @@ def read_prose(
                 yield from_prose(words, original, next(ids), f"{name}:{number}", cutting)
 
 
+def _tidied(lines: Iterable[Line], name: str, cutting: Cutting) -> Iterator[Line]:
+    for number, line in lines:
+        if not line.isascii():
+            if any(len(marks) > _MOST_MARKS for marks in _MARKS.findall(line)):
+                raise InputError(
+                    f"{name}:{number}: a letter has over {_MOST_MARKS:,} combining marks"
+                )
+            if cutting.rules > 1:
+                line = _HIDDEN_SPACE.sub(" ", line)
+        yield number, " ".join(line.split())
+
+
+def _unwrapped(lines: list[str], cutting: Cutting) -> list[str]:
+    """Each line with a space for its break, but for scripts that are wrapped in mid-word."""
+    return [
+        line if cutting.rules > 1 and _UNSPACED_PAIR.match(line[-1] + below[:1]) else line + " "
+        for line, below in itertools.pairwise([*lines, ""])
+    ]
+
+
 def _wrap_width(sample: list[str]) -> int | None:
     """The margin of hard-wrapped text, in which most lines are nearly full and end mid-sentence."""
-    lines = [" ".join(unicodedata.normalize("NFC", line).split()) for line in sample]
+    lines = [" ".join(unicodedata.normalize("NFC", line[:2000]).split()) for line in sample]
     lengths = sorted(len(line) for line in lines if line)
     width = lengths[int(0.95 * len(lengths))] if lengths else 0
     pairs = [(line, below) for line, below in itertools.pairwise(lines) if line and below]
@@ -65,7 +76,6 @@ def _wrap_width(sample: list[str]) -> int | None:
 def _paragraphs(lines: Iterable[Line], width: int | None) -> Iterator[list[Line]]:
     paragraph: list[Line] = []
     for number, line in lines:
-        line = " ".join(line.split())
         if paragraph:
             above = paragraph[-1][1]
             # A short line is a heading or a last line. An endless paragraph is cut for memory.
@@ -90,42 +100,3 @@ def _compose(text: str) -> tuple[str, Sequence[int]]:
         composed += piece
         offsets += [letter.start()] * len(piece)
     return composed, [*offsets, len(text)]
-
-
-def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    import sentencex
-
-    first_letter = "".join(regex.findall(r"\p{L}", text[:80])[:1])
-    scripts = (script for script in _LANGUAGES if regex.match(rf"\p{{{script}}}", first_letter))
-    language = _LANGUAGES.get(next(scripts, ""), "en")
-    # The splitter never cuts inside quotes or brackets, so a stray one would swallow a paragraph.
-    stand_in = _ENCLOSING.sub(" ", text)
-    start = position = 0
-    for piece in sentencex.segment(language, stand_in):
-        if not (piece := piece.strip()):
-            continue
-        position = stand_in.index(piece, position) + len(piece)
-        # Closing marks stay with their sentence, and so does the "she asked" after them.
-        end = position
-        while end < len(text) and stand_in[end] == " " and text[end] not in " “„«":
-            end += 1
-        if end > position and text[end : end + 2].strip().islower():
-            continue
-        end += text[end : end + 1] == " "
-        yield start, end
-        start = end
-    if start < len(text):
-        yield start, len(text)
-
-
-def _word_spans(sentence: str) -> Iterator[tuple[int, int]]:
-    from nltk.tokenize import NLTKWordTokenizer
-
-    stand_in = _WHOLE.sub(lambda match: "x" * len(match[0]), sentence)
-    stand_in = _APART.sub(")", stand_in).replace("’", "'")
-    end = 0
-    # It may respell a quote, but with no " left in sight it keeps every token's length.
-    for token in NLTKWordTokenizer().tokenize(stand_in):
-        start = end + (stand_in[end] == " ")
-        end = start + len(token)
-        yield start, end
