@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from .errors import InputError
 
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
 
 def check_output(path: str | os.PathLike[str]) -> None:
     """Refuse a path that cannot be written, before any long work is spent on it."""
@@ -51,6 +53,25 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def compressed_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """As `atomic_write`, and compressed if the name's suffix asks for that."""
+    from xopen import xopen
+
+    name = os.fspath(path).lower()
+    suffix = name.removeprefix(without_compression(name))
+    with atomic_write(path) as file:
+        if not suffix:
+            yield file
+            return
+        with xopen(file, "wb", 6, threads=0, format=suffix[1:]) as packed:
+            yield packed
+
+
+def without_compression(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(_COMPRESSIONS) else name
 
 
 def _is_stream(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The `flowsyntax` command. Heavy imports wait inside the commands, so that help is instant."""
 
+import errno
 import os
 import re
 import signal
@@ -13,6 +14,8 @@ import typer
 from .. import __version__
 from ..errors import InputError, TrainingError, wording
 from . import apply, evaluate, other, train
+
+_WINDOWS = os.name == "nt"
 
 # Plain help, as rich's takes longer to import than the rest of the start-up.
 _PLAIN: dict = {"rich_markup_mode": None, "no_args_is_help": True}
@@ -67,7 +70,7 @@ def _with_flags(message: object) -> str:
         name = "--" + match[1].replace("_", "-")
         return " ".join(filter(None, [name, match[2]])) if name in flags else match[0]
 
-    return re.sub(r"""`(\w+)(?:=(?:True|["'](\w+)["']))?`""", flag, str(message))
+    return re.sub(r"""`(\w+)(?:=(?:True|["']([\w,]+)["']))?`""", flag, str(message))
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -75,22 +78,31 @@ def _fail(message: object, status: int = 1) -> NoReturn:
     sys.exit(status)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls writing to one an invalid argument, as it does a bad file name."""
+    invalid = _WINDOWS and error.errno == errno.EINVAL and not error.filename
+    return invalid or isinstance(error, BrokenPipeError)
+
+
 def main() -> None:
     restore = wording.set(_with_flags)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {_with_flags(message)}\n"
     # Unwinding removes a half-written draft, which the default action would leave behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in "SIGTERM", "SIGHUP", "SIGBREAK":
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     for stream in sys.stdout, sys.stderr:  # A terminal's encoding may lack a word's letters.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = app(prog_name="flowsyntax", standalone_mode=False)
         sys.stdout.flush()
-    except BrokenPipeError:  # as from `head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except (InputError, TrainingError) as error:
         _fail(error)
     except OSError as error:
+        if _is_closed_pipe(error):  # as from `head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     except MemoryError:
         _fail("out of memory")

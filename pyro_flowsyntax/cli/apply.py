@@ -7,7 +7,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 from ..errors import InputError
-from .shared import AsJson, Device, Encoding, Format, Model, Split, argument, check_paths, option
+from .reading import Reader, reads_corpora
+from .shared import AsJson, Device, Model, Split, argument, check_paths, lands_among, option
 
 if TYPE_CHECKING:
     from ..analysers.parser import Parser
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _CHUNK_WORDS = 20_000
 
 Inputs = Annotated[
-    list[str], argument("INPUT", "Files, folders, .gz files, or - for standard input.")
+    list[str], argument("INPUT", "Files (compressed or not), folders, or - for standard input.")
 ]
 Output = Annotated[
     str | None, option("Write here, not to standard output.", "--output", "-o", metavar="FILE")
@@ -33,13 +34,9 @@ Best = Annotated[
 ]
 
 
-def _chunks(
-    inputs: list[str], format: str | None, encoding: str, copies: int = 1
-) -> Iterator[list["Sentence"]]:
-    from ..text.corpus import iter_corpus
-
+def _chunks(sentences: Iterable["Sentence"], copies: int = 1) -> Iterator[list["Sentence"]]:
     chunk, words = [], 0
-    for sentence in iter_corpus(inputs, format=format, encoding=encoding):
+    for sentence in sentences:
         chunk.append(sentence)
         words += copies * len(sentence)
         if words >= _CHUNK_WORDS:
@@ -48,10 +45,13 @@ def _chunks(
     yield chunk
 
 
-def _write(analyse: Callable[[list], Iterable], chunks: Iterable[list], output: str | None) -> None:
-    from ..text.corpus import write_corpus
+def _write(analysed: Iterable[Iterable], inputs: list[str], output: str | None) -> None:
+    from ..text.corpus.tables import OUTPUT_MARK
+    from ..text.corpus.writing import conllu_blocks, write_blocks
 
-    write_corpus(chain.from_iterable(map(analyse, chunks)), output)
+    mark = f"{OUTPUT_MARK}\n" * lands_among(inputs, output)
+    blocks = enumerate(conllu_blocks(chain.from_iterable(analysed)))
+    write_blocks((block if number else mark + block for number, block in blocks), output)
 
 
 def _best(analyser: "Tagger | Parser", k: int, **others: bool) -> Callable[[list], Iterable]:
@@ -69,15 +69,15 @@ def _open(
     return load(model, device=device)
 
 
+@reads_corpora
 def tag(
+    reader: Reader,
     model: Model,
     inputs: Inputs,
     output: Output = None,
     confidence: Confidence = False,
     best: Best = None,
     split: Split = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
     device: Device = None,
 ) -> None:
     """Tag text and write CoNLL-U, with each word's class in XPOS."""
@@ -88,18 +88,19 @@ def tag(
     analyse: Callable = partial(tagger.tag, confidence=confidence, split=split)
     if best is not None:
         analyse = _best(tagger, best, confidence=confidence, split=split)
-    _write(analyse, _chunks(inputs, format, encoding, best or 1), output)
+    chunks = _chunks(reader.read(inputs, loaded.cutting), best or 1)
+    _write(map(analyse, chunks), inputs, output)
 
 
+@reads_corpora
 def parse(
+    reader: Reader,
     model: Model,
     inputs: Inputs,
     output: Output = None,
     viterbi: Viterbi = False,
     best: Best = None,
     split: Split = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
     device: Device = None,
 ) -> None:
     """Parse text and write CoNLL-U, with XPOS, HEAD and DEPREL filled."""
@@ -109,22 +110,22 @@ def parse(
     analyse: Callable = partial(parser.parse, minimum_risk=not viterbi, split=split)
     if best is not None:
         analyse = _best(parser, best, split=split)
-    _write(analyse, _chunks(inputs, format, encoding, best or 1), output)
+    chunks = _chunks(reader.read(inputs, parser.cutting), best or 1)
+    _write(map(analyse, chunks), inputs, output)
 
 
+@reads_corpora
 def score(
+    reader: Reader,
     model: Model,
     inputs: Inputs,
     as_json: AsJson = False,
     split: Split = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
     device: Device = None,
 ) -> None:
     """The log-likelihood of text, in nats: of each sentence, per sentence and per word."""
     analyser = _open(model, inputs, None, device)
-    sentences = list(chain.from_iterable(_chunks(inputs, format, encoding)))
-    scores = analyser.score(sentences, split=split)
+    scores = analyser.score(list(reader.read(inputs, analyser.cutting)), split=split)
     if as_json:
         print(json.dumps(scores))
         return

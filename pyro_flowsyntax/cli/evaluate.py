@@ -3,7 +3,8 @@
 import json
 from typing import Annotated
 
-from .shared import AsJson, Encoding, Format, argument, check_paths, option
+from .reading import Reader, reads_corpora
+from .shared import AsJson, argument, check_paths, option
 
 Gold = Annotated[str, argument("GOLD", "The treebank.")]
 Predicted = Annotated[
@@ -15,26 +16,26 @@ SkipSingle = Annotated[
 ]
 
 
-def _read(gold: str, predicted: str, format: str | None, encoding: str) -> tuple[list, list]:
+def _read(gold: str, predicted: str, reader: Reader) -> tuple[list, list]:
     check_paths([gold, predicted])
-    from ..text.corpus import read_corpus
+    # Predictions are our own output, so the options that describe the gold file are not for them.
+    advice = "save the predictions as UTF-8, or write them with -o (PowerShell's > writes UTF-16)"
+    ours = Reader(quiet=reader.quiet).read(predicted, overrule="", advice=advice)
+    return list(reader.read(gold)), list(ours)
 
-    # Predictions are our own output, which is UTF-8 whatever the gold file is.
-    return read_corpus(gold, format=format, encoding=encoding), read_corpus(predicted)
 
-
+@reads_corpora
 def tags(
+    reader: Reader,
     gold: Gold,
     predicted: Predicted,
     column: Column = None,
     as_json: AsJson = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
 ) -> None:
     """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
     from ..text.metrics import TAG_SCORES, evaluate_tags
 
-    scores = evaluate_tags(*_read(gold, predicted, format, encoding), column)
+    scores = evaluate_tags(*_read(gold, predicted, reader), column)
     if as_json:
         print(json.dumps(scores))
         return
@@ -44,18 +45,18 @@ def tags(
             print(f"{label:12}{scores[key]:6.1f}")
 
 
+@reads_corpora
 def trees(
+    reader: Reader,
     gold: Gold,
     predicted: Predicted,
     skip_single_words: SkipSingle = False,
     as_json: AsJson = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
     from ..text.metrics import TREE_SCORES, evaluate_trees
 
-    corpora = _read(gold, predicted, format, encoding)
+    corpora = _read(gold, predicted, reader)
     scores = evaluate_trees(*corpora, skip_single_words=skip_single_words)
     if as_json:
         print(json.dumps(scores))
@@ -63,6 +64,8 @@ def trees(
     groups = scores["up_to_10"], scores["all"]
     print(f"{'':24}{'up to 10':>10}{'all':>10}")
     for key, label in TREE_SCORES.items():
-        cells = (f"{group[key]:.1f}" if group["words"] else "-" for group in groups)
+        if key not in scores["all"]:  # as `labelled`, where there are no relations
+            continue
+        cells = (f"{g[key]:.1f}" if g["words"] and key in g else "-" for g in groups)
         print(f"{label:24}", *(cell.rjust(10) for cell in cells), sep="")
     print(f"{'words':24}", *(f"{group['words']:10,}" for group in groups), sep="")

@@ -5,11 +5,10 @@ from typing import Annotated
 
 from ..errors import InputError
 from ..recipes.options import checked_value
+from .reading import Reader, reads_corpora
 from .shared import (
     Corpora,
     Dimensions,
-    Encoding,
-    Format,
     Kind,
     Model,
     Output,
@@ -37,7 +36,9 @@ def demo(seed: Seed = 0) -> None:
     run_demo(seed)
 
 
+@reads_corpora
 def vectors(
+    reader: Reader,
     corpus: Corpora,
     output: Output,
     kind: Kind = None,
@@ -45,8 +46,6 @@ def vectors(
     pretrained: Pretrained = None,
     trust_pickle: TrustPickle = False,
     seed: Seed = 0,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
 ) -> None:
     """Train word vectors and write them in word2vec format (binary, if FILE ends in .bin)."""
     for name, value in {"kind": kind, "dimensions": dimensions, "seed": seed}.items():
@@ -54,12 +53,11 @@ def vectors(
     if output == "-":
         raise InputError("give -o a file name")
     check_paths([*corpus, *files_of(pretrained)], output)
-    from ..text.corpus import read_corpus
     from ..text.vectors.files import write_vectors
     from ..text.vectors.training import train_vectors
 
-    sentences = read_corpus(corpus, format=format, encoding=encoding)
-    print(f"training vectors on {sum(map(len, sentences)):,} words", file=sys.stderr)
+    sentences = list(reader.read(corpus))
+    reader.say(f"training vectors on {sum(map(len, sentences)):,} words")
     table = train_vectors(
         sentences,
         kind=kind or "combined",
@@ -69,28 +67,27 @@ def vectors(
         trust_pickle=trust_pickle,
     )
     write_vectors(table, output)
-    print(f"wrote {len(table):,} vectors to {output}", file=sys.stderr)
+    reader.say(f"wrote {len(table):,} vectors to {output}")
 
 
+@reads_corpora
 def report(
+    reader: Reader,
     model: Model,
     corpus: Corpora,
     output: Output,
     split: Split = False,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
 ) -> None:
     """Write one self-contained HTML page on what a model has learned."""
     if output == "-":
         raise InputError("give -o a file name")
     check_paths([model, *corpus], output)
     from ..analysers.storage import load
-    from ..text.corpus import read_corpus
     from ..viz.report import write_report
 
     analyser = load(model)
-    write_report(analyser, read_corpus(corpus, format=format, encoding=encoding), output, split)
-    print(f"wrote {output}", file=sys.stderr)
+    write_report(analyser, list(reader.read(corpus, analyser.cutting)), output, split)
+    reader.say(f"wrote {output}")
 
 
 def get(name: DatasetName, folder: Folder = None) -> None:

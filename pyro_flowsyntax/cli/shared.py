@@ -1,6 +1,9 @@
 """Options that several commands take, and checks to run before any long work."""
 
+import os
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,18 +21,10 @@ def argument(metavar: str, help: str) -> object:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
-_PLACES = "files, folders, .gz files, or - for standard input"
+_PLACES = "files (compressed or not), folders, or - for standard input"
 Corpora = Annotated[list[str], argument("CORPUS", f"Sentences: {_PLACES}.")]
 Model = Annotated[str, argument("MODEL", "A file written by `train`.")]
 Output = Annotated[str, option("The file to write.", "--output", "-o", metavar="FILE")]
-Format = Annotated[
-    str | None,
-    option(
-        "conllu, conllx, columns, mrg, text (tokenised) or prose. By default it is detected.",
-        metavar="NAME",
-    ),
-]
-Encoding = Annotated[str, option("The encoding of the corpora. [default: utf-8]", metavar="NAME")]
 Device = Annotated[str | None, option("cpu, cuda or cuda:N. [default: cpu]", metavar="NAME")]
 Seed = Annotated[int, option("The same seed gives the same result. [default: 0]", metavar="N")]
 Kind = Annotated[
@@ -66,5 +61,29 @@ def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None
     for path in (Path(name) for name in named if name != "-"):
         if not path.exists():
             raise InputError(f"cannot read {path}: there is no such file")
-        if output and Path(output).is_file() and path.samefile(output):
+        if output and Path(output).is_file() and _holds(path, Path(output)):
             raise InputError(f"-o {output} would overwrite an input; choose another name")
+
+
+def lands_among(inputs: list[str], output: str | None) -> bool:
+    """Whether the output, or the file behind standard output, lies in an input folder."""
+    from ..text.corpus.folders import walk
+
+    folders = [name for name in inputs if Path(name).is_dir()]
+    if output not in (None, "-"):
+        return any(Path(str(output)).resolve().is_relative_to(Path(f).resolve()) for f in folders)
+    with suppress(OSError):
+        behind = os.fstat(sys.stdout.fileno())
+        return any(os.path.samestat(file.stat(), behind) for f in folders for file in walk(f))
+    return False
+
+
+def _holds(source: Path, output: Path) -> bool:
+    """A folder's files are all the user's, read or not, except for our own earlier output."""
+    if not source.is_dir():
+        return source.samefile(output)
+    from ..text.corpus.folders import is_output, list_files, walk
+
+    ours = is_output(output)
+    files = map(Path, list_files(str(source), warn=False)) if ours else walk(str(source))
+    return any(file.exists() and file.samefile(output) for file in files)

@@ -1,18 +1,17 @@
 """`flowsyntax train`. Each command is a dataclass, whose fields typer reads as its options."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from ..errors import InputError
 from ..recipes.options import checked_options
+from .reading import Columns, Encoding, Field, Format, Language, Quiet, Reader
 from .shared import (
     Corpora,
     Device,
     Dimensions,
-    Encoding,
-    Format,
     Kind,
     Output,
     Pretrained,
@@ -25,6 +24,9 @@ from .shared import (
 )
 
 Text = Annotated[list[str] | None, option("More unlabelled text; may be repeated.", metavar="RAW")]
+TextFormat = Annotated[
+    str | None, option("The format of --text. By default it is detected.", metavar="NAME")
+]
 Vectors = Annotated[
     str | None, option("Word vectors to use instead of training them.", metavar="FILE")
 ]
@@ -54,7 +56,6 @@ Scheduler = Annotated[
     str | None, option("Run the restarts on this Dask cluster.", metavar="ADDRESS")
 ]
 Resume = Annotated[bool, option("Keep the vectors and restarts of a broken run.", "--resume")]
-Quiet = Annotated[bool, option("Show no progress.", "--quiet")]
 TaggerFile = Annotated[
     str | None, option("Start from this tagger instead of training one.", metavar="MODEL")
 ]
@@ -92,6 +93,7 @@ class _Train:
     corpus: Corpora
     output: Output
     text: Text = None
+    text_format: TextFormat = None
     vectors: Vectors = None
     pretrained: Pretrained = None
     trust_pickle: TrustPickle = False
@@ -117,13 +119,17 @@ class _Train:
     resume: Resume = False
     split: Split = False
     format: Format = None
+    columns: Columns = None
+    field: Field = None
+    language: Language = None
     encoding: Encoding = "utf-8"
     quiet: Quiet = False
 
     trainer: ClassVar[str]
 
     def __post_init__(self) -> None:
-        own, output = {"corpus", "output", "format", "encoding", "quiet"}, Path(self.output)
+        reader = Reader(**{option.name: getattr(self, option.name) for option in fields(Reader)})
+        own, output = {"corpus", "output", "text_format", *vars(reader)}, Path(self.output)
         checkpoints = Path(f"{self.output}.resume")
         options = {k: v for k, v in vars(self).items() if k not in own and v is not False}
         options = checked_options(
@@ -131,6 +137,8 @@ class _Train:
         )
         if self.output == "-":
             raise InputError("a model cannot go to standard output; give -o a file name")
+        if self.text_format and not self.text:
+            raise InputError("--text-format is for --text; the corpus's is --format")
         others = map(options.get, ["vectors", "labelled", "validate", "tagger"])
         check_paths(files_of(self.pretrained), self.output)
         check_paths([*self.corpus, *(self.text or []), *others], self.output)
@@ -140,11 +148,10 @@ class _Train:
 
         from ..recipes import trainers
         from ..recipes.setup import discard_checkpoints
-        from ..text.corpus import read_corpus
 
-        sentences = read_corpus(self.corpus, format=self.format, encoding=self.encoding)
-        for name in options.keys() & {"text", "labelled", "validate"}:
-            options[name] = read_corpus(options[name], encoding=self.encoding)
+        corpora = self._read(reader, options)
+        sentences = corpora.pop("corpus")
+        options |= corpora
         try:
             getattr(trainers, self.trainer)(sentences, **options).save(output)
         except KeyboardInterrupt:
@@ -155,6 +162,20 @@ class _Train:
         discard_checkpoints(checkpoints)
         if not self.quiet:
             print(f"wrote {self.output} ({output.stat().st_size / 1e6:.1f} MB)", file=sys.stderr)
+
+    def _read(self, reader: Reader, options: dict) -> dict[str, list]:
+        """The corpus, and the sentences of each option that names some."""
+        from ..analysers.storage import load
+
+        model = options.get("init") or options.get("tagger")
+        cutting = load(model).cutting if model else None
+        others = [name for name in ("text", "labelled", "validate") if name in options]
+        corpora = {"corpus": reader.read(self.corpus, cutting, mixed=bool(others))}
+        for name in others:
+            own = replace(reader, format=self.text_format if name == "text" else None)
+            overrule = "--text-format, " * (name == "text") + "--columns or --field"
+            corpora[name] = own.read(options[name], cutting, overrule, mixed=True)
+        return {name: list(sentences) for name, sentences in corpora.items()}
 
 
 @dataclass(kw_only=True)

@@ -2,7 +2,6 @@ import gzip
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -12,7 +11,6 @@ import pytest
 from helpers import COMMAND, in_new_process, is_tree, same_weights
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax import cli
 
 TRAIN = ["train", "tagger", "toy.conllu", "--states", 8, "--dimensions", 12, "--restarts", 2]
 
@@ -23,21 +21,6 @@ def folder(toy, toy_tagger, toy_parser, tmp_path, monkeypatch):
     fs.write_corpus(toy, "toy.conllu")
     toy_tagger.save("tagger.fsx")
     toy_parser.save("parser.fsx")
-
-
-@pytest.fixture
-def run(monkeypatch, capfd):
-    """The command in this process: its status, output and messages."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["flowsyntax", *map(str, arguments)])
-        monkeypatch.setattr(signal, "signal", lambda *_: None)
-        monkeypatch.setattr("warnings.formatwarning", None)
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code or 0, *capfd.readouterr()
-
-    return run
 
 
 def test_a_killed_run_resumes_to_the_model_that_this_process_trained(toy, toy_tagger):
@@ -64,16 +47,16 @@ def test_a_read_only_install_tags_standard_input_as_this_process_does(toy, toy_t
         init.with_name("__pycache__").touch()
     homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
     text = "".join(" ".join(sentence) + "\n" for sentence in toy)
-    result = in_new_process("tag", "tagger.fsx", "-", input=text, env=homeless)
+    result = in_new_process("tag", "tagger.fsx", "-", "--quiet", input=text, env=homeless)
     assert (result.returncode, result.stderr) == (0, "")
     Path("out.conllu").write_text(result.stdout)
     assert fs.Analyses(fs.read_corpus("out.conllu")).tags == toy_tagger.tag(toy).tags
 
 
 def test_a_closed_pipe_ends_quietly():
-    command = [*COMMAND, "tag", "tagger.fsx", *["toy.conllu"] * 20]
+    command = [*COMMAND, "tag", "--quiet", "tagger.fsx", *["toy.conllu"] * 20]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().startswith(b"1\t")
+        assert process.stdout.readline().startswith(b"# sent_id")
         process.stdout.close()
         assert process.stderr.read() == b""
 
@@ -122,11 +105,14 @@ def test_vectors_train_tag_parse_and_evaluate(run, toy, toy_parser):
         ("tag tagger.fsx toy.conllu --best 0", "1 to 1,000 analyses"),
         ("tag tagger.fsx toy.conllu --best 2 --split", "--best cannot be combined with --split"),
         ("evaluate tags toy.conllu toy.conllu --column xpos", "no tags in XPOS"),
+        ("tag tagger.fsx toy.conllu --columns WORD", "--columns cannot take 'WORD'"),
+        ("tag tagger.fsx toy.conllu --field a --format mrg", "not for --format mrg"),
+        ("train tagger toy.conllu -o m --text-format text", "is for --text"),
         ("data get everything", "wsj-sample"),
     ],
 )
 def test_bad_input_gets_one_line_and_a_failing_status(run, arguments, message):
-    status, output, errors = run(*arguments.split())
+    status, output, errors = run(*arguments.split(), *["--quiet"] * ("data" not in arguments))
     assert status and not output
     assert errors.startswith("error: ") and errors.count("\n") == 1 and message in errors
 

@@ -2,6 +2,7 @@ import gzip
 import io
 import itertools
 import pickle
+import re
 import subprocess
 import sys
 import unicodedata
@@ -11,6 +12,7 @@ import pytest
 
 from pyro_flowsyntax.errors import InputError
 from pyro_flowsyntax.text.corpus import Sentence, iter_corpus, read_corpus, write_corpus
+from pyro_flowsyntax.text.corpus.sentence import ranked
 
 CONLLU = """\
 # sent_id = a
@@ -23,6 +25,8 @@ CONLLU = """\
 4\t_\t_\tPUNCT\tNFP\t_\t5\tpunct\t5:punct\t_
 5\t#tags\ttag\tNOUN\tNNS\t_\t0\troot\t0:root\t_
 
+# sent_id = b
+# text = Yes
 1\tYes\t_\tINTJ\tUH\t_\t0\troot\t_\t_
 
 """
@@ -99,7 +103,7 @@ def test_conllu_is_read_and_written_back_unchanged(read):
     assert first.upos == ("PROPN", "PART", "NUM", "PUNCT", "NOUN")
     assert first.xpos == ("NNP", "POS", None, "NFP", "NNS")
     assert first.heads == (5, 1, 5, 5, 0)
-    assert second.location.endswith("corpus:11")
+    assert second.location.endswith("corpus:13")
     assert [first.location_of(i).rpartition(":")[2] for i in range(5)] == list("45789")
     assert conllu(corpus) == CONLLU
     assert pickle.loads(pickle.dumps(corpus)) == corpus
@@ -146,16 +150,24 @@ def test_each_format_is_detected_however_it_was_saved(read, kind):
         assert unicodedata.normalize("NFC", conllu(read(save(text)))) == conllu(corpus), habit
 
 
-def test_output_of_every_format_passes_the_validator(read, tmp_path):
+def test_parsed_output_of_every_format_passes_the_validator_at_level_2(read, tmp_path):
     corpus = [s for text, *_ in SAMPLES.values() for s in read(text)] + read(CONLLU)
-    corpus += [
-        s.with_tags(["0"] * len(s), confidence=[1] * len(s)).with_heads(range(len(s)))
-        for s in corpus
-    ]
+    corpus += read("1-2\tdu\n1\tde\n2\tle\n3\tpain\n", columns="ID,FORM")
+    corpus = [s.with_tags(["NOUN"] * len(s), "upos").with_heads(range(len(s))) for s in corpus]
+    corpus += [ranked(s, rank, -1.0) for s in corpus for rank in (1, 2)]
     write_corpus(corpus, tmp_path / "out.conllu")
     from udtools.validator import Validator
 
-    assert Validator(lang="ud", level=1).validate_files([str(tmp_path / "out.conllu")]).passed()
+    assert Validator(lang="ud", level=2).validate_files([str(tmp_path / "out.conllu")]).passed()
+
+
+def test_every_sentence_is_written_with_a_text_and_an_id_of_its_own(read, capsys):
+    plain, (named, _) = Sentence(["Owls", "hunt"]), read(CONLLU)
+    numbered = read("# sent_id = 1\n1\tHi\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n2\t!" + "\t_" * 8)
+    write_corpus([plain, ranked(plain, 2, 0), named, named, *numbered, plain])
+    written = capsys.readouterr().out
+    assert re.findall("sent_id = (.*)", written) == ["1", "1-rank2", "a", "a-3", "1-4", "5"]
+    assert re.findall("text = (.*)", written)[-2:] == ["Hi!", "Owls hunt"]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +178,16 @@ def test_output_of_every_format_passes_the_validator(read, tmp_path):
         ["They bought Acme Inc.", "Mr. Ito , of the U.S. , sold ."],
         ["1 owl flew off", "2 owls came back to the barn", "3 stayed"],
         ["owls hunt", "mice hide"],
+        ["the owls hunt at night"] * 12 + ["then they left, we think"],
+        ["the owls hunt"] * 3 + ["they left, we think"],
+        ["the owls hunt at night"] * 40 + ["they left, we think", "so they said."],
+        ["the owls hunt at night"] * 9 + ["1 owls NNS 0"],
+        ["học_sinh đi học", "giáo_viên giảng_bài"],
+        ["and/or 1/2 of it , I said", "TCP/IP and AC/DC ."],
+        ["<unk>", "<s> the <unk> hunts </s>"],
+        ['[ " no " , she said ]', "{ a b }"],
+        ["3,000 owls flew", "4,500 mice hid"],
+        ["ฉัน ไป ห้องสมุด", "彼 は 駅 で 切符 を 買い まし た 。"],
         ["no marks here and don't split"],
         ["उल्लू उड़ा ।", "चूहा , बेचारा , छिपा ।"],
     ],
@@ -178,21 +200,15 @@ def test_tokenised_text_is_never_cut_again(read, lines):
     "text, message",
     [
         (CONLLU.replace("\tcase\t", "\t"), r":5: expected 10 columns .* found 9"),
-        (CONLLU.replace("\tPOS\t", "\t\t"), ":5: XPOS is empty"),
+        (CONLLU.replace("\t's\t's", "\t\t's"), ":5: FORM is empty"),
         (CONLLU.replace("\t1\tcase", "\t9\tcase"), ":5: HEAD must be .* 0 to 5, not '9'"),
-        (CONLLU.replace("\n\n", "\n", 1), ":10: .* blank line missing"),
+        (CONLLU.replace("\n\n", "\n", 1), ":12: .* blank line missing"),
         (CONLLU.replace("1-2", "1-7"), ":3: the ID 1-7"),
-        (CONLLU + "# sent_id = c\n", ":13: no sentence follows"),
+        (CONLLU + "# sent_id = c\n", ":15: no sentence follows"),
         ("My treebank, v2.\n" + CONLLU, ":1: expected 10 columns"),
         ("1 Owls NNS 2\n2 hunt VBP 0\n3 mice NNS\n4 . . 2\n", ":3: expected 4 columns"),
-        ("Owls\tNNS\nhunt\nmice\tNNS\n", ":2: expected 2 columns"),
         ("My tags\nOwls\tNNS\nhunt\tVBP\n", ":1: expected 2 columns"),
-        ("word\ttag\nOwls\tNNS\n", ":1: remove this row of column names"),
-        ('"Owls"\t"NNS"\n', ":1: .* spreadsheet's quotes"),
         ("NNS\tOwls\nVBP\thunt\n", "tags before words"),
-        (table("{0},{1},{2},{3}"), "save it with tabs"),
-        (table("{1};{2}"), "save it with tabs"),
-        ("7\tOwls hunt mice at night.\n8\tMice hide from the owls.\n", "beside other"),
         ("owls noun\nhunt verb\n\nmice noun\nhide verb\n", '`format="columns"` or `format="text"`'),
         ("( (S (NP (NN owl))\n( (S (NP (NN cat))))\n", ":1: .* lacks a closing bracket"),
         ("(S (NP (NN owl)))\n)\n", r":2: '\)' stands outside"),

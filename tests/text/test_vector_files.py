@@ -1,3 +1,6 @@
+import bz2
+import gzip
+import lzma
 import pickle
 
 import numpy as np
@@ -39,6 +42,15 @@ def test_round_trip_is_exact_and_gensim_can_read_it(vectors, tmp_path, name):
     np.testing.assert_array_equal(again.vectors, vectors.vectors)
     theirs = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=".bin" in name)
     np.testing.assert_array_equal(theirs.vectors, vectors.vectors)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("kind", ["v.vec", "v.bin"])
+def test_compression_is_told_by_content(vectors, tmp_path, pack, kind):
+    write_vectors(vectors, tmp_path / kind)
+    for name in "packed", "packed.gz", "packed.xz":
+        (tmp_path / name).write_bytes(pack((tmp_path / kind).read_bytes()))
+        np.testing.assert_array_equal(read_vectors(tmp_path / name, []).vectors, vectors.vectors)
 
 
 @pytest.mark.parametrize(

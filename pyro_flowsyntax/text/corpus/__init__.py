@@ -1,6 +1,6 @@
 """Sentences, and the files that hold them. Imports no torch."""
 
-from .detection import FORMATS
+from .formats import FORMATS
 from .reading import iter_corpus, read_corpus
 from .sentence import UD_TAGS, Sentence
 from .writing import write_corpus

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 
 from ...errors import InputError
 from .head_rules import head_child
-from .lines import Line
+from .lines import Line, check_size
 from .sentence import HEAD, ID, Row, Sentence, from_rows, new_row
+from .source import Reading, Source
 
 _TOKEN = re.compile(r"[()]|[^\s()]+")
 _FUNCTION_TAGS = re.compile(r"(?<=\w)[-=|].*")
+# The Penn historical corpora end each tree with its name, and have leaves that are not words.
+_NAMED_TREE = re.compile(r"\)\s*\(ID [^\s()]*\d[^\s()]*\)\s*\)")
+_NO_WORD = re.compile(r"(ID|CODE) .*|.* \*(\w+\*)?(-\d+)?|(?!NUM|CD)\S+ 0")
 
 
 @dataclass
@@ -21,15 +25,26 @@ class _Bracket:
     children: list[tuple[str, Row | None]] = field(default_factory=list)
 
 
-def read_brackets(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
-    """Yield a sentence for each tree, without its traces, and with heads by Collins's rules."""
+def read_brackets(source: Source) -> Reading:
+    """A sentence for each tree, without its traces, and with heads by Collins's rules."""
+    historical = bool(_NAMED_TREE.search(" ".join(source.texts)))
+    kind = "bracketed trees" + ", without their ID, CODE and empty leaves" * historical
+    return kind, _read_trees(source.lines, source.name, historical)
+
+
+def _read_trees(lines: Iterable[Line], name: str, historical: bool) -> Iterator[Sentence]:
     # Not NLTK's reader, which cannot name the line of a fault or stream standard input.
     stack: list[_Bracket] = []
     rows: list[Row] = []
+    tokens = size = 0  # of the open tree
     for number, line in lines:
         if not stack and line.lstrip().startswith(("*x*", "#")):  # the LDC's notice, or a comment
             continue
-        for token in _TOKEN.findall(line):
+        for match in _TOKEN.finditer(line):
+            token = match[0]
+            tokens, size = (tokens + 1, size + len(token)) if stack else (0, 0)
+            # A word takes four: its brackets, its tag and itself.
+            check_size(tokens // 4, size, name, stack[0].line if stack else number)
             if token == "(":
                 if len(stack) > 1 and not stack[-1].atoms:
                     raise _unclosed(name, stack)  # only a tree's outer bracket has no label
@@ -40,13 +55,15 @@ def read_brackets(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
                 stack[-1].atoms.append(token)
             else:
                 bracket = stack.pop()
+                if historical and _NO_WORD.fullmatch(" ".join(bracket.atoms)):
+                    bracket.atoms[0] = "-NONE-"
                 label, head = _close(bracket, rows, name)
                 if stack:
                     stack[-1].children.append((label, head))
                 elif rows:
                     yield from_rows(rows, (), f"{name}:{bracket.line}")
                     rows = []
-                else:
+                elif not historical:
                     raise InputError(f"{name}:{bracket.line}: the tree has no words")
     if stack:
         raise _unclosed(name, stack)

@@ -1,21 +1,33 @@
-"""The numbered lines of a file, gzipped or not, or of standard input."""
+"""The numbered lines of a file, compressed or not, or of standard input."""
 
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+from xopen import xopen
 
 from ...errors import InputError
 
 Line = tuple[int, str]
 
+# What is held at once. A few kilobytes of compressed file can unpack to more than any memory.
+MOST_CHARACTERS = 10_000_000
+MOST_ROWS = 100_000
+NAME_THE_ENCODING = "name its encoding with `encoding`"
+
 # Bytes that do not decode arrive as surrogates, so that the message can name their line.
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_BINARY = {
+    "PK\3\4": "a zip archive or Office file",
+    "\udcd0\udccf\x11": "an Office file",
+    "PAR1\x15": "a Parquet file",
+    "%PDF-": "a PDF file",
+}
 
 
 def display_name(source: str) -> str:
@@ -23,47 +35,65 @@ def display_name(source: str) -> str:
 
 
 @contextmanager
-def open_bytes(source: str) -> Iterator[io.BufferedIOBase]:
-    """Open a path or "-", unzipping if need be. A failure to read becomes an InputError."""
+def open_bytes(source: str) -> Iterator[BinaryIO]:
+    """Open a path or "-", unpacking if need be. A failure to read becomes an InputError."""
+    name = display_name(source)
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin.buffer if source == "-" else None
-            file = file or stack.enter_context(Path(source).open("rb"))
+            if not file:
+                # By its descriptor, since xopen would trust a name's suffix over the content.
+                named = stack.enter_context(Path(source).open("rb", buffering=0))
+                file = stack.enter_context(open(named.fileno(), "rb", closefd=False))
             if not hasattr(file, "peek"):
                 file = io.BufferedReader(file)
-            if file.peek(2).startswith(b"\x1f\x8b"):
-                file = stack.enter_context(gzip.GzipFile(fileobj=file))
-            yield file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{display_name(source)} is damaged or cut short: {error}") from error
-    except OSError as error:
-        reason = error.strerror or error
-        raise InputError(f"cannot read {display_name(source)}: {reason}") from error
+            unpacked = xopen(file, "rb", threads=0)
+            yield file if unpacked is file else stack.enter_context(unpacked)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {name}: {reason}") from error
+        raise InputError(f"{name} is damaged or cut short: {error}") from error
 
 
-def read_lines(
-    source: str, encoding: str, advice: str = "name its encoding with `encoding`"
-) -> Iterator[Line]:
+def read_lines(source: str, encoding: str, advice: str = NAME_THE_ENCODING) -> Iterator[Line]:
     """Yield each line with its number, without its line end or a byte-order mark."""
     name = display_name(source)
     with open_bytes(source) as file:
         try:
-            text = io.TextIOWrapper(file, encoding, "surrogateescape")  # type: ignore[type-var]
+            text = io.TextIOWrapper(file, encoding, "surrogateescape")
         except LookupError:
             raise InputError(f"unknown encoding {encoding!r}") from None
         try:
-            for number, line in enumerate(text, 1):
-                if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
-                    if line.startswith("PK\3\4"):
-                        raise InputError(f"{name} is a zip archive or Office file, not plain text")
+            for number, line in enumerate(iter(partial(text.readline, MOST_CHARACTERS + 1), ""), 1):
+                if number == 1:
+                    for start in filter(line.startswith, _BINARY):
+                        raise InputError(f"{name} is {_BINARY[start]}, not plain text")
+                if ("\0" in line or not line.isascii()) and NOT_TEXT.search(line):
                     fault = "holds a NUL, so it is" if "\0" in line else "is"
                     raise InputError(
                         f"{name}:{number}: this line {fault} not {encoding} text; {advice}"
                     )
+                line = line.rstrip("\n")
+                if len(line) > MOST_CHARACTERS:
+                    raise InputError(
+                        f"{name}:{number}: this line is longer than the limit of "
+                        f"{MOST_CHARACTERS:,} characters; break it into lines"
+                    )
                 # Files joined with `cat` have marks in the middle too.
-                yield number, line.lstrip("\ufeff").rstrip("\n")
+                yield number, line.lstrip("\ufeff")
         except UnicodeError as error:
             raise InputError(f"{name} is not {encoding} text ({error}); {advice}") from error
         finally:
             if not text.closed:
                 text.detach()  # or standard input would be closed with the wrapper
+
+
+def check_size(rows: int, characters: int, name: str, number: int) -> None:
+    """Refuse a sentence that runs on over many lines, before it fills the memory."""
+    if rows > MOST_ROWS or characters > MOST_CHARACTERS:
+        raise InputError(
+            f"{name}:{number}: the sentence that starts here is longer than the limit of "
+            f"{MOST_ROWS:,} rows or {MOST_CHARACTERS:,} characters; is its end marked?"
+        )

@@ -1,108 +1,97 @@
 """Reading a corpus from files, folders and standard input."""
 
 import itertools
-import logging
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ...errors import InputError
-from .brackets import read_brackets
 from .cutting import Cutting
-from .detection import FORMATS, detect_format, format_from_name
-from .lines import Line, display_name, read_lines
-from .prose import read_prose
+from .folders import list_files
+from .formats import FORMATS, read_source
+from .layouts import checked_columns
+from .lines import display_name, read_lines
 from .sentence import Sentence
-from .tables import read_table
+from .source import Options, Reading, Source, sampled
 
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_SAMPLE_CHARACTERS = 50_000
-_NOT_CORPORA = {"readme", "license", "licence"}
-
 
 def iter_corpus(
-    sources: Sources, *, format: str | None = None, encoding: str = "utf-8"
+    sources: Sources,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    columns: str | Sequence[str] | None = None,
+    field: str | None = None,
+    language: str | None = None,
+    cutting: Cutting | None = None,
 ) -> Iterator[Sentence]:
     """Yield the sentences of files, folders or "-" (standard input) in order, in flat memory.
 
-    `format` is one of `FORMATS`; by default each file's is detected. Any file may be gzipped.
+    Args:
+        sources: Any file may be compressed with gzip, bzip2, xz or Zstandard.
+        format: One of `FORMATS`. By default each file's is detected.
+        columns: What a table's columns hold, as in "FORM,XPOS,_".
+        field: The field of JSON or CSV records that holds the text or the tokens.
+        language: The code of the language of running text. It replaces that of `cutting`.
+        cutting: A model's `cutting`, to cut running text as its training text was.
     """
-    if format is not None and format not in FORMATS:
-        raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    if isinstance(sources, str | os.PathLike):
-        sources = [sources]
-    # Listed now, so that a mistyped last path is refused before the first file is worked on.
-    files = [file for source in sources for file in _list_files(os.fspath(source))]
-    ids = itertools.count(1)
-    return (sentence for file in files for sentence in _read_file(file, format, encoding, ids))
+    options = checked_options(format, encoding, columns, field, language, cutting)
+    readings = iter_files(sources, options)
+    return (sentence for _, (_, sentences) in readings for sentence in sentences)
 
 
 def read_corpus(
-    sources: Sources, *, format: str | None = None, encoding: str = "utf-8"
+    sources: Sources,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    columns: str | Sequence[str] | None = None,
+    field: str | None = None,
+    language: str | None = None,
+    cutting: Cutting | None = None,
 ) -> list[Sentence]:
     """All the sentences of `iter_corpus`, as a list."""
-    return list(iter_corpus(sources, format=format, encoding=encoding))
+    options = checked_options(format, encoding, columns, field, language, cutting)
+    return [s for _, (_, sentences) in iter_files(sources, options) for s in sentences]
 
 
-def _list_files(source: str) -> list[str]:
-    path = Path(source)
-    if source != "-" and not (source and os.path.exists(source)):  # noqa: PTH110 (never raises)
-        raise InputError(f"cannot read {source}: no such file or folder")
-    if source == "-" or not path.is_dir():
-        return [source]
-    files = []
-    for folder, subfolders, names in os.walk(path, onerror=_refuse_folder, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
-        files += [
-            Path(folder, name)
-            for name in names
-            if not name.startswith(".") and name.partition(".")[0].lower() not in _NOT_CORPORA
-        ]
-    if not files:
-        raise InputError(f"the folder {source} holds no corpus files")
-    files.sort(key=lambda file: file.parts)
-    # Treebanks ship with logs, statistics and plain-text copies of the same sentences.
-    others = [file for file in files if not format_from_name(file.name)]
-    if 0 < len(others) < len(files):
-        logging.getLogger(__name__).warning(
-            "%s: reading the treebank files only; left out %d more, such as %s",
-            *(source, len(others), others[0].name),
-        )
-        files = [file for file in files if format_from_name(file.name)]
-    return list(map(str, files))
+def checked_options(
+    format: str | None,
+    encoding: str,
+    columns: str | Sequence[str] | None,
+    field: str | None,
+    language: str | None,
+    cutting: Cutting | None,
+) -> Options:
+    if format is not None and format not in FORMATS:
+        raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if not isinstance(cutting, Cutting | None):
+        raise InputError(f"`cutting` takes a model's cutting, not {cutting!r:.40}")
+    cutting = cutting or Cutting()
+    return Options(
+        format=format,
+        encoding=encoding,
+        columns=None if columns is None else checked_columns(columns),
+        field=None if field is None else str(field),
+        cutting=cutting if language is None else replace(cutting, language=language),
+    )
 
 
-def _refuse_folder(error: OSError) -> None:
-    raise InputError(f"cannot read {error.filename}: {error.strerror}")
+def iter_files(sources: Sources, options: Options) -> Iterator[tuple[str, Reading]]:
+    """Each file's name, with what it was taken for and its sentences."""
+    if options.columns and options.field is not None and not options.mixed:
+        raise InputError("`columns` is for a word a row, and `field` for a text a row; give one")
+    if isinstance(sources, str | os.PathLike):
+        sources = [sources]
+    # Listed now, so that a mistyped last path is refused before the first file is worked on.
+    files = [file for source in sources for file in list_files(os.fspath(source))]
+    ids = itertools.count(1)
 
+    def read(file: str) -> tuple[str, Reading]:
+        name = display_name(file)
+        lines, sample = sampled(read_lines(file, options.encoding, options.advice))
+        return name, read_source(Source(name, lines, sample, options, ids))
 
-def _read_file(
-    source: str, format: str | None, encoding: str, ids: Iterator[int]
-) -> Iterator[Sentence]:
-    name = display_name(source)
-    rest = read_lines(source, encoding)
-    start = _take_sample(rest)
-    sample = [line for _, line in start]
-    lines = itertools.chain(start, rest)
-    format = format or format_from_name(name) or detect_format(sample, name)
-    if format == "text":
-        for number, line in lines:
-            if words := line.split():
-                yield Sentence(words, location=f"{name}:{number}")
-    elif format == "prose":
-        yield from read_prose(lines, sample, name, ids, Cutting())
-    elif format == "mrg":
-        yield from read_brackets(lines, name)
-    else:
-        yield from read_table(lines, sample, name, conll=format != "columns")
-
-
-def _take_sample(lines: Iterator[Line]) -> list[Line]:
-    sample, size = [], 0
-    for line in lines:
-        sample.append(line)
-        size += len(line[1].strip())
-        if size > _SAMPLE_CHARACTERS:
-            break
-    return sample
+    return map(read, files)

@@ -1,150 +1,155 @@
-"""Reading formats with a word a row: CoNLL-U, CoNLL-X and tables of one to four columns."""
+"""The one reader of formats that give each word a row of cells, whatever their layout."""
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+import regex
 
 from ...errors import InputError
-from .lines import Line
-from .sentence import (
-    DEPREL,
-    DEPS,
-    FORM,
-    HEAD,
-    ID,
-    LEMMA,
-    MISC,
-    UPOS,
-    XPOS,
-    Row,
-    Sentence,
-    from_rows,
-    new_row,
-    word_rows,
+from .cells import SEPARATORS, Cells, find_dialect, sample_rows, split_rows
+from .layouts import (
+    CONLLU,
+    DECLARATION,
+    FULL_STOP,
+    NEW_DOCUMENT,
+    RANGE_OR_NODE,
+    Layout,
+    find_layout,
+    trimmed,
 )
+from .lines import Line, check_size
+from .sentence import DEPS, HEAD, ID, UPOS, XPOS, Row, Sentence, from_rows, new_row, word_rows
+from .source import Reading, Source
 
-_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_HEADINGS = {"id", "form", "word", "token", "tag", "pos", "upos", "xpos", "label"}
-_CONLL = tuple(range(10))
-# The CoNLL-U column that each of a table's columns fills, by whether the rows are numbered.
-_LAYOUTS = {
-    True: [(ID, FORM), (ID, FORM, XPOS), (ID, FORM, XPOS, HEAD), _CONLL[:8], _CONLL],
-    False: [(FORM,), (FORM, XPOS), (FORM, XPOS, HEAD), (FORM, XPOS, HEAD, DEPREL)],
-}
-_QUOTED = re.compile(r'"[A-Z\d]+"')
-_RANGE_OR_NODE = re.compile(r"([0-9]+)([-.])([0-9]+)")
+# Heads the output of a command inside its own input folder, for later runs to pass over.
+OUTPUT_MARK = "# generator = flowsyntax"
+
+_PLACES = {name: place for place, name in enumerate(CONLLU)}
+_CLOSING = regex.compile(r"""[\p{Sentence_Terminal}\p{Pe}\p{Pf}]+|''|-R[RSC]B-""")
 
 
-class _Layout(NamedTuple):
-    columns: tuple[int, ...]
-    tabbed: bool
+def read_table(source: Source, conll: bool = False) -> Reading:
+    """With `conll`, rows must have CoNLL's columns, unless theirs are named."""
+    dialect = find_dialect(source)
+    sample = sample_rows(source, dialect)
+    layout = find_layout(sample, dialect.separator, source.options.columns, conll, source.name)
+    kind = f"a word a row, with {SEPARATORS[dialect.separator]} between {','.join(layout.columns)}"
+    if layout.columns == CONLLU:
+        kind = "CoNLL-U or CoNLL-X"
+    elif len(layout.columns) == 1:
+        kind = "a word a row"
+    if layout.heading[0]:
+        kind += f", under the column names on line {layout.heading[0]}"
+    return kind, read_rows(split_rows(source.lines, dialect, source.name), layout, source.name)
 
 
-def split_row(line: str) -> list[str]:
-    """Split at tabs if there are any, since a word may then hold a space."""
-    if "\t" in line.strip():
-        return [cell.strip() for cell in line.rstrip().split("\t")]
-    return re.split(" +", line.strip())
-
-
-def is_numbered(table: list[list[str]]) -> bool:
-    """Whether the first column mostly counts up from 1."""
-    ids = [row[0] for row in table if not _RANGE_OR_NODE.fullmatch(row[0])]
-    numbers = [int(cell) if cell.isdecimal() and len(cell) < 9 else -1 for cell in ids]
-    steps = itertools.pairwise([0, *numbers])
-    return 2 * sum(number == 1 or 0 < number == above + 1 for above, number in steps) > len(ids)
-
-
-def read_table(
-    lines: Iterable[Line], sample: list[str], name: str, *, conll: bool
-) -> Iterator[Sentence]:
-    """Yield the sentences between blank lines. With `conll`, rows must have CoNLL's columns."""
-    layout = _find_layout(sample, name, conll)
+def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sentence]:
+    """Yield the sentences between empty rows."""
     comments: list[Line] = []
     rows: list[Row] = []
     numbers: list[int] = []
-    for number, line in itertools.chain(lines, [(0, "")]):
-        if not line.strip():
+    size = 0
+    for number, cells in itertools.chain(_with_breaks(table, layout, name), [(0, [])]):
+        if not cells:
             if rows:
                 yield _build(rows, numbers, [comment for _, comment in comments], name)
-                comments, rows, numbers = [], [], []
-        elif _is_comment(line.strip(), layout):
-            comments.append((number, line.strip()))
+                comments, rows, numbers, size = [], [], [], 0
+            continue
+        if cells[0][:1] == "#" and _is_comment(cells, layout, inside=bool(rows)):
+            comment = layout.separator.join(trimmed(cells)).replace("\n", " ")
+            # These two describe the file that was read, and would be untrue of one written.
+            if comment != OUTPUT_MARK and not DECLARATION.match(comment):
+                comments.append((number, comment))
         else:
-            rows.append(_read_row(line, layout, len(rows) + 1, f"{name}:{number}"))
+            rows.append(_read_row(cells, layout, len(rows) + 1, f"{name}:{number}"))
             numbers.append(number)
+        size += sum(map(len, cells))
+        check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
     if comments:
         raise InputError(
             f"{name}:{comments[0][0]}: no sentence follows this comment; is the file cut short?"
         )
 
 
-def _find_layout(sample: list[str], name: str, conll: bool) -> _Layout:
-    lines = [line for line in sample if line.strip() and not line.lstrip().startswith("#")]
-    table = [split_row(line.lstrip()) for line in lines]
-    tabbed = any("\t" in line.strip() for line in lines or sample)
-    # Lone words do not vote unless there is nothing else: they may be the untagged ones.
-    widths = Counter(len(row) for row in table if len(row) > 1 or not tabbed)
-    width = widths.most_common(1)[0][0] if widths else 2 - bool(table)
-    if (
-        table
-        and len(_HEADINGS & {cell.lower() for cell in table[0]}) > 1
-        and not table[0][0].isdecimal()
-    ):
-        raise InputError(f"{name}:{sample.index(lines[0]) + 1}: remove this row of column names")
-    if conll or width > 7:
-        return _Layout(_CONLL[:8] if width == 8 else _CONLL, tabbed)
-    for columns in _LAYOUTS[width > 1 and is_numbered(table)]:
-        if len(columns) == width:
-            return _Layout(columns, tabbed)
-    number = next(n for n, line in enumerate(sample, 1) if len(split_row(line.lstrip())) == width)
-    raise InputError(
-        f"{name}:{number}: found {width} columns, but a table has 1 to 4, 8 or 10; "
-        'for sentences give `format="text"` or `format="prose"`'
-    )
+def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Cells]:
+    """The rows under the heading, with [] wherever a sentence ends."""
+    columns = layout.columns
+    # The column that tells, where blank lines do not.
+    by = "SENTENCE" if "SENTENCE" in columns else "ID" if "ID" in columns else "FORM"
+    tells = by == "SENTENCE" or layout.unbroken and (by == "ID" or "HEAD" not in columns)
+    place, sentence, stopped = columns.index(by), "", False
+    for number, cells in table:
+        if number <= layout.heading[0]:
+            continue
+        if not any(cells):
+            if layout.separator == "," and len(cells) > max(layout.padded, len(columns)) + 1:
+                raise InputError(f'{name}:{number}: a cell that is a comma needs quotes: ","')
+            cells = []
+        elif cells == layout.heading[1] or NEW_DOCUMENT in cells:
+            cells = []
+        elif tells and place < len(cells) and (cell := cells[place]):
+            if by == "FORM":
+                closing = _CLOSING.fullmatch(cell)
+                starts = stopped and not closing
+                stopped = bool(stopped and closing or FULL_STOP.fullmatch(cell))
+            elif by == "ID":
+                starts = cell.partition("-")[0] == "1" and not sentence.startswith("1-")
+            else:
+                starts = cell != sentence
+            sentence = cell
+            if starts:
+                yield number, []
+        yield number, cells
 
 
-def _is_comment(line: str, layout: _Layout) -> bool:
-    if not line.startswith("#"):
-        return False
-    # Where the word comes first, it may itself start with #.
-    if layout.columns[0] == ID:
+def _is_comment(cells: list[str], layout: Layout, inside: bool) -> bool:
+    """Whether a row that starts with # is one. A word may start so too."""
+    if layout.columns[0] == "ID" or " " in cells[0] or re.search(r"=|\w:$", cells[0]):
         return True
-    if layout.tabbed:
-        return "\t" not in line
-    return len(split_row(line)) != len(layout.columns) or " = " in line
+    if layout.columns[0] == "SENTENCE" or len(trimmed(cells)) > 1:
+        return layout.separator == " " and len(cells) != len(layout.columns)
+    if inside or len(layout.columns) == 1:
+        return False
+    return layout.commented or len(cells) == 1 and not re.fullmatch(r"#\w+", cells[0])
 
 
-def _read_row(line: str, layout: _Layout, position: int, where: str) -> Row:
-    cells = split_row(line.lstrip() if layout.columns[0] == ID else line)
-    if len(cells) < len(layout.columns) == len(line.split()) > 2:
-        cells = line.split()  # tabs and spaces mixed
-    elif len(cells) > len(layout.columns) == len(filled := [cell for cell in cells if cell]):
-        cells = filled  # lined up with runs of tabs
-    tabbed_pairs = layout == _Layout((FORM, XPOS), tabbed=True)
-    if tabbed_pairs and re.fullmatch(r"[^\t]+\t\s*", line):
-        cells = [line.strip(), "_"]  # a word left untagged
-    elif tabbed_pairs and "\t" not in line.strip():
-        cells = [line]  # a title, or a word with a space in it, and not a word and its tag
+def _fitted(cells: list[str], layout: Layout) -> list[str]:
+    """One cell for each column, where that can be had without a guess."""
+    width, used = len(layout.columns), trimmed(cells)
+    if len(used) <= width <= len(cells) or layout.more and len(cells) > width:
+        return cells[:width]
+    if layout.separator in "\t ":
+        if len(used) < width == len(parts := " ".join(used).split()) > 2:
+            return parts  # tabs and spaces mixed
+        if len(used) > width == len(filled := list(filter(None, used))):
+            return filled  # lined up with runs of tabs
+    if layout.columns[0] == "FORM" and len(used) == 1 and " " not in used[0]:
+        return used + [""] * (width - 1)  # a word left untagged
+    if layout.columns[len(used) :] == ("_",) and layout.more:
+        return [*used, ""]
+    return used
+
+
+def _read_row(given: list[str], layout: Layout, position: int, where: str) -> Row:
+    cells = _fitted(given, layout)
     if len(cells) != len(layout.columns):
-        names = " ".join(_NAMES[column] for column in layout.columns)
         raise InputError(
-            f"{where}: expected {len(layout.columns)} columns ({names}) "
-            f"but found {len(cells)} in {line.strip()[:40]!r}"
+            f"{where}: expected {len(layout.columns)} columns ({' '.join(layout.columns)}) "
+            f"but found {len(cells)} in {layout.separator.join(cells)[:40]!r}"
         )
     row = new_row(position, "")
     for column, cell in zip(layout.columns, cells, strict=True):
-        if not cell:
-            raise InputError(f"{where}: {_NAMES[column]} is empty; write _ for no value")
-        if column not in (FORM, LEMMA, MISC) and len(cell.split()) > 1:
-            raise InputError(f"{where}: {_NAMES[column]} holds a space: {cell[:40]!r}")
-        if (cell == '""""' and len(cells) < 8) or (
-            column in (ID, XPOS) and _QUOTED.fullmatch(cell)
-        ):
-            raise InputError(f"{where}: {cell} has a spreadsheet's quotes; save it without them")
-        row[column] = cell
+        if column not in _PLACES:
+            continue
+        if not cell and column in ("ID", "FORM"):
+            raise InputError(f"{where}: {column} is empty")
+        if len(cell.split()) > 1:
+            if column not in ("FORM", "LEMMA", "MISC"):
+                raise InputError(f"{where}: {column} holds a space: {cell[:40]!r}")
+            if "\n" in cell or "\t" in cell:
+                raise InputError(f"{where}: {column} holds a line break or tab; is a quote open?")
+        row[_PLACES[column]] = cell or "_"
     return row
 
 
@@ -159,6 +164,7 @@ def _build(rows: list[Row], numbers: list[int], comments: list[str], name: str) 
         if head != "_" and not (head.isdecimal() and len(head) < 9 and int(head) <= length):
             raise InputError(
                 f"{name}:{number}: HEAD must be _ or a number from 0 to {length}, not {head!r}"
+                + ("" if head.isdecimal() else "; `columns` names the columns")
             )
     location = f"{name}:{numbers[0]}"
     lines = [
@@ -175,7 +181,7 @@ def _build(rows: list[Row], numbers: list[int], comments: list[str], name: str) 
 def _id_fault(cell: str, seen: int, length: int) -> str | None:
     if cell == str(seen + 1):
         return None
-    if match := _RANGE_OR_NODE.fullmatch(cell):
+    if match := RANGE_OR_NODE.fullmatch(cell):
         first, last = int(match[1]), int(match[3])
         fits = first == seen if match[2] == "." else seen + 1 == first <= last <= length
         return None if fits else f"the ID {cell} does not fit the words around it"

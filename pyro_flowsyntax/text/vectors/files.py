@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import gzip
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...files import atomic_write
+from ...files import compressed_write, without_compression
 from ..corpus.lines import open_bytes, read_lines
 from .folding import folded_forms, normalise
 
@@ -38,8 +39,8 @@ def read_vectors(
 ) -> KeyedVectors:
     """Read the vectors of `words` and their folded forms, and of the first 100,000 other keys.
 
-    The file is word2vec text or binary, GloVe, or fastText .vec or .bin, gzipped or not. Files
-    saved by gensim and pickled dictionaries can run code, so they need `trust_pickle`.
+    The file is word2vec text or binary, GloVe, or fastText .vec or .bin, compressed or not.
+    Files saved by gensim and pickled dictionaries can run code, so they need `trust_pickle`.
     Keys come back in NFC, and of duplicates the first wins.
     """
     from gensim.models import KeyedVectors
@@ -72,15 +73,11 @@ def read_vectors(
 def write_vectors(vectors: KeyedVectors, path: str | os.PathLike[str]) -> None:
     """Write word2vec's text format without rounding, or its binary one for a name in .bin.
 
-    A name in .gz is gzipped. A space in a key is written as a no-break space, which other tools
-    can read, and which `read_vectors` and `folded_forms` match with the space again.
+    A name in .gz, .bz2, .xz or .zst is compressed. A space in a key is written as a no-break space,
+    which other tools can read, and which `read_vectors` and `folded_forms` match with the space.
     """
-    name = os.fspath(path).lower()
-    binary = name.removesuffix(".gz").endswith(".bin")
-    with (
-        atomic_write(path) as raw,
-        gzip.GzipFile("", "wb", 6, raw, 0) if name.endswith(".gz") else nullcontext(raw) as file,
-    ):
+    binary = without_compression(os.fspath(path).lower()).endswith(".bin")
+    with compressed_write(path) as file:
         file.write(f"{len(vectors.index_to_key)} {vectors.vector_size}\n".encode())
         # Nine digits identify a float32.
         template = " ".join(["%.9g"] * vectors.vector_size)
@@ -201,7 +198,8 @@ def _finite(values: Any, key: str, where: str) -> np.ndarray:
 
 def _read_binary(name: str, kind: str, corpus: set[str]) -> dict[str, np.ndarray]:
     try:
-        source = _load(Path(name).absolute(), kind)
+        with _for_gensim(Path(name).absolute()) as path:
+            source = _load(path, kind)
         keys = source if isinstance(source, Mapping) else source.index_to_key
         # gensim leaves None in the place of a duplicate.
         entries = ((key, source[key].__array__) for key in keys if key is not None)
@@ -220,6 +218,21 @@ def _read_binary(name: str, kind: str, corpus: set[str]) -> dict[str, np.ndarray
     if len(shapes) > 1 or any(len(shape) != 1 or shape[0] < 2 for shape in shapes):
         raise InputError(f"{name}: the vectors must all have the same length, of two or more")
     return table
+
+
+@contextmanager
+def _for_gensim(path: Path) -> Iterator[Path]:
+    """The file, or an unpacked copy if its suffix, by which gensim goes, would mislead."""
+    with path.open("rb") as raw, open_bytes(str(path)) as file:
+        start = raw.read(8)
+        plain = start == file.read(8) and without_compression(path.name) == path.name
+    if plain or (path.suffix, start[:2]) in {(".gz", b"\x1f\x8b"), (".bz2", b"BZ")}:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with open_bytes(str(path)) as file, Path(folder, "vectors").open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        yield Path(folder, "vectors")
 
 
 def _load(path: Path, kind: str) -> Any:

@@ -1,0 +1,52 @@
+"""Reading text with no annotation: tokenised lines, or running text."""
+
+import unicodedata
+
+import regex
+
+from .headings import UNSPACED
+from .prose import read_prose
+from .sentence import Sentence
+from .source import Reading, Source
+
+_STOP = r"[\p{Sentence_Terminal}]"
+_PAUSE = r"[,،、，]"
+_CLOSERS = r"""[\p{Pe}\p{Pf}"']{0,4}"""
+_LOOSE_MARK = regex.compile(rf"(?<!\S)(?:{_STOP}|{_PAUSE})++(?!\S)")
+_STUCK_PAUSE = regex.compile(rf"[\p{{L}}\p{{M}}](?:{_PAUSE}{_CLOSERS}(?!\S)|[、，。])|{UNSPACED}")
+# Tokenised text has stuck full stops too, in Mr. and U.S., so those count only at the end of a
+# line or of a long lower-case word.
+_STUCK_STOP = regex.compile(
+    rf"[\w%)]{_CLOSERS}(?!\.){_STOP}++{_CLOSERS}(?!\S)"
+    rf"""|(?=.\.)(?<!\.\p{{L}}*)[\w%)"'”’]\.++{_CLOSERS}$"""
+    r"|(?<!\S)\p{Ll}{4,}+\. "
+)
+
+
+def is_prose(sample: list[str]) -> bool:
+    """Whether marks stick to words. Each line votes with its length, so no stray one decides."""
+    lines = [unicodedata.normalize("NFC", line).strip() for line in sample if line.strip()]
+    stuck, loose = [], 0
+    for line in lines:
+        # No tokeniser leaves a comma on its word, so that counts for more.
+        lead = 3 * len(_STUCK_PAUSE.findall(line)) + len(_STUCK_STOP.findall(line))
+        lead -= len(_LOOSE_MARK.findall(line))
+        stuck += [len(line)] * (lead > 0)
+        loose += len(line) * (lead < 0)
+    needed = 0.5 if len(stuck) == 1 and len(lines) > 3 else 0.2
+    return sum(stuck) > max(loose, needed * sum(map(len, lines)))
+
+
+def read_text(source: Source) -> Reading:
+    sentences = (
+        Sentence(words, location=f"{source.name}:{number}")
+        for number, line in source.lines
+        if (words := line.split())
+    )
+    return "tokenised text, a sentence a line", sentences
+
+
+def read_running(source: Source) -> Reading:
+    cutting = source.options.cutting
+    kind = "running text" + f" in the language {cutting.language}" * bool(cutting.language)
+    return kind, read_prose(source.lines, source.texts, source.name, source.ids, cutting)
