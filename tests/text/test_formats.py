@@ -112,6 +112,7 @@ TAGGED = {
     "names, repeated": rows("{w}\t{t}", above="word\ttag\n"),
     "a sentence column": "sentence_id\tword\tPOS\tTag\n" + rows("{s}\t{w}\t{t}\tO", below=""),
     "pandas's index": "\tword\ttag\n" + rows("{n}\t{w}\t{t}"),
+    "numbered blank rows": sheet([("", "word", "tag"), *((n, *r) for n, r in enumerate(GRID))]),
     "a counter": rows("{n}\t{w}\t{t}"),
     "an empty first column": rows("\t{w}\t{t}"),
     "no blank lines": rows("{w}\t{t}\t{l}", below=""),
@@ -200,6 +201,7 @@ RECORDS = {
     "semicolons": sheet([("Nr", "Satz"), *enumerate(TEXTS)], ";"),
     "no names": "".join(f"{n}\t{text}\n" for n, text in enumerate(TEXTS, 1)),
     "line breaks": sheet([("text", "label"), ("\n\n".join(TEXTS), "a")], "\t"),
+    "a stray tab": sheet([("id", "text"), *enumerate(TEXTS)]).replace("Das ", "Das\t"),
     "lists in cells": sheet([("id", "tokens"), *((1, text.split()) for text in CUT)]),
 }
 
@@ -226,6 +228,10 @@ def test_text_without_spaces_is_running_text(read):
     for text in "ฉันชอบไปอ่านหนังสือที่ห้องสมุดทุกวัน\n", "编号,文本\n1,猫来了。\n2,狗走了。\n":
         assert all(sentence.cutting for sentence in read(text))
     assert "".join(w for s in read(text) for w in s) == "猫来了。狗走了。"
+
+
+def test_lines_without_full_stops_stay_apart(read):
+    assert spaced(read("then they left, we think\n" * 13)) == ["then they left , we think"] * 13
 
 
 def test_running_text_is_cut_as_told(read):

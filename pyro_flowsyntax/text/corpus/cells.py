@@ -36,10 +36,13 @@ def find_dialect(source: Source) -> Dialect:
     if quoted:
         rows = _QUOTED_CELL.sub("x", text).split("\n")
     tabbed = sum("\t" in row for row in rows)
-    if tabbed and 2 * tabbed >= sum(len(row.split()) > 1 for row in rows):
+    if 2 * tabbed > len(rows):
         return Dialect("\t", quoted)
     fits = {mark: _rows_that_fit(source, mark) for mark in ";|,"}
     best = max(fits, key=fits.__getitem__)
+    # Lone words count for neither side: they may be the untagged ones.
+    if tabbed > fits[best] and 2 * tabbed >= sum(len(row.split()) > 1 for row in rows):
+        return Dialect("\t", quoted)
     return Dialect(best, True) if fits[best] else Dialect(" ", False)
 
 
@@ -48,7 +51,7 @@ def _rows_that_fit(source: Source, mark: str) -> int:
     rows = [row for _, row in sample_rows(source, Dialect(mark, True), strip=False)]
     rows = [row for row in rows if "".join(row).strip() and not row[0].startswith("#")]
     if len(rows) < 2:
-        return 0
+        return int(any(len(row) > 1 and all(map(is_known, row)) for row in rows))
     width, count = Counter(map(len, rows)).most_common(1)[0]
     full = [row for row in rows if len(row) == width]
     named = ".csv" in source.name.lower()[-8:]

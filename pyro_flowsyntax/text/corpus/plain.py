@@ -49,4 +49,9 @@ def read_text(source: Source) -> Reading:
 def read_running(source: Source) -> Reading:
     cutting = source.options.cutting
     kind = "running text" + f" in the language {cutting.language}" * bool(cutting.language)
-    return kind, read_prose(source.lines, source.texts, source.name, source.ids, cutting)
+    # Lines that hardly ever end a sentence are not wrapped: joined, they would be one sentence.
+    sample, text = source.texts, "\n".join(source.texts)
+    stops = len(regex.findall(_STOP, text))
+    if 10 * stops < sum(map(bool, sample)) > 3 and not regex.search(UNSPACED, text):
+        sample = []
+    return kind, read_prose(source.lines, sample, source.name, source.ids, cutting)

@@ -86,7 +86,7 @@ def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[
             if layout.separator == "," and len(cells) > max(layout.padded, len(columns)) + 1:
                 raise InputError(f'{name}:{number}: a cell that is a comma needs quotes: ","')
             cells = []
-        elif cells == layout.heading[1] or NEW_DOCUMENT in cells:
+        elif cells == layout.heading[1] or NEW_DOCUMENT in cells or _is_gap(cells, columns):
             cells = []
         elif tells and place < len(cells) and (cell := cells[place]):
             if by == "FORM":
@@ -101,6 +101,13 @@ def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[
             if starts:
                 yield number, []
         yield number, cells
+
+
+def _is_gap(cells: list[str], columns: tuple[str, ...]) -> bool:
+    """Whether only columns that are not read are filled, as a row number fills a blank row."""
+    if "_" not in columns or len(cells) != len(columns) or cells[0][:1] == "#":
+        return False
+    return not any(cell for cell, column in zip(cells, columns, strict=True) if column != "_")
 
 
 def _is_comment(cells: list[str], layout: Layout, inside: bool) -> bool:
