@@ -113,6 +113,9 @@ TAGGED = {
     "a sentence column": "sentence_id\tword\tPOS\tTag\n" + rows("{s}\t{w}\t{t}\tO", below=""),
     "pandas's index": "\tword\ttag\n" + rows("{n}\t{w}\t{t}"),
     "numbered blank rows": sheet([("", "word", "tag"), *((n, *r) for n, r in enumerate(GRID))]),
+    "a title and no names": "Field notes\t\n\t\n" + rows("{w}\t{t}"),
+    "escapes": rows("{w}\t{t}", above="<s>\n", below="</s>\n").replace('"', "&quot;"),
+    "slashes and comments": "# from a newspaper\n" + inline("{w}/{t}"),
     "a counter": rows("{n}\t{w}\t{t}"),
     "an empty first column": rows("\t{w}\t{t}"),
     "no blank lines": rows("{w}\t{t}\t{l}", below=""),
@@ -195,6 +198,7 @@ RECORDS = {
     "nested": lines({"doc": {"inhalt": text}} for text in [*TEXTS, None]),
     "an array": json.dumps([{"text": text} for text in TEXTS], indent=2),
     "wrapped": json.dumps({"version": 1, "data": [{"text": text} for text in TEXTS]}),
+    "a list of texts": lines([{"sätze": TEXTS, "labels": [0, 1, 0]}]),
     "strings": json.dumps(TEXTS),
     "bare lists": lines(text.split() for text in CUT),
     "tokenised": lines({"text": text} for text in CUT),
@@ -211,6 +215,15 @@ def test_the_text_of_records_is_found(read, kind):
     assert spaced(read(RECORDS[kind])) == CUT
 
 
+def test_short_texts_are_not_words(read):
+    assert spaced(read("id,review,stars\n1,Good food,5\n2,Too slow,1\n3,So so,2")) == [
+        "Good food",
+        "Too slow",
+        "So so",
+    ]
+    assert spaced(read("id,text,label\n1,Yes,a\n2,#no,b\n")) == ["Yes", "#no"]
+
+
 def test_a_field_may_be_named(read):
     both = [{"de": text, "en": "It rains all day."} for text in TEXTS]
     for text in lines(both), sheet([("de", "en"), *(record.values() for record in both)]):
@@ -225,7 +238,11 @@ def test_a_field_may_be_named(read):
 
 
 def test_text_without_spaces_is_running_text(read):
-    for text in "ฉันชอบไปอ่านหนังสือที่ห้องสมุดทุกวัน\n", "编号,文本\n1,猫来了。\n2,狗走了。\n":
+    for text in (
+        "今天天气很好\n我不喜欢\n",
+        "ฉันชอบไปอ่านหนังสือที่ห้องสมุดทุกวัน\n",
+        "编号,文本\n1,猫来了。\n2,狗走了。\n",
+    ):
         assert all(sentence.cutting for sentence in read(text))
     assert "".join(w for s in read(text) for w in s) == "猫来了。狗走了。"
 
@@ -260,9 +277,10 @@ def test_running_text_is_cut_as_told(read):
         (rows("d\t{s}\t{i}\t{w}\t{t}\t*\t-\t-"), "which of 8 columns"),
         ("<TEI>\n<p>It rains.</p>\n</TEI>\n", "XML"),
         ("1\n00:00:01,000 --> 00:00:02,000\nIt rains.\n", "subtitles"),
+        ("<!-- saved -->\n<html>\nIt rains.\n</html>\n", "HTML"),
         ("%PDF-1.4\n", "PDF"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
@@ -281,7 +299,13 @@ def test_compression_is_written_by_name_and_read_by_content(read, tmp_path, suff
 
 @pytest.mark.parametrize(
     "start, piece",
-    [("", "owl "), ("", "owl\tNN\n"), ("(S (NP ", "(NN owl)\n"), ('[{"a":\n', " " * 99 + "1,\n")],
+    [
+        ("", "owl "),
+        ("", "owl\tNN\n"),
+        ("", "they flew, they hunted. then the\n"),
+        ("(S (NP ", "(NN owl)\n"),
+        ('[{"a":\n', " " * 99 + "1,\n"),
+    ],
 )
 def test_an_endless_line_or_sentence_is_refused_in_little_memory(read, monkeypatch, start, piece):
     monkeypatch.setattr("pyro_flowsyntax.text.corpus.lines.MOST_ROWS", 1000)

@@ -27,7 +27,7 @@ class _Bracket:
 
 def read_brackets(source: Source) -> Reading:
     """A sentence for each tree, without its traces, and with heads by Collins's rules."""
-    historical = bool(_NAMED_TREE.search(" ".join(source.texts)))
+    historical = ".psd" in source.name[-8:] or bool(_NAMED_TREE.search(" ".join(source.texts)))
     kind = "bracketed trees" + ", without their ID, CODE and empty leaves" * historical
     return kind, _read_trees(source.lines, source.name, historical)
 

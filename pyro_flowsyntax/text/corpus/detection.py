@@ -17,7 +17,7 @@ from .tagged import is_tagged
 # What we do not read, lest its markup be learned as words, and what to do instead.
 _FOREIGN = {
     r"\A\s*\{\\rtf": "RTF; save it as plain text",
-    r"(?i)\A\s*(<\?xml.*>\s*)?<(!doctype html|html)\b": "HTML; save it as plain text",
+    r"(?i)\A\s*+(<[?!][^<>]*>\s*+)*<(!doctype html|html|div|body)\b": "HTML; save it as plain text",
     r"^\\documentclass\b": "LaTeX; save it as plain text",
     r"\A\s*WEBVTT|^\d+\n[\d:,]{12} --> ": "subtitles; save their text without the times",
     r"^#BOS \d": "in the NEGRA export format; convert it to CoNLL-U or to bracketed trees",
@@ -34,7 +34,7 @@ def refuse_foreign(source: Source) -> None:
     rows = [row for row in text.split("\n") if row.strip()]
     rest = [row for row in rows if not regex.fullmatch(r"\s*<[^<>]*>\s*", row)]
     closed = share(regex.search(r"</(?!s>)\w[\w:]*>|\S</s>", row) for row in rest)
-    if closed > 0.3 and text.lstrip()[0] == "<" or not rest and "/>" in text:
+    if closed > 0.1 and text.lstrip()[0] == "<" or not rest and "/>" in text:
         kinds.append("HTML or XML; save its text without the markup")
     if kinds:
         raise InputError(f"{source.name} is {kinds[0]}, or name its `format` to read it as it is")
@@ -98,6 +98,8 @@ def _is_spaced(table: list[list[str]], rows: list[list[str]]) -> bool:
         return False
     lasts = [row for row, below in itertools.pairwise([*rows, []]) if any(row) and not any(below)]
     if share(FULL_STOP.fullmatch(row[0]) for row in lasts) > 0.5:
+        return True
+    if width > 2 and share(regex.fullmatch(r"O|[BIES]-\S+", row[-1]) for row in table) > 0.9:
         return True
     if width > 4:
         return False

@@ -12,11 +12,13 @@ from .source import share
 _NAMES = {
     "SENTENCE": "sentid sentenceid sentenceno sentencenumber sentenceidx sid sentence sent",
     "ID": "tokenid wordid id index",
-    "FORM": "form word token wordform tokens words orth surface wort mot palabra parola palavra "
-    "слово 単語 词 词语 text",
+    "FORM": "form word token wordform tokens words orth surface wort mot palabra parola "
+    "palavra ord woord слово 単語 表層形 词 词语 단어 शब्द text",
     "LEMMA": "lemma",
     "UPOS": "upos upostag upostags cpostag",
-    "XPOS": "xpos xpostag postag postags pos partofspeech tag tags wortart тег 品詞 词性 label",
+    "XPOS": "xpos xpostag postag postags pos partofspeech tag tags wordclass "
+    "wortart étiquette catégorie etiqueta categoria categoría тег частьречи 品詞 词性 품사 "
+    "category label",
     "FEATS": "feats",
     "HEAD": "head heads",
     "DEPREL": "deprel relation dep",
@@ -90,11 +92,14 @@ def _stands_out(row: list[str], below: Sequence[list[str]]) -> bool:
             return False
         if numbered and re.search(r"\d", cell) or cell in cells and (index or not is_known(cell)):
             return False
-        capitals = share(map(str.isupper, cells)) > 0.5 and all(c == c.upper() for c in cells)
+        capitals = share(map(str.isupper, cells)) > 0.5 and all(
+            c[:2] == c[:2].upper() for c in cells
+        )
+        capitals = capitals and cell[:2] != cell[:2].upper()
         unlike |= (
             share(map(is_running, cells)) > 0.5
             or len(cells) > 2 and all(map(str.isdecimal, cells))
-            or len(cells) > 4 and index > 0 and capitals and not cell.isupper()
-            or len(cells) > 9 and index > 0 and is_known(row[0]) and not cell.isupper()
+            or len(cells) > 4 and index > 0 and capitals
+            or len(cells) > 50 and index > 0 and is_known(row[0]) and not cell.isupper()
         )  # fmt: skip
     return unlike

@@ -30,6 +30,7 @@ class Layout:
     heading: Cells = (0, [])  # the row of column names; nothing above it is read
     padded: int = 0  # the cells in a usual row, empty ones included
     commented: bool = False  # whether sentences usually have a # line above them
+    inline: bool = False  # whether each row was one token of a line
     unbroken: bool = False  # whether nothing but the words and IDs shows where sentences end
 
 
@@ -76,6 +77,8 @@ def find_layout(
     if index is None and separator == "," and rows and named_columns(rows[0]) == ["FORM"]:
         index = 0
     heading = (0, []) if index is None else sample[index]
+    if index is None and not conll and (index := _find_title(rows)) is not None:
+        heading = sample[index][0], []
     rows = rows if index is None else rows[index + 1 :]
     table = word_rows_of(rows) or [row for row in rows if len(trimmed(row)) > 1 and not conll]
     width = _find_width(table, separator)
@@ -100,6 +103,7 @@ def find_layout(
         )
 
     starts = [row for above, row in itertools.pairwise([[], *rows]) if any(row) and not any(above)]
+    words = column_of(table, columns.index("FORM"))
     lengths = Counter(map(len, table)).most_common(1)
     return Layout(
         columns,
@@ -110,8 +114,19 @@ def find_layout(
         commented=len(starts) > 1 and share(row[0][:1] == "#" for row in starts) > 0.5,
         unbroken=len(word_rows_of(starts)) < 2
         and not any(row[0][:1] == "#" for row in starts[1:])
-        and not {"SENTENCE", "DEPS"} & {*columns},
+        and not {"SENTENCE", "DEPS"} & {*columns}
+        and ("ID" in columns or sum(bool(FULL_STOP.fullmatch(word)) for word in words) > 1),
     )
+
+
+def _find_title(rows: list[list[str]]) -> int | None:
+    """The blank row under a phrase that stands alone above several columns."""
+    for index, row in enumerate(map(trimmed, rows[:10])):
+        if not row and any(map(any, rows[:index])):
+            return index if any(any(below[1:]) for below in rows[index:]) else None
+        if row and (len(row) > 1 or " " not in row[0] or row[0][0] == "#"):
+            break
+    return None
 
 
 def _find_width(table: list[list[str]], separator: str) -> int:

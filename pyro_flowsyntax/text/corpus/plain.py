@@ -1,10 +1,12 @@
 """Reading text with no annotation: tokenised lines, or running text."""
 
 import unicodedata
+from collections.abc import Iterator
 
 import regex
 
 from .headings import UNSPACED
+from .lines import Line, check_size
 from .prose import read_prose
 from .sentence import Sentence
 from .source import Reading, Source
@@ -12,6 +14,7 @@ from .source import Reading, Source
 _STOP = r"[\p{Sentence_Terminal}]"
 _PAUSE = r"[,،、，]"
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']{0,4}"""
+_SIGN = regex.compile(r"[\p{Han}\p{Hiragana}]")
 _LOOSE_MARK = regex.compile(rf"(?<!\S)(?:{_STOP}|{_PAUSE})++(?!\S)")
 _STUCK_PAUSE = regex.compile(rf"[\p{{L}}\p{{M}}](?:{_PAUSE}{_CLOSERS}(?!\S)|[、，。])|{UNSPACED}")
 # Tokenised text has stuck full stops too, in Mr. and U.S., so those count only at the end of a
@@ -30,6 +33,7 @@ def is_prose(sample: list[str]) -> bool:
     for line in lines:
         # No tokeniser leaves a comma on its word, so that counts for more.
         lead = 3 * len(_STUCK_PAUSE.findall(line)) + len(_STUCK_STOP.findall(line))
+        lead += " " not in line and len(_SIGN.findall(line)) > 4
         lead -= len(_LOOSE_MARK.findall(line))
         stuck += [len(line)] * (lead > 0)
         loose += len(line) * (lead < 0)
@@ -54,4 +58,21 @@ def read_running(source: Source) -> Reading:
     stops = len(regex.findall(_STOP, text))
     if 10 * stops < sum(map(bool, sample)) > 3 and not regex.search(UNSPACED, text):
         sample = []
-    return kind, read_prose(source.lines, sample, source.name, source.ids, cutting)
+    return kind, _bounded_prose(source, sample)
+
+
+def _bounded_prose(source: Source, sample: list[str]) -> Iterator[Sentence]:
+    """Wrapped lines are held until their paragraph ends, which it may never do."""
+    rows = size = first = 0
+
+    def lines() -> Iterator[Line]:
+        nonlocal rows, size, first
+        for number, line in source.lines:
+            check_size(rows, size, source.name, first)
+            first = first if rows else number
+            rows, size = (rows + 1, size + len(line)) if line.strip() else (0, 0)
+            yield number, line
+
+    for sentence in read_prose(lines(), sample, source.name, source.ids, source.options.cutting):
+        rows = size = 0
+        yield sentence

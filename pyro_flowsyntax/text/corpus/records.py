@@ -16,10 +16,10 @@ from ...errors import InputError
 from ...files import without_compression
 from .cells import SEPARATORS, Dialect, find_dialect, sample_rows, split_rows
 from .headings import TEXT_FIELDS, column_of, find_heading, is_running, named_columns, plain
-from .layouts import trimmed
+from .layouts import FULL_STOP, trimmed
 from .lines import MOST_CHARACTERS, NOT_TEXT, Line
 from .plain import is_prose, read_running, read_text
-from .sentence import UPOS, XPOS, Sentence, from_rows, new_row
+from .sentence import UPOS, XPOS, Row, Sentence, from_rows, new_row
 from .source import SAMPLE_CHARACTERS, Reading, Source, sampled, share
 
 _Record = tuple[int, dict[str, Any]]  # its line, and its fields
@@ -39,11 +39,20 @@ def holds_texts(rows: list[list[str]]) -> bool:
     index = find_heading(rows)
     names, rows = ([], rows) if index is None else (rows[index], rows[index + 1 :])
     if "FORM" in (named := named_columns(names)):
-        cells = column_of(rows, named.index("FORM"))
-        return share(" " in cell or is_running(cell) for cell in cells) > 0.5
+        given, cells = list(map(plain, names)), column_of(rows, named.index("FORM"))
+        # Beside nothing but ids and labels, "text" means texts, however short they are.
+        alone = not {*given} & {"pos", "upos", "xpos", "tag", "lemma"}
+        alone = alone and given[named.index("FORM")] == "text"
+        return _are_texts(cells) or alone and not any(map(FULL_STOP.fullmatch, cells))
     if share(len(row) > 7 for row in rows) > 0.5 and column_of(rows, 0).count("1") > 1:
         return False  # CoNLL's columns, whose last may hold a gloss
+    if any(_are_texts(column_of(rows, place)) for place in range(len(names))):
+        return True
     return share(any(map(is_running, row)) for row in rows) > 0.5
+
+
+def _are_texts(values: list) -> bool:
+    return share(isinstance(v, str) and (" " in v or is_running(v)) for v in values) > 0.5
 
 
 def read_records(source: Source) -> Reading:
@@ -65,7 +74,8 @@ def read_records(source: Source) -> Reading:
     field = _choose_field([fields for _, fields in first], source)
     records = itertools.chain(first, records)
     kind = f"{kind}, whose field {field!r} holds" if field else f"{kind} that holds"
-    if any(isinstance(fields.get(field), list) for _, fields in first):
+    lists = [fields[field] for _, fields in first if isinstance(fields.get(field), list)]
+    if lists and not _are_texts([item for items in lists for item in items]):
         return f"{kind} tokens", _token_lists(records, field, source.name)
     lines, sample = sampled(_text_lines(records, field, source.name))
     texts = replace(source, lines=lines, sample=sample)
@@ -89,16 +99,18 @@ def _choose_field(records: list[dict[str, Any]], source: Source) -> str:
                 return name
         raise InputError(f"{source.name} has no field {given!r}; `field` may be one of {listed}")
     values = {name: [record[name] for record in records if record.get(name)] for name in names}
-    texts = [
+    strings = {name: [v for v in values[name] if isinstance(v, str)] for name in names}
+    lists = [
         name
         for name in names
-        if share(isinstance(v, list) or isinstance(v, str) and is_running(v) for v in values[name])
-        > 0.5
+        if share(isinstance(v, list) and isinstance(v[0], str | list | dict) for v in values[name])
     ]
-    # A list is not always of tokens, so it must be named as such, or be all that there is.
+    running = [name for name in names if share(map(is_running, strings[name])) > 0.5]
+    spaced = [name for name in names if _are_texts(strings[name])]
     usual = [name for known in TEXT_FIELDS for name in names if plain(name) == known]
-    likely = [name for name in texts if isinstance(values[name][0], str)]
-    for choice in [name for name in usual if name in texts][:1], likely, texts, usual[:1], names:
+    # A list is not always of tokens, so it must be named as such, or be all that there is.
+    surest = [name for name in usual if name in lists + spaced][:1]
+    for choice in surest, running, lists, [n for n in usual if strings[n]][:1], spaced, names:
         if len(choice) == 1:
             return choice[0]
         if choice:
@@ -108,17 +120,13 @@ def _choose_field(records: list[dict[str, Any]], source: Source) -> str:
     )
 
 
-def _values(records: Iterable[_Record], field: str, kind: type, name: str) -> Iterator[_Record]:
+def _filled(records: Iterable[_Record], field: str, name: str) -> Iterator[_Record]:
     """The records whose field is not empty."""
     for number, fields in records:
         if field not in fields:
             raise InputError(f"{name}:{number}: a record has no field {field!r}")
-        if (value := fields[field]) in (None, "", []):
-            continue
-        if not isinstance(value, kind):
-            wanted = "text" if kind is str else "a list of tokens"
-            raise InputError(f"{name}:{number}: {field!r} should be {wanted}, not {value!r:.40}")
-        yield number, fields
+        if fields[field] not in (None, "", []):
+            yield number, fields
 
 
 def _checked(text: str, where: str) -> str:
@@ -128,35 +136,36 @@ def _checked(text: str, where: str) -> str:
 
 
 def _text_lines(records: Iterable[_Record], field: str, name: str) -> Iterator[Line]:
-    for number, fields in _values(records, field, str, name):
-        for line in re.split(r"\r\n?|\n", _checked(fields[field], f"{name}:{number}")):
-            yield number, line
-        yield number, ""  # No sentence runs on into the next record.
+    for number, fields in _filled(records, field, name):
+        value, where = fields[field], f"{name}:{number}"
+        for text in value if isinstance(value, list) else [value]:
+            if not isinstance(text, str):
+                raise InputError(f"{where}: {field!r} should be text, not {text!r:.40}")
+            for line in re.split(r"\r\n?|\n", _checked(text, where)):
+                yield number, line
+            yield number, ""  # No sentence runs on into the next text.
 
 
 def _token_lists(records: Iterable[_Record], field: str, name: str) -> Iterator[Sentence]:
-    for number, fields in _values(records, field, list, name):
+    for number, fields in _filled(records, field, name):
         where, words = f"{name}:{number}", fields[field]
-        if all(isinstance(word, dict) for word in words):
+        if not isinstance(words, list):
+            raise InputError(f"{where}: {field!r} should be a list of tokens, not {words!r:.40}")
+        nested = all(isinstance(word, dict) for word in words)
+        if nested:
             fields = {key: [word.get(key) for word in words] for key in words[0]}
-            words = dict(zip(named_columns(list(fields)), fields.values(), strict=True)).get(
-                "FORM", words
-            )
-        for word in words:
-            if type(word) not in (str, int) or re.search(r"\S\s*[\t\n\r]\s*\S", str(word)):
-                raise InputError(f"{where}: expected a token in {field!r}, but found {word!r:.40}")
-        rows = [new_row(0, _checked(str(word), where).strip()) for word in words]
         beside = {k: v for k, v in fields.items() if isinstance(v, list) and len(v) == len(words)}
-        for column, tags in zip(named_columns(list(beside)), beside.values(), strict=True):
-            if place := {"UPOS": UPOS, "XPOS": XPOS}.get(column):
-                for row, tag in zip(rows, tags, strict=True):
-                    row[place] = (
-                        "_".join(_checked(str(tag), where).split()) or "_"
-                        if tag is not None
-                        else "_"
-                    )
-        # Some tokenisers make tokens of extra white space.
-        rows = [[str(i), *row[1:]] for i, row in enumerate((row for row in rows if row[1]), 1)]
+        columns = dict(zip(named_columns(list(beside)), beside.values(), strict=True))
+        rows: list[Row] = []
+        for index, word in enumerate(columns.get("FORM", words) if nested else words):
+            if type(word) not in (str, int) or re.search("[\t\n\r]", str(word).strip()):
+                raise InputError(f"{where}: expected a token in {field!r}, but found {word!r:.40}")
+            if not str(word).strip():  # Some tokenisers make tokens of extra white space.
+                continue
+            rows.append(new_row(len(rows) + 1, _checked(str(word), where).strip()))
+            for column, place in ("UPOS", UPOS), ("XPOS", XPOS):
+                if column in columns and (tag := columns[column][index]) is not None:
+                    rows[-1][place] = "_".join(_checked(str(tag), where).split()) or "_"
         if rows:
             yield from_rows(rows, (), where)
 

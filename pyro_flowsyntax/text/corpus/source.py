@@ -1,5 +1,6 @@
 """A file that is being read: its lines, a sample from their start, and what the caller said."""
 
+import html
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ SAMPLE_CHARACTERS = 50_000
 Reading = tuple[str, Iterator[Sentence]]
 
 _LONE_TAG = re.compile(r"""\s*<(/?)([?!]?[\w:.-]+)((?:\s(?:"[^"]*"|[^<>"])*)?/?)>\s*""")
+_ESCAPE = re.compile("&(?:amp|lt|gt|quot|apos);")
 _BLOCKS = {"s", "sent", "sentence", "seg", "u", "p", "head", "div", "doc", "text", "corpus"}
 
 
@@ -67,7 +69,7 @@ def without_markup(lines: Iterable[Line]) -> Iterator[Line]:
     """Those around a sentence or more become blank lines. Others, such as <g/>, part nothing."""
     for number, line in lines:
         if "<" not in line or not (tag := _LONE_TAG.fullmatch(line[:2000])):
-            yield number, line
+            yield number, _ESCAPE.sub(lambda match: html.unescape(match[0]), line)
         elif tag[2].lower() in _BLOCKS:
             yield number, ""
 

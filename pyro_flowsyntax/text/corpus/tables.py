@@ -39,8 +39,10 @@ def read_table(source: Source, conll: bool = False) -> Reading:
         kind = "CoNLL-U or CoNLL-X"
     elif len(layout.columns) == 1:
         kind = "a word a row"
-    if layout.heading[0]:
+    if layout.heading[1]:
         kind += f", under the column names on line {layout.heading[0]}"
+    elif layout.heading[0]:
+        kind += ", under a title"
     return kind, read_rows(split_rows(source.lines, dialect, source.name), layout, source.name)
 
 
@@ -112,6 +114,8 @@ def _is_gap(cells: list[str], columns: tuple[str, ...]) -> bool:
 
 def _is_comment(cells: list[str], layout: Layout, inside: bool) -> bool:
     """Whether a row that starts with # is one. A word may start so too."""
+    if layout.inline:
+        return " " in cells[0]
     if layout.columns[0] == "ID" or " " in cells[0] or re.search(r"=|\w:$", cells[0]):
         return True
     if layout.columns[0] == "SENTENCE" or len(trimmed(cells)) > 1:

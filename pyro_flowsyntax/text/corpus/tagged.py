@@ -14,7 +14,7 @@ _MARKS = "/_|"
 
 
 def is_tagged(lines: list[str]) -> bool:
-    tokens = " ".join(lines).split()
+    tokens = " ".join([line for line in lines if not line.startswith("# ")] or lines).split()
     mark = _find_mark(tokens)
     pairs = [pair for token in tokens if (pair := token.rpartition(mark))[0]]
     capitals = sum(tag.isupper() for _, _, tag in pairs)
@@ -22,7 +22,8 @@ def is_tagged(lines: list[str]) -> bool:
         return capitals > max(2, 0.3 * len(tokens))
     # Compounds are joined with _ too, and lists of addresses have one on each line.
     stops = any(FULL_STOP.fullmatch(word.split(mark)[0]) for word, _, _ in pairs if word[0] != mark)
-    return 2 * capitals > len(pairs) or stops or mark != "_" and not _is_vertical(lines)
+    enough = mark != "_" or len(pairs) > 7
+    return 2 * capitals > len(pairs) or stops or enough and not _is_vertical(lines)
 
 
 def read_tagged(source: Source) -> Reading:
@@ -35,11 +36,15 @@ def read_tagged(source: Source) -> Reading:
 
     def rows(lines: Iterable[Line]) -> Iterator[Cells]:
         for number, line in lines:
+            if line.startswith("# ") and not is_tagged([line[:2000]]):
+                yield number, [line.rstrip()]
+                continue
             tokens = line.split(None, MOST_ROWS + 1)
             for token in tokens:
                 # From the right, since a word may hold the mark, or be it.
-                cells = token.replace("__", "_") if token[1:-1] and token[-2:] == "__" else token
-                parts = cells.rsplit(mark, marks)
+                parts = token.rsplit(mark, marks)
+                if marks == 1 and mark == "_" and token[1:].endswith("__"):  # word__ has no tag
+                    parts = [token[:-2], ""]
                 yield number, parts if parts[0] else [token]
             if not (vertical and tokens):
                 yield number, []
@@ -48,9 +53,7 @@ def read_tagged(source: Source) -> Reading:
         given = "FORM", "XPOS"
     sample = list(rows(enumerate(source.texts, 1)))
     layout = find_layout(sample, mark, given, False, source.name)
-    layout = replace(
-        layout, heading=(0, []), commented=False, unbroken=vertical and layout.unbroken
-    )
+    layout = replace(layout, heading=(0, []), inline=True, unbroken=vertical and layout.unbroken)
     return f"tagged words, as {mark.join(layout.columns)}", read_rows(
         rows(source.lines), layout, source.name
     )
