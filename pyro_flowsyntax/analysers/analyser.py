@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
@@ -18,19 +18,22 @@ from ..models.structured import StructuredModel
 from ..models.tensors import home
 from ..state import Json, State, prefixed, under
 from ..structs.tree_paths import is_projective_tree
+from ..text import labels
 from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.cutting import Cutting
 from ..text.corpus.sentence import ranked
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.arc_features import Cues
+from ..training.calibration import Calibration
 from ..training.data import Batch, Dataset
 from ..training.isolation import inference
 from .analyses import Analyses
 from .archive import write_archive
 from .encoder import Encoded, Encoder
-from .inputs import Corpus, Known, Vectors, as_sentences, check_lengths, clamp
+from .inputs import Corpus, Known, Vectors, as_sentences, check_lengths, clamp, given_tags
 from .likelihood import checked, likelihood
+from .suggestions import most_useful
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -55,6 +58,8 @@ class Analyser(Generic[P]):
     history: dict[str, list[float]] = field(default_factory=dict)
     dimensions: Tensor | None = field(default=None, kw_only=True)  # see `Encoder`
     cutting: Cutting = field(default=Cutting(), kw_only=True)  # of the text that it learned from
+    labelled: list[Sentence] = field(default_factory=list, kw_only=True)  # what it has learned
+    calibration: dict[str, Calibration] = field(default_factory=dict, kw_only=True)  # tags, heads
 
     kind: ClassVar[str]
     model_type: ClassVar[type[StructuredModel]]
@@ -153,6 +158,41 @@ class Analyser(Generic[P]):
             groups = pieces.groups(*self._at_once)
             return likelihood(self.model, self.encoder, listed, encoded, pieces, groups)
 
+    def suggest(self, sentences: Corpus, n: int = 20, *, split: bool = False) -> Analyses:
+        """The n sentences most worth correcting, best first, with fresh analyses.
+
+        Repeated sentences, and those whose labels the model has learned, are passed over.
+        """
+        if n < 1:
+            raise InputError(f"at least 1 sentence must be suggested, not {n}")
+        listed, vectors = as_sentences(sentences)
+        if vectors is not None:
+            raise InputError("suggestions need words, not per-token vectors")
+        self.check_lengths(listed, split)
+        learned = {(), *map(labels.words_of, self.labelled)}
+        distinct = {labels.words_of(sentence): sentence for sentence in listed}
+        pool = [sentence for words, sentence in distinct.items() if words not in learned]
+        doubts = (1 - self._chances(pool)).nansum(1).tolist() if pool else []
+        return self._for_correction([pool[number] for number in most_useful(pool, doubts, n)])
+
+    def with_names(self, names: Mapping[str | int, str]) -> Self:
+        """A copy with new names for the classes that have these. Some may share one."""
+        given, old = {str(key): name for key, name in names.items()}, self.tag_names
+        for key, name in given.items():
+            if key not in old:
+                raise InputError(
+                    f"the model has no class {key!r}; it has {' '.join(dict.fromkeys(old))}"
+                )
+            if not isinstance(name, str) or name.split() != [name] or name == "_":
+                raise InputError(
+                    f"class {key} cannot be called {name!r}: a name is one word, not _"
+                )
+        new = [given.get(name, name) for name in old]
+        merging = len(set(new)) < len(set(old))
+        calibration = {k: v for k, v in self.calibration.items() if not (merging and k == "tags")}
+        labelled = labels.renamed(self.labelled, given)
+        return replace(self, names=new, labelled=labelled, calibration=calibration)
+
     def word_vectors(self, latent: bool = False) -> "KeyedVectors":
         """Each word's vector x as the model sees it or, if `latent`, e = f⁻¹(x)."""
         from gensim.models import KeyedVectors
@@ -177,6 +217,7 @@ class Analyser(Generic[P]):
         meta, arrays = model_to_state(self.model)
         meta |= {"kind": self.kind, "names": [*map(str, self.names)], "history": self.history}
         meta["cutting"] = asdict(self.cutting)
+        meta |= {"labelled": labels.to_lists(self.labelled), "calibration": self.calibration}
         if self.dimensions is not None:
             arrays["dimensions"] = self.dimensions.numpy()
         if self.lexicon is not None:
@@ -207,6 +248,8 @@ class Analyser(Generic[P]):
             "names": meta["names"],
             "history": meta["history"],
             "cutting": Cutting(**meta.get("cutting", {"rules": 1})),
+            "labelled": labels.from_lists(meta.get("labelled", ())),
+            "calibration": {k: Calibration(*v) for k, v in meta.get("calibration", {}).items()},
         }
         if "lexicon" in meta:
             kind = Lexicon if meta["lexicon"]["kind"] == "vectors" else Vocabulary
@@ -243,6 +286,13 @@ class Analyser(Generic[P]):
         """The sentences, given the part of z for each word that the model sees [N, ...]."""
         raise NotImplementedError
 
+    def _chances(self, sentences: Sequence[Sentence]) -> Tensor:
+        """[N, the labels of a word]: that each is right, or NaN."""
+        raise NotImplementedError
+
+    def _for_correction(self, sentences: Sequence[Sentence]) -> Analyses:
+        raise NotImplementedError
+
     @classmethod
     def check_lengths(cls, sentences: Sequence[Sentence], split: bool | None) -> None:
         check_lengths(sentences, cls.longest, cls._job, split)
@@ -262,11 +312,27 @@ class Analyser(Generic[P]):
                 results.append(compute(group).cpu()[valid])
         return torch.cat(results)[torch.cat(places).argsort()]
 
-    def _named(
-        self, sentence: Sentence, states: Tensor, confidence: list | None = None
-    ) -> Sentence:
+    def _of_names(self, marginals: Tensor, states: Tensor) -> Tensor:
+        """[...]: the probability of each state's name, from the marginals [..., K]."""
         names = self.tag_names
-        tags = [names[state] for state in states.tolist()]
-        if UD_TAGS.issuperset(names):
-            sentence = sentence.with_tags(tags, "upos")
-        return sentence.with_tags(tags, confidence=confidence)
+        same_name = torch.tensor([[a == b for a in names] for b in names], device=states.device)
+        return (marginals * same_name[states]).sum(-1)
+
+    def _calibrated(self, what: str, probabilities: Tensor) -> Tensor:
+        return self.calibration.get(what, Calibration())(probabilities)
+
+    def _named(
+        self, sentence: Sentence, states: Tensor, chances: Tensor | None = None, keep: bool = False
+    ) -> Sentence:
+        """The sentence with these states' names or, if it is to `keep` them, with its own tags."""
+        names = self.tag_names
+        given = given_tags(sentence, names) if keep else [None] * len(sentence)
+        tags = [own or names[state] for own, state in zip(given, states.tolist(), strict=True)]
+        confidence = None
+        if chances is not None:
+            confidence = [1 if own else c for own, c in zip(given, chances.tolist(), strict=True)]
+        for column in ["upos"] * UD_TAGS.issuperset(names) + ["xpos"]:
+            old = getattr(sentence, column) if keep else given
+            new = [own or tag for own, tag in zip(old, tags, strict=True)]
+            sentence = sentence.with_tags(new, column, confidence)  # type: ignore[arg-type]
+        return sentence

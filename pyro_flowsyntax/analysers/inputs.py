@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..text.corpus import Sentence
+from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.sentence import as_sentence, is_listing
 from ..training.data import Dataset
 
@@ -63,6 +63,21 @@ def joined(sentences: Sequence[Sentence], vectors: Sequence[Array]) -> Tensor:
             raise InputError(f"the vectors of sentence {number + 1} hold a NaN or an infinity")
     values = torch.cat(arrays)
     return values if values.dtype == torch.float64 else values.float()
+
+
+def given_tags(sentence: Sentence, names: Sequence[str]) -> list[str | None]:
+    """Each word's tag in the column that a model with these names writes, or else in the other."""
+    own, other = sentence.xpos, sentence.upos
+    if UD_TAGS.issuperset(names):
+        own, other = other, own
+    return [a or (b if b in names else None) for a, b in zip(own, other, strict=True)]
+
+
+def kept_tags(sentences: Sequence[Sentence], names: Sequence[str], known: Known) -> Known:
+    """The sentences' own tags, as `known`. One that the model lacks cannot guide it."""
+    if known is not None:
+        raise InputError("`keep_labels` cannot be combined with `known`")
+    return [[tag if tag in names else None for tag in given_tags(s, names)] for s in sentences]
 
 
 def clamp(data: Dataset, known: Known, names: Sequence[str]) -> Dataset:

@@ -1,28 +1,38 @@
 """Words in, dependency trees out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, repeat
 from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
+from ..errors import InputError
 from ..models.bias import Steer, TreeBias
 from ..models.dmv import TreePosterior
 from ..models.structured import StructuredModel, TreeModel
 from ..state import State, prefixed, under
 from ..text.corpus import Sentence
-from ..text.corpus.punctuation import attach_punctuation
+from ..text.corpus.heads import Heads
+from ..text.labels import has_relations
 from ..training.arc_features import Cues
 from ..training.arc_prior import ArcPrior
 from ..training.data import Dataset, as_observed
+from ..training.isolation import inference
+from ..training.relations import Arcs, Relations
+from ..training.seeding import as_seen_by_core
+from ..training.supervision import Labelled
 from .analyser import Analyser
 from .analyses import Analyses
 from .cues import read_cues
 from .encoder import Encoded, Encoder
-from .inputs import Corpus, Known, Vectors, as_sentences, clamp
+from .heads import given_heads, join_pieces, projective_part, whole_trees, with_tree, within_pieces
+from .inputs import Corpus, Known, Vectors, as_sentences, clamp, kept_tags
 from .likelihood import checked
 from .tagger import Tagger
+
+_BEAM = 8  # the tags of each word that are considered around given heads
 
 
 @dataclass(eq=False, repr=False)
@@ -32,7 +42,7 @@ class Parser(Analyser[TreePosterior]):
     `tagger` is the one that it started from, and gives punctuation its class. A parser on a
     file's own tags has none, and reads them from `column`. `bias` holds the fixed preferences
     among trees that it decodes with, beside the model. Any `arc_prior` is one more of them, and
-    applies while there is a `bias`.
+    applies while there is a `bias`. `relations` names the arcs, if labelled trees taught it to.
     """
 
     model: TreeModel
@@ -42,6 +52,7 @@ class Parser(Analyser[TreePosterior]):
     lower_case: frozenset[str] = field(default=frozenset(), kw_only=True)  # see `casing`
     bias: TreeBias | None = field(default=None, kw_only=True)
     arc_prior: ArcPrior | None = field(default=None, kw_only=True)
+    relations: Relations | None = field(default=None, kw_only=True)
 
     kind: ClassVar = "parser"
     model_type: ClassVar = TreeModel
@@ -74,6 +85,8 @@ class Parser(Analyser[TreePosterior]):
         known: Known = None,
         minimum_risk: bool = True,
         split: bool = False,
+        confidence: bool = False,
+        keep_labels: bool = False,
     ) -> Analyses:
         """Gives each sentence its tags and one projective tree.
 
@@ -85,21 +98,84 @@ class Parser(Analyser[TreePosterior]):
                 the most probable one.
             split: Work through a sentence of over 400 words in pieces, instead of refusing.
                 The later pieces' roots then depend on the first's.
+            confidence: Write the chances that each tag and head are right to MISC. Unless the
+                model has a `calibration`, they are posterior probabilities, and far too high.
+            keep_labels: Hold fixed the tags, heads and relations that the sentences have, even
+                where their arcs cross.
         """
         listed, vectors = as_sentences(sentences, vectors)
         self.check_lengths(listed, split)
         if not any(listed):
             return Analyses(listed)
-        encoded = self.encoded(listed, vectors, known)
-        pieces = encoded.data.in_pieces(self.longest)
+        known = kept_tags(listed, self.tag_names, known) if keep_labels and self.tagger else known
+        encoded, chances = self.encoded(listed, vectors, known), None
+        heads = given_heads(listed, encoded.kept) if keep_labels else None
+        z, own = self.trees(encoded.data, encoded.cues, heads, minimum_risk, confidence)
+        if confidence:
+            chances = torch.full((len(encoded.kept), 2), torch.nan)
+            chances[encoded.kept] = own
+            if self.tagger:  # It alone has tagged the punctuation, or for a discrete parser all.
+                words = clamp(self.encoder.encode(listed, vectors), known, self.tag_names)
+                tagged = self.tagger.chances(self.tagger.fitted(words), encoded.states)
+                chances[:, 0] = tagged.where(~encoded.kept | self.reads_tags, chances[:, 0])
+        return self._analyses(listed, encoded, z, chances, keep_labels)
+
+    def trees(
+        self,
+        data: Dataset,
+        cues: Cues | None,
+        heads: Tensor | None = None,
+        minimum_risk: bool = True,
+        confidence: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        """Each word's tag and head [N, 2] and, with `confidence`, the chances that they are right.
+
+        They agree with as many of the given `heads` [N] as they can.
+        """
+        pieces = data.in_pieces(self.longest)
+        if heads is not None:
+            heads = projective_part(within_pieces(heads, pieces, data), pieces)
 
         def decode(group: Tensor) -> Tensor:
-            posterior = checked(self._posterior(pieces, group, encoded.cues))
-            return posterior.minimum_risk() if minimum_risk else posterior.mode
+            posterior = self._posterior(pieces, group, cues)
+            if (given := Labelled(pieces, heads).heads_of(group)) is not None and given.max() >= 0:
+                steered = self.bias and self.arc_prior
+                posterior = (posterior if steered else posterior.prune(_BEAM)).constrain(
+                    heads=given
+                )
+            z = checked(posterior).minimum_risk() if minimum_risk else checked(posterior).mode
+            chances = torch.zeros_like(z)
+            if confidence:
+                arcs, tags = posterior.marginals
+                head = arcs.gather(-1, z[..., 1:].clamp(min=0))[..., 0]
+                tag = self._of_names(tags, z[..., 0])
+                chances = torch.stack(
+                    [self._calibrated("tags", tag), self._calibrated("heads", head)], -1
+                )
+            return torch.cat([z.float(), chances.float()], -1)
 
-        trees = self._by_word(pieces, decode) if len(pieces) else torch.zeros(0, 2).long()
-        trees[:, 1] = _join_pieces(trees[:, 1], pieces, encoded.data)
-        return self._analyses(listed, encoded, trees)
+        found = self._by_word(pieces, decode) if len(pieces) else torch.zeros(0, 4)
+        z = found[:, :2].long()
+        z[:, 1] = join_pieces(z[:, 1], pieces, data)
+        return z, found[:, 2:]
+
+    def with_names(self, names: Mapping[str | int, str]) -> Self:
+        if self.tagger is None:
+            raise InputError("a parser on a file's own tags has no classes to name")
+        named = super().with_names(names)
+        named.tagger = replace(self.tagger, names=self.tag_names).with_names(names)
+        return named
+
+    def learn_relations(self, labelled: Sequence[Sentence]) -> None:
+        """Fits `relations` to the arcs that have one, in the completed trees."""
+        self.relations = None
+        if has_relations(labelled):
+            encoded = self.encoded(labelled, None, [sentence.xpos for sentence in labelled])
+            z, _ = self.trees(encoded.data, encoded.cues, given_heads(labelled, encoded.kept))
+            pairs = (pair for s in labelled for pair in zip(s.heads, s.relations, strict=True))
+            given = [None if head is None else relation for head, relation in pairs]
+            arcs = self._arcs(labelled, *whole_trees(labelled, encoded, z, keep=True))
+            self.relations = Relations.fit(arcs, given)
 
     def posterior(
         self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None
@@ -112,11 +188,18 @@ class Parser(Analyser[TreePosterior]):
         self.check_lengths(listed, None)
         return super().posterior(listed, vectors=vectors, known=known)
 
-    def encoded(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> Encoded:
+    def encoded(
+        self,
+        sentences: Sequence[Sentence],
+        vectors: Vectors,
+        known: Known,
+        states: Tensor | None = None,  # [N], in the place of the tagger's
+    ) -> Encoded:
         data = clamp(self.encoder.encode(sentences, vectors), known, self.tag_names)
-        states = (
-            self.tagger.states(self.tagger.fitted(data)) if self.tagger else data.values[data.rows]
-        )
+        if self.tagger is None:
+            states = data.values[data.rows]
+        elif states is None:
+            states = self.tagger.states(self.tagger.fitted(data))
         if self.tagger and self.reads_tags:
             data = clamp(as_observed(states, data.lengths, len(self.names)), known, self.tag_names)
         kept = self.encoder.kept(sentences)
@@ -145,6 +228,9 @@ class Parser(Analyser[TreePosterior]):
         if self.arc_prior:
             meta["arc_prior"], tables = self.arc_prior.to_state()
             arrays |= prefixed("arc_prior/", tables)
+        if self.relations:
+            meta["relations"], tables = self.relations.to_state()
+            arrays |= prefixed("relations/", tables)
         if self.tagger:
             meta["tagger"], inner = self.tagger.to_state()
             arrays |= prefixed("tagger/", inner)
@@ -172,6 +258,10 @@ class Parser(Analyser[TreePosterior]):
         if "arc_prior" in meta:
             own = meta["arc_prior"], under("arc_prior/", arrays)
             fields["arc_prior"] = ArcPrior.from_state(own)
+        if "relations" in meta:
+            fields["relations"] = Relations.from_state(
+                (meta["relations"], under("relations/", arrays))
+            )
         return cls(**fields, lower_case=frozenset(meta["lower_case"])).remembered()
 
     def _posterior(self, data: Dataset, group: Tensor, cues: Cues | None = None) -> TreePosterior:
@@ -179,24 +269,46 @@ class Parser(Analyser[TreePosterior]):
         posterior, steering = super()._posterior(data, group), self.steering(own, lengths=True)
         return steering(torch.arange(len(group)))(posterior) if steering else posterior
 
-    def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
-        states = encoded.states.masked_scatter(encoded.kept, z[:, 0])
-        parts = states.split([*map(len, sentences)]), z[:, 1].split(encoded.data.lengths.tolist())
+    def _chances(self, sentences: Sequence[Sentence]) -> Tensor:
+        encoded = self.encoded(sentences, None, None)
+        chances = torch.full((len(encoded.kept), 2), torch.nan)
+        chances[encoded.kept] = self.trees(encoded.data, encoded.cues, confidence=True)[1]
+        return chances
+
+    def _for_correction(self, sentences: Sequence[Sentence]) -> Analyses:
+        return self.parse(sentences, confidence=True, split=True)
+
+    def _analyses(
+        self,
+        sentences: Sequence[Sentence],
+        encoded: Encoded,
+        z: Tensor,
+        chances: Tensor | None = None,  # [all the words, (tag, head)]
+        keep: bool = False,
+    ) -> Analyses:
+        (states, trees), sizes = whole_trees(sentences, encoded, z, keep), [*map(len, sentences)]
+        relations: Iterator[str | None] = repeat(None)
+        if self.relations:
+            relations = iter(self.relations(self._arcs(sentences, states, trees)))
+        odds = [None] * len(sizes) if chances is None else chances.split(sizes)
         parsed = Analyses()
-        for sentence, own_states, heads in zip(sentences, *parts, strict=True):
+        for sentence, own, tree, sure in zip(
+            sentences, states.split(sizes), trees, odds, strict=True
+        ):
             if self.tagger:
-                sentence = self._named(sentence, own_states)
-            tree = heads.tolist()
-            whole = tree if len(tree) == len(sentence) else attach_punctuation(sentence, tree)
-            parsed.append(sentence.with_heads(whole))
+                sentence = self._named(sentence, own, None if sure is None else sure[:, 0], keep)
+            named = list(islice(relations, len(tree)))
+            parsed.append(
+                with_tree(sentence, tree, named, None if sure is None else sure[:, 1], keep)
+            )
         return parsed
 
-
-def _join_pieces(heads: Tensor, pieces: Dataset, sentences: Dataset) -> Tensor:
-    """Heads [N] counted within pieces, as heads within sentences, each left with one root."""
-    starts = sentences.starts[sentences.owners]
-    joined = heads + pieces.starts[pieces.owners] - starts
-    roots = (heads == 0).nonzero()[:, 0]
-    first_root = roots[torch.searchsorted(roots, starts[roots])]
-    joined[roots] = (first_root - starts[roots] + 1) * (first_root != roots)
-    return joined
+    def _arcs(self, sentences: Sequence[Sentence], states: Tensor, trees: Iterable[Heads]) -> Arcs:
+        """Those of all the words, punctuation included."""
+        words = self.encoder.encode(sentences)
+        latent = torch.zeros(len(words.values), 0)
+        if not self.reads_tags:
+            with inference():
+                latent = as_seen_by_core(self.model, words).nan_to_num()
+        offsets = [head - n if head else 0 for tree in trees for n, head in enumerate(tree, 1)]
+        return Arcs(latent[words.rows], torch.eye(len(self.names))[states], torch.tensor(offsets))

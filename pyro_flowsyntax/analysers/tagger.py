@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import ClassVar, Self
 
-import torch
 from torch import Tensor
 
 from ..models.markov import ChainPosterior
@@ -15,7 +15,7 @@ from ..training.data import Dataset
 from .analyser import Analyser
 from .analyses import Analyses
 from .encoder import Encoded
-from .inputs import Corpus, Known, Vectors, as_sentences
+from .inputs import Corpus, Known, Vectors, as_sentences, kept_tags
 from .likelihood import checked
 
 
@@ -41,6 +41,7 @@ class Tagger(Analyser[ChainPosterior]):
         confidence: bool = False,
         explicit: bool = False,
         split: bool = False,
+        keep_labels: bool = False,
     ) -> Analyses:
         """Tags each sentence with its most probable sequence of states.
 
@@ -48,21 +49,22 @@ class Tagger(Analyser[ChainPosterior]):
             sentences: Lists of words, or one array of vectors for each.
             vectors: One array [T, D] per sentence, if the model was trained on such.
             known: For each word, a tag to clamp it to, or None.
-            confidence: Write the posterior probability of each word's tag to MISC.
+            confidence: Write the chance that each tag is right to MISC. Unless the model has a
+                `calibration`, that is its posterior probability, which is far too high.
             explicit: Decode with Pyro's `infer_discrete`: the same tags, far more slowly.
             split: Work through a sentence of over 10,000 words in pieces, instead of refusing.
+            keep_labels: Hold fixed the tags that the sentences have.
         """
         listed, vectors = as_sentences(sentences, vectors)
         self.check_lengths(listed, split)
         if not any(listed):
             return Analyses(listed, show_heads=False)
-        encoded = self.encoded(listed, vectors, known)
-        states = self.states(encoded.data, explicit)
-        if not confidence:
-            return self._analyses(listed, encoded, states)
-        sizes = encoded.data.lengths.tolist()
-        chances = (part.tolist() for part in self._confidence(encoded.data, states).split(sizes))
-        return Analyses(map(self._named, listed, states.split(sizes), chances), show_heads=False)
+        known = kept_tags(listed, self.names, known) if keep_labels else known
+        data = self.encoded(listed, vectors, known).data
+        states, sizes = self.states(data, explicit), data.lengths.tolist()
+        chances = self.chances(data, states).split(sizes) if confidence else repeat(None)
+        named = map(self._named, listed, states.split(sizes), chances, repeat(keep_labels))
+        return Analyses(named, show_heads=False)
 
     def states(self, data: Dataset, explicit: bool = False) -> Tensor:
         """Every word's state [N]."""
@@ -75,17 +77,24 @@ class Tagger(Analyser[ChainPosterior]):
 
         return self._by_word(pieces, decode)
 
+    def chances(self, data: Dataset, states: Tensor) -> Tensor:
+        """[N], that these states have the right names."""
+        pieces = data.in_pieces(self.longest)
+        marginals = self._by_word(pieces, lambda g: self._posterior(pieces, g).tag_marginals)
+        return self._calibrated("tags", self._of_names(marginals, states))
+
     @classmethod
     def from_state(
         cls, state: State, model: StructuredModel | None = None, argument: str = "model"
     ) -> Self:
         return cls(**cls._fields_from_state(state, model, argument)).remembered()
 
-    def _confidence(self, data: Dataset, states: Tensor) -> Tensor:
-        pieces = data.in_pieces(self.longest)
-        marginals = self._by_word(pieces, lambda g: self._posterior(pieces, g).tag_marginals)
-        same_name = torch.tensor([[a == b for a in self.names] for b in self.names])
-        return (marginals * same_name[states]).sum(1).clamp(max=1)
+    def _chances(self, sentences: Sequence[Sentence]) -> Tensor:
+        data = self.encoded(sentences, None, None).data
+        return self.chances(data, self.states(data))[:, None]
+
+    def _for_correction(self, sentences: Sequence[Sentence]) -> Analyses:
+        return self.tag(sentences, confidence=True, split=True)
 
     def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
         states = z.split(encoded.data.lengths.tolist())

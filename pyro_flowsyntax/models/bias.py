@@ -26,6 +26,11 @@ class TreeBias(NamedTuple):
         weights = TreePotentials(self.root, attachment=self.attachment, length_penalty=self.length)
         return posterior.reweight(weights._replace(arcs=arcs))
 
+    def neutral(self) -> "TreeBias":
+        return TreeBias(
+            self.root.new_zeros(self.root.shape), self.attachment.new_zeros(self.attachment.shape)
+        )
+
     def to_state(self) -> State:
         tables = {"root": self.root, "attachment": self.attachment}
         return {"length_penalty": self.length}, to_arrays(tables)

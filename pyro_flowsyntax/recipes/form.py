@@ -11,6 +11,7 @@ from torch.distributions import Categorical
 
 from ..analysers.analyser import Analyser, Origin
 from ..analysers.inputs import joined
+from ..analysers.parser import Parser
 from ..analysers.storage import load
 from ..errors import InputError
 from ..models.architecture import Architecture, architecture_of, plain_parts
@@ -129,7 +130,7 @@ def opened(source: object, kind: type[A], name: str, model: StructuredModel | No
 
 
 def going_on(analyser: A, model: StructuredModel) -> A:
-    return replace(analyser, model=model, names=list(analyser.names), history={})
+    return replace(analyser, model=model, names=list(analyser.names), history={}, calibration={})
 
 
 def continued(kind: type[A], options: Mapping, layers: int, setup: Setup) -> A:
@@ -161,3 +162,17 @@ def continued(kind: type[A], options: Mapping, layers: int, setup: Setup) -> A:
             own = has.get(name, "of its own")
             raise InputError(f"the `init` model has `{name}` {own}, which cannot change")
     return going_on(init, model)
+
+
+def rebuilding(options: dict) -> dict:
+    """The options that build the `init` parser again, on its tagger, if it is of our own parts."""
+    old: Parser = options["init"]
+    if not (old.tagger and (form := architecture_of(old.model))):
+        return options
+    own = {"tagger": old.tagger, "emission": form.emission, "extended": form.prior != "dmv"}
+    if form.emission != "discrete":
+        own |= {"layers": form.layers or None, "learn_variance": form.learn_variance}
+        own["variance"] = "per-tag" if form.per_tag else "shared"
+    if not options.keys() & {"start", "heads", "preset"}:
+        own |= {"word_order": old.arc_prior.stated} if old.arc_prior else {"start": "roles"}
+    return own | {name: value for name, value in options.items() if name != "init"}

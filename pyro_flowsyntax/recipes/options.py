@@ -19,7 +19,7 @@ CHOICES = {
 _LEAST = dict.fromkeys(["layers", "epochs", "seed"], 0)
 _LEAST |= dict.fromkeys(["restarts", "batch_size", "jobs", "iterations"], 1)
 _LEAST |= dict.fromkeys(["states", "dimensions", "max_length"], 2)
-_NEW_TAGGER = "kind", "dimensions", "pretrained", "labelled", "restarts"
+_NEW_TAGGER = "kind", "dimensions", "pretrained", "restarts"
 _NEW_PARSER = "heads", "start", "word_order", "extended", "gold_tags"
 # Each option, and those that it leaves no part to play.
 _EXCLUDES = {
@@ -30,7 +30,7 @@ _EXCLUDES = {
     "optimiser": ("learning_rate",),
     "stages": ("preset",),
     "tagger": (*_NEW_TAGGER, "gold_tags"),
-    "gold_tags": (*_NEW_TAGGER, "vectors", "text", "layers", "variance"),
+    "gold_tags": (*_NEW_TAGGER, "labelled", "vectors", "text", "layers", "variance"),
 }
 
 
@@ -53,6 +53,8 @@ def checked_value(name: str, value: object) -> object:
         raise InputError(f"`{name}` must be above 0, not {value!r}")
     if name == "noise" and not 0 <= number < float("inf"):
         raise InputError(f"`{name}` must be 0 or more, not {value!r}")
+    if name == "conditional" and not 0 <= number <= 1:
+        raise InputError(f"`{name}` must lie between 0 and 1, not {value!r}")
     if name == "callback" and not callable(value):
         raise InputError(f"`{name}` takes a function of the epoch and the model, not {value!r}")
     return value
@@ -66,7 +68,8 @@ def checked_options(options: Mapping[str, object]) -> dict:
         del given["preset"]
     for first, others in _EXCLUDES.items():
         for other in others:
-            if first in given and other in given:
+            anew = first == "init" and other in _NEW_PARSER[:3] and "labelled" in given
+            if first in given and other in given and not anew:
                 raise InputError(f"`{first}` cannot be combined with `{other}`")
     emission = given.get("emission")
     for first in "init", "tagger":
@@ -78,6 +81,8 @@ def checked_options(options: Mapping[str, object]) -> dict:
         raise InputError('`emission="discrete"` has no variance to set or learn')
     if "gold_tags" in given and emission not in (None, "discrete"):
         raise InputError("`gold_tags` trains on tags alone, so its emission is discrete")
+    if "conditional" in given and "labelled" not in given:
+        raise InputError("`conditional` weighs the `labelled` sentences, and there are none")
     if given.get("resume") and "checkpoints" not in given:
         raise InputError("`resume` needs the `checkpoints` folder of the broken run")
     return given

@@ -1,5 +1,6 @@
 """The stage that builds a parser: its tagger, its model, and the text that it will learn from."""
 
+import copy
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +17,11 @@ from ..errors import InputError
 from ..models.structured import TreeModel
 from ..text.casing import usually_lower_case
 from ..text.corpus import Sentence
+from ..text.labels import has_heads, has_tags
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.data import as_observed
 from ..training.isolation import isolated
-from .form import Form, Shape, opened, ready, shape_of, with_digits_for
+from .form import Form, going_on, opened, ready, shape_of, with_digits_for
 from .run import Run, Stage, TaggedText, configured
 from .setup import SAMPLING
 from .words import Words
@@ -44,13 +46,16 @@ class BuildParser(Form, Words):
         tagger = None if self.tagger is None else opened(self.tagger, Tagger, "tagger")
         parser = run.analyser or self._going_on(run, tagger)
         run = replace(run, source="trained" if parser else "own" if self.model else "built")
-        parser = parser or self._new(run, tagger)
+        if parser is None:
+            run, tagger = self._with_tagger(run, tagger)
+            parser = self._new(run, tagger)
         if not isinstance(parser, Parser):
             raise InputError("one of the `stages` is for a parser, which this is not")
         if parser.tagger is None and run.text:
             raise InputError("`text` has no tags, so a parser on a file's own tags cannot use it")
-        if run.source == "trained" and run.labelled:
-            raise InputError("`labelled` cannot name the classes of a trained parser; train anew")
+        if parser.tagger is None and run.labelled:
+            raise InputError("a parser on a file's own tags cannot learn from `labelled`")
+        Parser.check_lengths(run.labelled if has_heads(run.labelled) else [], run.setup.split)
 
         generator = torch.Generator().manual_seed(run.setup.seed_for(SAMPLING))
         extra = _sample(run.text, self.text_words, generator)
@@ -98,7 +103,7 @@ class BuildParser(Form, Words):
             names = sorted(Encoder(None, column=self.gold_tags).types(run.sentences)[0])
             parts: dict = {"lexicon": Vocabulary(names), "column": self.gold_tags}
         else:
-            tagger = tagger or self._new_tagger(run, shape)
+            assert tagger
             names = list(tagger.names)
             parts = {"lexicon": tagger.lexicon, "dimensions": tagger.dimensions, "tagger": tagger}
             if self.true_case and not run.arrays:
@@ -123,13 +128,29 @@ class BuildParser(Form, Words):
         cutting = tagger.cutting if tagger else run.cutting
         return Parser(model, names=names, reads_tags=reads_tags, cutting=cutting, **parts)
 
-    def _new_tagger(self, run: Run, shape: Shape | None) -> Tagger:
+    def _with_tagger(self, run: Run, tagger: Tagger | None) -> tuple[Run, Tagger | None]:
+        """Trains one if none is given, or if there are tags for a copy of it to learn."""
+        tagged = [sentence for sentence in run.labelled if has_tags([sentence])]
+        if self.gold_tags or (tagger and not tagged):
+            return run, tagger
+        shape = shape_of(self.model) if self.model else None
         options = {name: getattr(self, name) for name in [*vars(Words()), "states", "restarts"]}
         if shape:
             options["states"] = shape.states
             if shape.word and self.vectors is None and not run.arrays:
                 options["dimensions"] = shape.word[0]
-        return run.through(configured(self.tagger_stages, options)).built(Tagger)[0].remembered()
+        own = replace(run, labelled=tagged)
+        if tagger:
+            own = replace(own, text=(), analyser=going_on(tagger, copy.deepcopy(tagger.model)))
+        own = own.through(
+            configured(self.tagger_stages, options | ({"epochs": 0} if tagged else {}))
+        )
+        tagger = own.built(Tagger)[0].remembered()
+        if own.held_out is not None:  # It has had no cause to know the other sentences by heart.
+            states = tagger.states(tagger.encoded(run.labelled, None, None).data)
+            words = torch.tensor([has_tags([s]) for s in run.labelled for _ in s])
+            run = replace(run, held_out=states.masked_scatter(words, own.held_out))
+        return run, tagger
 
     def _short(self, lengths: Tensor, own: int, generator: torch.Generator) -> Tensor:
         """The sentences to train on; the first `own` are the corpus's, and have precedence."""

@@ -3,16 +3,22 @@
 from ..training.svi import Schedule
 from .parsing import BuildParser
 from .run import Stage
+from .supervise import Supervise
 from .svi import SVI
 from .tag_start import Refit, TagStart
 from .tagging import BuildTagger
 from .tree_start import TreeStart
+
+_FROM_TREES = Supervise(
+    pace=8, folds=2, sentences=8, table_rate=0.15, mean_rate=0.02, flow_rate=0.002, softening=2
+)
 
 TAGGER: tuple[Stage, ...] = (
     BuildTagger(layers=4),
     TagStart(restarts=4),
     SVI(epochs=6, learning_rate=0.015, batch_size=128),
     Refit(restarts=4),
+    Supervise(),
 )
 
 PARSER: tuple[Stage, ...] = (
@@ -20,6 +26,7 @@ PARSER: tuple[Stage, ...] = (
     TreeStart(),
     # Faster or longer training raises the likelihood further, and makes the trees worse.
     SVI(epochs=1, learning_rate=0.002, emission_rate=0.5),
+    _FROM_TREES,
 )
 
 PAPER_TAGGER: tuple[Stage, ...] = (
@@ -31,6 +38,7 @@ PAPER_TAGGER: tuple[Stage, ...] = (
         svi=Schedule(epochs=50, learning_rate=0.001, decay=False),
     ),
     SVI(epochs=50, learning_rate=0.01, decay=False, noise=0),
+    Supervise(),
 )
 
 PAPER_PARSER: tuple[Stage, ...] = (
@@ -39,4 +47,5 @@ PAPER_PARSER: tuple[Stage, ...] = (
     ),
     TreeStart(start="paper", iterations=20, widening=None, length_penalty=0),
     SVI(epochs=10, learning_rate=0.01, decay=False, noise=0),
+    _FROM_TREES,
 )

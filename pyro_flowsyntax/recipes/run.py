@@ -38,13 +38,14 @@ class Run:
     arrays: Vectors = None  # per-token vectors
     text: Sequence[Sentence] = ()
     known: Known = None
-    labelled: Sequence[Sentence] = ()
+    labelled: Sequence[Sentence] = ()  # with their tags in XPOS
     afresh: bool = False  # start a trained `model` again
     # Set by the first stage:
     analyser: Analyser | None = None
     source: Literal["built", "own", "trained"] = "built"  # of the model
     data: Dataset | None = None
     tagged: TaggedText | None = None
+    held_out: Tensor | None = None  # [N] the labelled words' states, from cross-validation
     stopped: bool = False  # by a callback
 
     @property

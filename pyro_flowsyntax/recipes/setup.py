@@ -21,7 +21,7 @@ from ..training.restarts import connect, seed_for
 T = TypeVar("T")
 _SUFFIX = ".checkpoint"
 # Each job draws from a stream of its own, so that none depends on what ran before it.
-BUILDING, RESTARTS, EPOCHS, SAMPLING = range(4)
+BUILDING, RESTARTS, EPOCHS, SAMPLING, LABELS = range(5)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,7 +43,9 @@ class TagStart(Config, HMMStart):
         plain = units.standardise(data) if units else data
         if plain.values.is_floating_point():
             plain = replace(plain, values=plain.values.float())
-        results = self._restarts(self._sample(plain, run.setup), states, run.setup)
+        alike = run.labelled and len(set(tagger.names)) == states  # The labels decide it all.
+        start = replace(self, restarts=1) if alike else self
+        results = start._restarts(self._sample(plain, run.setup), states, run.setup)  # noqa: SLF001
         best = max(results, key=lambda result: result.history[-1])
         with isolated(0):
             hmm = plain_hmm(plain, states)

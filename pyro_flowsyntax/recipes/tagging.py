@@ -5,22 +5,25 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from ..analysers.analyser import Analyser
 from ..analysers.inputs import clamp, joined
 from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
+from ..models.architecture import Architecture
 from ..models.structured import TagModel
 from ..text.corpus import Sentence
 from ..text.vectors.folding import word_counts
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.data import Dataset
+from ..training.isolation import isolated
 from ..training.units import varying_columns
 from .form import Form, Shape, ready, shape_of, with_digits_for
-from .labels import share_states, tags_of
+from .labels import share_states, to_rebuild
 from .options import ignore
 from .run import Run
-from .setup import SAMPLING
+from .setup import BUILDING, SAMPLING
 from .words import Words, make_lexicon, same_words
 
 STATES = 45
@@ -40,14 +43,15 @@ class BuildTagger(Form, Words):
         if isinstance(tagger, Parser):
             raise InputError("one of the `stages` is for a tagger, which this is not")
         if tagger:
-            run = replace(run, source="trained")
-            self._check_going_on(run, tagger.names)
+            self._check_going_on(run)
+            form = None if self.model else to_rebuild(tagger, run.labelled)
+            run = replace(run, source="built" if form else "trained")
+            tagger = _on_same_words(tagger, form, self.states, run) if form else tagger
         else:
             run = replace(run, source="own" if self.model else "built")
             tagger = self._new(run, sentences)
-        known = (
-            [*tags_of(run.labelled), *[None] * len(run.sentences)] if run.labelled else run.known
-        )
+        tags = [sentence.xpos for sentence in run.labelled]
+        known = [*tags, *[None] * len(run.sentences)] if tags else run.known
         data = clamp(tagger.encoder.encode(sentences, run.arrays), known, tagger.names)
         shape = shape_of(tagger.model)
         if shape.word != data.values.shape[1:]:
@@ -74,21 +78,18 @@ class BuildTagger(Form, Words):
             return None
         return tagger
 
-    def _check_going_on(self, run: Run, names: list[str]) -> None:
+    def _check_going_on(self, run: Run) -> None:
         if run.text:
             ignore("text", "a trained model keeps its vectors")
         if self.vocabulary is not None and run.analyser:
             ignore("vocabulary", "a trained model keeps its words")
-        if run.labelled and all(map(str.isdecimal, names)):
-            raise InputError("`labelled` cannot name the classes of an `init` model; train anew")
 
     def _new(self, run: Run, sentences: list[Sentence]) -> Tagger:
         shape = shape_of(self.model) if self.model else None
         states = shape.states if shape else self.states
         names = [str(state) for state in range(states or STATES)]
-        if run.labelled:  # A few sentences cannot fill many states.
-            usual = min(2 * STATES, len(word_counts(run.labelled)) // 2)
-            names = share_states(tags_of(run.labelled), states, usual)
+        if run.labelled:
+            names = share_states((sentence.xpos for sentence in run.labelled), states)
         distinct = sum(map(len, sentences)) if run.arrays else len(word_counts(sentences))
         if distinct < len(names):
             raise InputError(
@@ -136,3 +137,12 @@ class BuildTagger(Form, Words):
         others = torch.randperm(len(data) - count, generator=generator)
         chosen = torch.cat([torch.arange(count), count + others[: int(self.unlabelled * count)]])
         return data.select(chosen)
+
+
+def _on_same_words(old: Analyser, form: Architecture, states: int | None, run: Run) -> Tagger:
+    """An untrained tagger for the run's labels."""
+    names = share_states((sentence.xpos for sentence in run.labelled), states)
+    with isolated(run.setup.seed_for(BUILDING)):
+        model = replace(form, states=len(names)).build()
+    assert isinstance(model, TagModel)
+    return Tagger(model, old.lexicon, names, cutting=old.cutting)

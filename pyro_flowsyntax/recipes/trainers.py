@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from ..analysers.analyser import Analyser
 from ..analysers.inputs import Corpus, as_sentences
 from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.emissions import Fittable, core_of
 from ..text.corpus.punctuation import is_punctuation
-from .form import Form, check_model, continued
-from .labels import with_tags
+from ..text.labels import merged, read_labels
+from .form import Form, check_model, continued, opened, rebuilding
 from .options import checked_options, ignore, names_words
 from .presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
 from .run import A, Run, Stage, configured, settings_of
@@ -22,7 +23,7 @@ from .setup import Setup
 _OF_THE_RUN = {"text", "known", "labelled", "init", "preset", "stages", *settings_of(Setup)}
 _SHARED = "vectors trust_pickle kind dimensions vocabulary states emission layers variance"
 _SHARED += " learn_variance model restarts epochs batch_size learning_rate noise guide optimiser"
-_SHARED += " elbo validate callback pretrained"
+_SHARED += " elbo validate callback pretrained conditional"
 _OF_EPOCHS = {"callback", "learning_rate", "batch_size", "optimiser"}
 _OF_A_START = {"kind", "pretrained", "heads", "start", "word_order"}
 TAGGER_OPTIONS = {*_OF_THE_RUN, *_SHARED.split()}
@@ -78,6 +79,8 @@ def _given(options: Mapping[str, object], allowed: set[str]) -> dict:
 
 
 def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict) -> A:
+    if "labelled" in options:
+        options = _with_labels(kind, options)
     run = _new_run(corpus, options)
     stages = list(options.get("stages", preset))
     if not stages or not all(callable(s) and not isinstance(s, type) for s in stages):
@@ -95,6 +98,8 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
         check_model(model, kind, guided)
     elif guided:
         raise InputError("a `guide` needs the `model`, or the `init`, that it was built for")
+    if run.analyser and run.analyser.labelled and not run.labelled:
+        run.setup.say("going on without labels, which can undo what they taught")
     run = run.through(stages)
     if run.source == "trained" and "restarts" in options:
         ignore("restarts", "a trained model is not started again")
@@ -103,6 +108,28 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
         held_out = analyser.score(options["validate"], split=True)["per_word"]
         run.setup.say(f"finished: held-out log-likelihood {held_out:.3f} per word")
     return analyser.remembered()
+
+
+def _with_labels(kind: type[Analyser], options: dict) -> dict:
+    """Checks the labelled sentences, and adds those that a given model has learned."""
+    options = options | {"labelled": read_labels(options["labelled"], trees=kind is Parser)}
+    for name, wanted in ("init", kind), ("tagger", Tagger):
+        if name in options and not options.keys() & {"model", "guide"}:
+            options[name] = opened(options[name], wanted, name)
+            options["labelled"] = merged(options[name].labelled, options["labelled"])
+    if isinstance(options.get("init"), Parser) and not options.keys() & {"model", "guide"}:
+        options = rebuilding(options)
+    if not options.keys() & {
+        *_OF_EPOCHS,
+        "validate",
+        "explicit",
+        "guide",
+        "elbo",
+        "stages",
+        "preset",
+    }:
+        options.setdefault("epochs", 0)  # `Supervise` does the training.
+    return options
 
 
 def _new_run(corpus: Corpus, options: dict) -> Run:
@@ -128,5 +155,5 @@ def _new_run(corpus: Corpus, options: dict) -> Run:
         arrays=arrays,
         text=as_sentences(options.get("text", []))[0],
         known=options.get("known"),
-        labelled=with_tags(options["labelled"]) if "labelled" in options else (),
+        labelled=options.get("labelled", ()),
     )

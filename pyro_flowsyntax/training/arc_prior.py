@@ -5,10 +5,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
+import pyro
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -82,6 +83,26 @@ class ArcPrior:
             return arcs
 
         return batch
+
+    def learner(self, cues: Cues) -> tuple[ArcNetwork, Callable[[Tensor], Tensor]]:
+        """A copy of the network to train under Pyro, and its `scorer` for these sentences."""
+        network, facts = _network(self.weights).train(), as_facts([*self.stated, *self.assumed])
+
+        @cache
+        def features(sentence: int) -> tuple[Tensor, Tensor]:
+            own = cues.select(torch.tensor([sentence]))
+            return word_features(self.statistics, own)[None], pair_features(self.statistics, own)
+
+        def batch(sentences: Tensor) -> Tensor:
+            pyro.module("arcs", network)
+            size = int(cues.lengths[sentences].max())
+            arcs = torch.zeros(len(sentences), size, size + 1)
+            for row, (words, pairs) in enumerate(map(features, sentences.tolist())):
+                scores = network.arcs(network.encode(words, facts[None].float()), pairs)[0]
+                arcs[row, : len(scores), : len(scores) + 1] = scores.clamp(min=FLOOR)
+            return self.strength * arcs
+
+        return network, batch
 
     def to_state(self) -> State:
         meta = {name: getattr(self, name) for name in ("stated", "assumed", "strength", "beam")}

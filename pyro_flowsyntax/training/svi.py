@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
@@ -33,23 +33,27 @@ class Schedule:
 
 
 class FusedAdam(PyroOptim):
-    """One Adam for all the parameters, where `pyro.optim.Adam` would keep one for each."""
+    """One Adam for all the parameters, where `pyro.optim.Adam` would keep one for each.
 
-    def __init__(self, schedule: Schedule, steps: int, emission: torch.nn.Module) -> None:
+    A parameter has the rate of the last of the `parts` that holds it, or else `rate`. Each rate
+    falls in a straight line, to reach 0 after `steps`.
+    """
+
+    def __init__(self, rate: float, steps: float, parts: Mapping[torch.nn.Module, float]) -> None:
         super().__init__(torch.optim.Adam, {})
-        self.schedule, self.steps, self.step = schedule, steps, 0
-        self.adam = torch.optim.Adam([{"params": []}, {"params": []}], fused=True)
+        self.rates, self.steps, self.step = [rate, *parts.values()], steps, 0
+        self.adam = torch.optim.Adam([{"params": []} for _ in self.rates], fused=True)
         self.seen: set[Tensor] = set()
-        self.emission = set(emission.parameters())
+        self.group: dict[Tensor, int] = {
+            p: number for number, part in enumerate(parts, 1) for p in part.parameters()
+        }
 
     def __call__(self, params: Iterable[Tensor], *args: object, **kwargs: object) -> None:
         for parameter in set(params) - self.seen:
-            self.adam.param_groups[parameter in self.emission]["params"].append(parameter)
+            self.adam.param_groups[self.group.get(parameter, 0)]["params"].append(parameter)
             self.seen.add(parameter)
-        left = 1 - self.step / self.steps if self.schedule.decay else 1
-        shares = 1, self.schedule.emission_rate
-        for group, share in zip(self.adam.param_groups, shares, strict=True):
-            group["lr"] = self.schedule.learning_rate * share * left
+        for group, rate in zip(self.adam.param_groups, self.rates, strict=True):
+            group["lr"] = rate * (1 - self.step / self.steps)
         self.adam.step()
         self.step += 1
 
@@ -76,11 +80,13 @@ class Loop:
         if schedule.noise and data.values.dim() == 2:
             self.noise = schedule.noise * self.data.moments()[1].diagonal().sqrt()
         steps = math.ceil(len(data) / schedule.batch_size) * schedule.epochs
+        rate = schedule.learning_rate
+        rates: dict[torch.nn.Module, float] = {model.emission: rate * schedule.emission_rate}
         usual = TraceEnum_ELBO(max_plate_nesting=1) if schedule.explicit else Trace_ELBO()
         self.svi = SVI(
             model.explicit if schedule.explicit else model,
             no_guide if schedule.guide is None else schedule.guide,
-            schedule.optimiser or FusedAdam(schedule, steps, model.emission),
+            schedule.optimiser or FusedAdam(rate, steps if schedule.decay else math.inf, rates),
             schedule.elbo or usual,
         )
 

@@ -118,7 +118,9 @@ def test_known_tags_are_kept_in_decoding_and_steer_training(toy, toy_vectors, to
 def test_a_few_partly_labelled_sentences_name_the_tags(toy, toy_vectors, tmp_path):
     partly = [s.with_tags(["_", *s.upos[1:]], "upos") for s in toy[:10]]
     plain = [list(s) for s in toy]
-    tagger = fs.train_tagger(plain, vectors=toy_vectors, labelled=partly + toy[10:30], epochs=2)
+    tagger = fs.train_tagger(
+        plain, vectors=toy_vectors, labelled=partly + toy[10:30], epochs=2, states=16
+    )
     tagger.save(tmp_path / "named.fsx")
     tagged = fs.load(tmp_path / "named.fsx").tag(plain, confidence=True)
     assert fs.evaluate_tags(toy, tagged)["accuracy"] > 93
@@ -128,7 +130,7 @@ def test_a_few_partly_labelled_sentences_name_the_tags(toy, toy_vectors, tmp_pat
     marginals = tagger.posterior(plain[:1]).tag_marginals[0, 0]
     owned = marginals[[name == tagged.tags[0][0] for name in tagger.names]].sum()
     written = tagged[0].to_conllu().split("Confidence=")[1][:5]
-    assert float(written) == pytest.approx(float(owned), abs=1e-3)
+    assert float(written) == pytest.approx(float(tagger.calibration["tags"](owned)), abs=1e-3)
 
 
 def test_decomposed_accents_give_the_same_model(toy):
@@ -268,7 +270,8 @@ def test_mistaken_arguments_are_refused_by_name(toy, toy_tagger):
         (toy, {"model": hmm(fs.GaussianEmission(2, 4))}, "fewer states"),
         (toy, {"model": hmm(fs.GaussianEmission(4, 4))}, "more states"),
         (toy, {"model": hmm(fs.GaussianEmission(3, 4)), "dimensions": 5}, "takes 4 dimensions"),
-        (toy, {"init": toy_tagger, "labelled": toy}, "cannot name"),
+        (toy, {"conditional": 0.5}, "there are none"),
+        (toy, {"conditional": 2, "labelled": toy}, "between 0 and 1"),
     ]:
         with pytest.raises(fs.InputError, match=message):
             fs.train_tagger(corpus, **options)

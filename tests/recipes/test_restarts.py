@@ -67,7 +67,7 @@ def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsy
 
 
 def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vectors, monkeypatch):
-    before = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:-1], **TOY)
+    before = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:3], **TOY)
     seen = watch_starts(monkeypatch, {})
     after = fs.train_tagger(toy, vectors=toy_vectors, **TOY)
     assert after.history.keys() - before.history.keys() == {"refit"}
@@ -85,7 +85,7 @@ def test_no_refit_without_a_trained_flow_or_over_a_learned_variance(toy, toy_vec
 
 
 def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, capsys):
-    expected = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:-1], **TOY)
+    expected = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:3], **TOY)
     refits = range(TOY["restarts"] + 1, 2 * TOY["restarts"] + 1)
     watch_starts(monkeypatch, dict.fromkeys(refits, fs.TrainingError("most states merged")))
     tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})

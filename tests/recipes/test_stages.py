@@ -22,7 +22,7 @@ def test_a_list_of_stages_trains_what_the_options_do(toy, toy_vectors, toy_tagge
 
 
 def test_a_recipe_can_be_cut_and_extended(toy, toy_vectors):
-    build, start, svi, _ = stages.TAGGER
+    build, start, svi, *_ = stages.TAGGER
 
     def forget_the_chain(run):
         run.analyser.model.prior.transition.data.zero_()

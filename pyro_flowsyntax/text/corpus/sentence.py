@@ -131,7 +131,7 @@ class Sentence(Sequence[str]):
         self,
         heads: Sequence[int | None],
         relations: Sequence[str | None] | None = None,
-        confidence: Sequence[float] | None = None,
+        confidence: Sequence[float | None] | None = None,
     ) -> "Sentence":
         """A copy with these heads, each `confidence` in MISC, and no enhanced graph.
 
