@@ -21,7 +21,6 @@ TRAIN, DEV = "en_ewt-ud-train.conllu", "en_ewt-ud-dev.conllu"
 SETTINGS = {
     "wsj": ([WSJ], [EXTRA]),
     "ewt": ([TRAIN, DEV], []),
-    "ewt-train": ([TRAIN], []),
 }
 # The suite, with each language's word order where two thirds of its arcs agree.
 _FINAL = "object-verb,postpositions,adjective-noun,genitive-noun"

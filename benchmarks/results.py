@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpora
+import curve
 import joblib
 import numpy as np
 from tables import TABLES, Row
@@ -20,11 +21,13 @@ from threadpoolctl import threadpool_limits
 from pyro_flowsyntax.files import atomic_write
 
 PAGE = Path(__file__).parent.parent / "docs/results.md"
-HEADINGS = {"wsj": "WSJ sample", "ewt": "EWT", "ewt-train": "EWT dev, unseen"}
+HEADINGS = {"wsj": "WSJ sample", "ewt": "EWT"}
 
 
 def result_file(table: str, row: Row, setting: str, seed: int) -> Path:
-    name = re.sub(r"\W+", "-", f"{table} {row.label} {setting} {seed}", flags=re.ASCII)
+    name = re.sub(
+        r"\W+", "-", f"{TABLES[table].runs or table} {row.label} {setting} {seed}", flags=re.ASCII
+    )
     return corpora.CACHE / "results" / f"{name}.json"
 
 
@@ -69,7 +72,7 @@ def cell(table: str, row: Row, *settings: str) -> str:
 
 
 def by_language(name: str) -> Iterator[list[str]]:
-    _, settings, rows, _ = TABLES[name]
+    _, settings, rows, *_ = TABLES[name]
     yield ["", *(row.label for row in rows)]
     for setting in settings:
         yield [corpora.SUITE[setting][0], *(cell(name, row, setting) for row in rows)]
@@ -79,15 +82,16 @@ def by_language(name: str) -> Iterator[list[str]]:
         "" if first is None or s is None else f"{(s.mean(1) - first.mean(1))[:, 0].min():+.1f}"
         for s in others
     )
-    yield [f"worst language, against {rows[0].label}", "", *margins]
+    if TABLES[name].margins:
+        yield [f"worst language, against {rows[0].label}", "", *margins]
     yield ["seeds", *(str(len(row.seeds)) for row in rows)]
 
 
 def by_row(name: str) -> Iterator[list[str]]:
-    _, settings, rows, _ = TABLES[name]
+    _, settings, rows, *_ = TABLES[name]
     groups = [[s] for s in settings] if settings[0] in HEADINGS else [settings]
     published = any(row.published for row in rows)
-    headings = (HEADINGS.get(group[0], "suite mean") for group in groups)
+    headings = (HEADINGS.get(group[0], f"mean of {len(group)} languages") for group in groups)
     yield ["", *headings, *["published"] * published, "seeds"]
     for row in rows:
         cells = (cell(name, row, *group) for group in groups)
@@ -124,6 +128,11 @@ def main() -> None:
         text = before + mark + markdown(name, old) + end + after if mark else text
     with atomic_write(PAGE) as file:
         file.write(text.encode())
+    points = {
+        row.label: scores_of("curve", row, TABLES["curve"].settings) for row in TABLES["curve"].rows
+    }
+    if all(scores is not None for scores in points.values()):
+        curve.draw(points, PAGE.parent / "images/curve.png")
 
 
 if __name__ == "__main__":

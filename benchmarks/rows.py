@@ -1,6 +1,5 @@
 """The experiments behind docs/results.md. Each takes a setting and a seed, and gives scores."""
 
-import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,7 +9,6 @@ from typing import Any
 
 import corpora
 import numpy as np
-from nltk.tag import PerceptronTagger
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.recipes.run import configured
@@ -18,7 +16,6 @@ from pyro_flowsyntax.stages import PARSER, TAGGER
 from pyro_flowsyntax.text.vectors.folding import normalise, word_counts
 from pyro_flowsyntax.text.vectors.lexicon import Lexicon
 from pyro_flowsyntax.text.vectors.training import DEFAULT_RECIPE
-from pyro_flowsyntax.training.svi import Schedule
 
 Scores = dict[str, float]
 Experiment = Callable[[str, int], Scores]
@@ -52,8 +49,9 @@ def tag(
         seconds = time.process_time() - began
         if usual:
             tagger.save(corpora.CACHE / f"{setting}{encoder}-{seed}.fsx")
-        gold = corpora.read(corpora.DEV) if setting == "ewt-train" else corpus
-        scores = fs.evaluate_tags(gold, tagger.tag(gold), "xpos" if setting == "wsj" else "upos")
+        scores = fs.evaluate_tags(
+            corpus, tagger.tag(corpus), "xpos" if setting == "wsj" else "upos"
+        )
         return scores | {"seconds": seconds}
 
     return run
@@ -64,12 +62,6 @@ def default_tagger(setting: str, seed: int, encoder: str) -> fs.Tagger:
     if not path.exists():
         tag(encoder=encoder)(setting, seed)
     return fs.load(path)
-
-
-def random_start(setting: str, seed: int) -> Scores:
-    """SVI alone, from means near the data's, with the paper's variance."""
-    recipe = changed(TAGGER[:3], tempered=False, svi=Schedule(epochs=0, learning_rate=1))
-    return tag(recipe, restarts=1)(setting, seed)
 
 
 def unseen(encoder: str = "") -> Experiment:
@@ -101,7 +93,7 @@ def unseen(encoder: str = "") -> Experiment:
 
 
 def _treebank(setting: str) -> list[fs.Sentence]:
-    return corpora.read(corpora.DEV) if "ewt" in setting else corpora.sentences(setting)[0]
+    return corpora.read(corpora.DEV) if setting == "ewt" else corpora.sentences(setting)[0]
 
 
 def baseline(*names: str) -> Experiment:
@@ -152,41 +144,3 @@ def parse(
         return {group: scores[group]["directed"] for group in scores} | {"seconds": seconds}
 
     return run
-
-
-def _labelled(seed: int) -> tuple[list[fs.Sentence], list[fs.Sentence]]:
-    train = random.Random(seed).sample(
-        corpora.read(corpora.TRAIN), len(corpora.read(corpora.TRAIN))
-    )
-    return train[:200], train[200:]
-
-
-def named_tags(setting: str, seed: int) -> Scores:
-    labelled, rest = _labelled(seed)
-    vectors, dev = corpora.vectors(setting, "combined", seed), corpora.read(corpora.DEV)
-    began = time.process_time()
-    tagger = fs.train_tagger(rest, vectors=vectors, labelled=labelled, seed=seed, progress=False)
-    seconds = time.process_time() - began
-    tagged = tagger.tag(dev, confidence=True)
-    notes = "".join(sentence.to_conllu() for sentence in tagged).split("Confidence=")[1:]
-    confidence = 100 * np.array([float(note[:5]) for note in notes])
-    right = 100 * (np.concatenate([s.upos for s in dev]) == np.concatenate(tagged.tags))
-    bins = np.minimum(confidence // 10, 9).astype(int)
-    return {
-        "accuracy": right.mean(),
-        "confidence": confidence.mean(),
-        "calibration": np.abs(np.bincount(bins, confidence - right)).sum() / len(right),
-        "sure": right[bins == 9].mean(),
-        "unsure": right[bins < 9].mean(),
-        "seconds": seconds,
-    }
-
-
-def perceptron(setting: str, seed: int) -> Scores:
-    def pairs(sentences: list[fs.Sentence]) -> list[list[tuple[str, Any]]]:
-        return [list(zip(s, s.upos, strict=True)) for s in sentences]
-
-    random.seed(seed)  # NLTK shuffles with the global generator.
-    tagger = PerceptronTagger(load=False)
-    tagger.train(pairs(_labelled(seed)[0]))
-    return {"accuracy": 100 * tagger.accuracy(pairs(corpora.read(corpora.DEV)))}

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import labels
 import rows
 from corpora import SEEDS, SUITE
 from rows import changed, parse, tag
@@ -27,6 +28,8 @@ class Table(NamedTuple):
     settings: tuple[str, ...]
     rows: list[Row]
     by_language: bool = False  # a line for each language and a column for each row; else the mean
+    margins: bool = True  # with each column's worst language against the first column
+    runs: str = ""  # the table whose runs it shares
 
 
 ONCE = SEEDS[:1]
@@ -43,6 +46,20 @@ ORDERED = {
 
 def _seeds(label: str) -> tuple[int, ...]:
     return ONCE if "XLM-R" in label else SEEDS
+
+
+# Learning from labels was tuned on seed 3, and on other sentences of the dev files.
+LATE, LABELLED = (4, 5, 6), ("upos", "trees")
+FOUR, SIZES = ("ko", "tr", "de", "ru"), (10, 50, 100, 200, 400)
+
+
+def _ours(count: int, encoder: str = "") -> Row:
+    label = f"ours, {count}" + f" and {ENCODED[encoder]}" * bool(encoder)
+    return Row(label, labels.ours(count, encoder), seeds=LATE)
+
+
+def _udpipe(count: int) -> Row:
+    return Row(f"UDPipe, {count}", labels.udpipe(count), seeds=LATE[:1])
 
 
 TABLES = {
@@ -90,11 +107,8 @@ TABLES = {
         [
             Row("**flow, 4 layers (default)**", tag(), "79.5 / 73.0"),
             Row("Gaussian HMM", tag(**GAUSSIAN), "75.4 / 68.5"),
-            Row("flow, with mBERT", tag(encoder="mbert")),
-            Row("Gaussian, with mBERT", tag(encoder="mbert", **GAUSSIAN)),
-            Row("flow, 8 layers", tag(layers=8), "80.8 / 74.1"),
-            Row("flow, 16 layers", tag(layers=16), "73.2 / 70.5"),
-            Row("flow, random start", rows.random_start, "78.2 / 71.2"),
+            Row("flow, with mBERT", tag(encoder="mbert"), seeds=ONCE),
+            Row("Gaussian, with mBERT", tag(encoder="mbert", **GAUSSIAN), seeds=ONCE),
             Row("fastText, Gaussian", tag(kind="fasttext", **GAUSSIAN), seeds=EARLY),
             Row("fastText, flow", tag(kind="fasttext"), seeds=EARLY),
             Row("skip-gram, flow", tag(kind="skipgram"), "79.5 / 73.0", EARLY),
@@ -117,9 +131,7 @@ TABLES = {
             Row("**flow, 4 layers**", parse(ROLES), "58.4 / 46.2"),
             Row("DMV on induced tags", parse(ROLES, emission="discrete"), "49.6 / 35.8"),
             Row("Gaussian DMV", parse(ROLES, **GAUSSIAN), "55.4 / 43.1"),
-            Row("flow, with mBERT", parse(ROLES, encoder="mbert")),
-            Row("flow, 8 layers", parse(ROLES, layers=8), "60.2 / 47.9"),
-            Row("flow, 16 layers", parse(ROLES, layers=16), "54.1 / 43.9"),
+            Row("flow, with mBERT", parse(ROLES, encoder="mbert"), seeds=ONCE),
             Row("DMV on gold tags", parse(gold_tags="xpos"), "55.1 / 39.7", ONCE),
             Row(
                 "`--preset paper`, default tagger", parse(PAPER_PARSER, rows.viterbi), "60.2 / 47.9"
@@ -132,14 +144,50 @@ TABLES = {
         [
             Row("**flow (default)**", parse()),
             Row("Gaussian DMV", parse(**GAUSSIAN)),
-            Row("flow, with mBERT", parse(encoder="mbert")),
+            Row("flow, with mBERT", parse(encoder="mbert"), seeds=ONCE),
         ],
     ),
-    "unseen-tags": Table(TAGS, ("ewt-train",), [Row("tagger", tag())]),
-    "unseen-trees": Table(TREES, ("ewt-train",), [Row("parser", parse())]),
-    "named": Table(
-        ("accuracy", "confidence", "calibration", "sure", "unsure"),
-        ("ewt-train",),
-        [Row("`--labelled`", rows.named_tags), Row("NLTK's perceptron", rows.perceptron)],
+    "labels": Table(
+        LABELLED,
+        LANGUAGES,
+        [_udpipe(10), _ours(10), _udpipe(50), _ours(50), _ours(50, "mbert")],
+        by_language=True,
+        margins=False,
+    ),
+    "labels-relations": Table(
+        ("labelled", "tag_error", "head_error"),
+        LANGUAGES,
+        [_udpipe(10), _ours(10), _udpipe(50), _ours(50), _ours(50, "mbert")],
+        runs="labels",
+    ),
+    "labels-parts": Table(
+        LABELLED,
+        FOUR,
+        [
+            _ours(50),
+            Row("no unlabelled text", labels.ours(50, text=False), seeds=LATE[:1]),
+            Row("no flow", labels.ours(50, flow=False), seeds=LATE[:1]),
+            Row("`--conditional 0.9`", labels.ours(50, conditional=0.9), seeds=LATE[:1]),
+            Row("`--conditional 0`", labels.ours(50, conditional=0), seeds=LATE[:1]),
+            Row("`--start roles`", labels.ours(50, start="roles"), seeds=LATE[:1]),
+        ],
+        runs="labels",
+    ),
+    "curve": Table(
+        LABELLED,
+        FOUR,
+        [
+            *(_ours(count)._replace(seeds=LATE[:1]) for count in (0, *SIZES)),
+            *map(_udpipe, SIZES),
+        ],
+        runs="labels",
+    ),
+    "suggest": Table(
+        LABELLED,
+        FOUR,
+        [
+            Row(name, labels.suggested(name == "`suggest`"), seeds=LATE)
+            for name in ("random", "`suggest`")
+        ],
     ),
 }
