@@ -98,8 +98,10 @@ def udpipe(count: int) -> Experiment:
 
     def run(setting: str, seed: int) -> Scores:
         reader, sentences = peer.InputFormat.newConlluInputFormat(), peer.Sentences()
-        reader.setText("".join(sentence.to_conllu() for sentence in _labelled(setting, count)))
-        while reader.nextSentence(sentence := peer.Sentence()):
+        for own in _labelled(setting, count):  # Lemmas and features would cost it points of UPOS.
+            bare = fs.Sentence(own).with_tags(own.upos, "upos").with_heads(own.heads, own.relations)
+            reader.setText(bare.to_conllu())
+            reader.nextSentence(sentence := peer.Sentence())
             sentences.push_back(sentence)
         settings = "none", peer.Trainer.DEFAULT, "iterations=20"
         trained = peer.Trainer.train("morphodita_parsito", sentences, peer.Sentences(), *settings)

@@ -35,17 +35,12 @@ class Table(NamedTuple):
 ONCE = SEEDS[:1]
 GAUSSIAN = {"emission": "gaussian"}
 ROLES = changed(PARSER, start="roles")
-ENCODED = {"": "defaults", "mbert": "mBERT", "xlmr": "XLM-R"}
+ENCODED = {"": "defaults", "mbert": "mBERT"}
 ORDERED = {
     "defaults": {},
     "word order": {"facts": True},
     "and mBERT": {"facts": True, "encoder": "mbert"},
-    "and XLM-R": {"facts": True, "encoder": "xlmr"},
 }
-
-
-def _seeds(label: str) -> tuple[int, ...]:
-    return ONCE if "XLM-R" in label else SEEDS
 
 
 # Learning from labels was tuned on seed 3, and on other sentences of the dev files.
@@ -66,7 +61,7 @@ TABLES = {
     "suite-tags": Table(
         TAGS,
         LANGUAGES,
-        [Row(name, tag(encoder=key), seeds=_seeds(name)) for key, name in ENCODED.items()],
+        [Row(name, tag(encoder=key)) for key, name in ENCODED.items()],
         by_language=True,
     ),
     "suite-trees": Table(
@@ -75,20 +70,20 @@ TABLES = {
         [
             Row("baseline", rows.baseline("next_word", "previous_word"), seeds=ONCE),
             Row("no treebank", parse(ROLES)),
-            *(Row(name, parse(**own), seeds=_seeds(name)) for name, own in ORDERED.items()),
+            *(Row(name, parse(**own)) for name, own in ORDERED.items()),
         ],
         by_language=True,
     ),
     "suite-gaussian": Table(
         TAGS,
         LANGUAGES,
-        [Row(n, tag(encoder=key, **GAUSSIAN), seeds=_seeds(n)) for key, n in ENCODED.items()],
+        [Row(n, tag(encoder=key, **GAUSSIAN)) for key, n in ENCODED.items()],
     ),
     "suite-shares": Table(
         ("all",),
         LANGUAGES,
         [
-            Row(f"{name}: {part}", parse(**own, **change), seeds=_seeds(name))
+            Row(f"{name}: {part}", parse(**own, **change))
             for name, own in ORDERED.items()
             for part, change in [
                 ("the prior alone", {"decode": rows.prior_alone, "emission": "discrete"}),
@@ -99,7 +94,19 @@ TABLES = {
     "suite-unseen": Table(
         ("own", "guessed"),
         LANGUAGES,
-        [Row(name, rows.unseen(key), seeds=_seeds(name)) for key, name in ENCODED.items()],
+        [Row(name, rows.unseen(key)) for key, name in ENCODED.items()],
+    ),
+    "suite-xlmr": Table(
+        (*TAGS, "all"),
+        ("ko", "tr", "ug", "de", "ru"),
+        [
+            Row("tags, flow", tag(encoder="xlmr"), seeds=ONCE),
+            Row("tags, Gaussian", tag(encoder="xlmr", **GAUSSIAN), seeds=ONCE),
+            Row("trees, flow", parse(facts=True, encoder="xlmr"), seeds=ONCE),
+            Row("trees, Gaussian", parse(facts=True, encoder="xlmr", **GAUSSIAN), seeds=ONCE),
+        ],
+        by_language=True,
+        margins=False,
     ),
     "tagging": Table(
         TAGS,
@@ -175,7 +182,7 @@ TABLES = {
     ),
     "curve": Table(
         LABELLED,
-        FOUR,
+        ("tr", "de"),
         [
             *(_ours(count)._replace(seeds=LATE[:1]) for count in (0, *SIZES)),
             *map(_udpipe, SIZES),
