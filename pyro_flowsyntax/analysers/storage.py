@@ -49,7 +49,11 @@ def load(
         raise InputError(f"cannot load {path}: {error}") from error
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged, or is not a tagger or a parser") from error
-    if device:
-        for part in filter(None, (analyser, getattr(analyser, "tagger", None))):
+    for part in filter(None, (analyser, getattr(analyser, "tagger", None))):
+        # Only now can the parameters of a user's own model be told from its buffers.
+        for name, weights in part.model.named_parameters():
+            if not (weights < torch.inf).all():
+                raise InputError(f"{path} is damaged: the weights {name} hold NaN or infinity")
+        if device:
             part.model.to(target)
     return analyser
