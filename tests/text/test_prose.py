@@ -132,9 +132,11 @@ def test_a_language_is_a_code():
         Cutting(rules=3)
 
 
-def test_long_runs_are_cut_but_a_heap_of_accents_is_refused():
+def test_long_runs_are_cut_up_to_the_limits():
     for letter in "aア":
         assert "".join(cut(letter * 50_000)[0]) == letter * 50_000
+    with pytest.raises(InputError, match="text:1: a sentence runs on for over 500,000"):
+        cut("a" * 500_001)
     with pytest.raises(InputError, match="text:2: a letter has over 1,000 combining marks"):
         cut("Fine.\na" + "\u0301\u0323" * 501)
 

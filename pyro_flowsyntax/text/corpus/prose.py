@@ -16,6 +16,7 @@ from .word_breaks import UNSPACED, word_spans
 
 _WIDEST_WRAP = 200
 _ENDS_SENTENCE = regex.compile(r"""\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")
+_LONGEST = 500_000  # characters in a sentence: NLTK's patterns give up after some seconds
 _MOST_MARKS = 1000  # on one letter: composing them takes quadratic time
 _MARKS = regex.compile(r"\p{M}{30,}+")
 _UNSPACED_PAIR = regex.compile(rf"(?V1)[{UNSPACED}\u3001-\u303f\uff01-\uff1f]{{2}}")
@@ -32,10 +33,15 @@ def read_prose(
         text, line_ends = "".join(pieces), list(itertools.accumulate(map(len, pieces)))
         composed, offsets = _compose(text)
         for start, end in sentence_spans(composed, cutting.language):
+            number, _ = paragraph[bisect_right(line_ends, offsets[start])]
+            if end - start > _LONGEST:
+                raise InputError(
+                    f"{name}:{number}: a sentence runs on for over {_LONGEST:,} characters; "
+                    "break it into lines, or read tokenised text with `format='text'`"
+                )
             spans = word_spans(composed[start:end], cutting)
             words = [text[offsets[start + i] : offsets[start + j]] for i, j in spans]
             if words := [word for word in words if word]:
-                number, _ = paragraph[bisect_right(line_ends, offsets[start])]
                 original = text[offsets[start] : offsets[end]]
                 yield from_prose(words, original, next(ids), f"{name}:{number}", cutting)
 
