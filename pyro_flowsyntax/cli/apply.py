@@ -71,7 +71,6 @@ def _open(
 
 @reads_corpora
 def tag(
-    reader: Reader,
     model: Model,
     inputs: Inputs,
     output: Output = None,
@@ -79,6 +78,8 @@ def tag(
     best: Best = None,
     split: Split = False,
     device: Device = None,
+    *,
+    reader: Reader,
 ) -> None:
     """Tag text and write CoNLL-U, with each word's class in XPOS."""
     loaded = _open(model, inputs, output, device)
@@ -94,7 +95,6 @@ def tag(
 
 @reads_corpora
 def parse(
-    reader: Reader,
     model: Model,
     inputs: Inputs,
     output: Output = None,
@@ -102,6 +102,8 @@ def parse(
     best: Best = None,
     split: Split = False,
     device: Device = None,
+    *,
+    reader: Reader,
 ) -> None:
     """Parse text and write CoNLL-U, with XPOS, HEAD and DEPREL filled."""
     parser = _open(model, inputs, output, device)
@@ -116,12 +118,13 @@ def parse(
 
 @reads_corpora
 def score(
-    reader: Reader,
     model: Model,
     inputs: Inputs,
     as_json: AsJson = False,
     split: Split = False,
     device: Device = None,
+    *,
+    reader: Reader,
 ) -> None:
     """The log-likelihood of text, in nats: of each sentence, per sentence and per word."""
     analyser = _open(model, inputs, None, device)

@@ -26,11 +26,12 @@ def _read(gold: str, predicted: str, reader: Reader) -> tuple[list, list]:
 
 @reads_corpora
 def tags(
-    reader: Reader,
     gold: Gold,
     predicted: Predicted,
     column: Column = None,
     as_json: AsJson = False,
+    *,
+    reader: Reader,
 ) -> None:
     """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
     from ..text.metrics import TAG_SCORES, evaluate_tags
@@ -47,11 +48,12 @@ def tags(
 
 @reads_corpora
 def trees(
-    reader: Reader,
     gold: Gold,
     predicted: Predicted,
     skip_single_words: SkipSingle = False,
     as_json: AsJson = False,
+    *,
+    reader: Reader,
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
     from ..text.metrics import TREE_SCORES, evaluate_trees

@@ -38,7 +38,6 @@ def demo(seed: Seed = 0) -> None:
 
 @reads_corpora
 def vectors(
-    reader: Reader,
     corpus: Corpora,
     output: Output,
     kind: Kind = None,
@@ -46,6 +45,8 @@ def vectors(
     pretrained: Pretrained = None,
     trust_pickle: TrustPickle = False,
     seed: Seed = 0,
+    *,
+    reader: Reader,
 ) -> None:
     """Train word vectors and write them in word2vec format (binary, if FILE ends in .bin)."""
     for name, value in {"kind": kind, "dimensions": dimensions, "seed": seed}.items():
@@ -72,11 +73,12 @@ def vectors(
 
 @reads_corpora
 def report(
-    reader: Reader,
     model: Model,
     corpus: Corpora,
     output: Output,
     split: Split = False,
+    *,
+    reader: Reader,
 ) -> None:
     """Write one self-contained HTML page on what a model has learned."""
     if output == "-":

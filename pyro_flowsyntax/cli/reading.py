@@ -81,9 +81,9 @@ def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options of `Reader`, in the place of its `reader` argument."""
 
     @wraps(command)
-    def with_options(**given: Any) -> None:
-        reader = Reader(**{field.name: given.pop(field.name) for field in fields(Reader)})
-        command(reader=reader, **given)
+    def with_options(*arguments: Any, **given: Any) -> None:
+        reader = Reader(**{f.name: given.pop(f.name, f.default) for f in fields(Reader)})
+        command(*arguments, reader=reader, **given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
     every = [*own, *inspect.signature(Reader).parameters.values()]
