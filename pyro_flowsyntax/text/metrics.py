@@ -24,11 +24,11 @@ TAG_SCORES = {
 }
 TREE_SCORES = {
     "directed": "directed",
+    "labelled": "labelled",
     "undirected": "undirected",
     "next_word": "baseline: next word",
     "previous_word": "baseline: previous word",
 }
-_TREE_SCORES = [*TREE_SCORES, "labelled"]
 
 
 def evaluate_tags(
@@ -101,7 +101,7 @@ def evaluate_trees(
     if _keeps_gold_trees(gold, predicted):
         _warn_of_copy("head", "tagging keeps its input's heads, and only parsing predicts them")
     labelled = not any(_PLACEHOLDERS.issuperset(_values(c, "relations")) for c in (gold, predicted))
-    scores = [score for score in _TREE_SCORES if labelled or score != "labelled"]
+    scores = [score for score in TREE_SCORES if labelled or score != "labelled"]
     unscored = _punctuation_tags(gold)
     totals: dict[str, Counter[str]] = {"up_to_10": Counter(), "all": Counter()}
     for answer, guess in zip(gold, predicted, strict=True):

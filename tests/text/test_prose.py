@@ -84,6 +84,8 @@ def cut(text, language=None, rules=2):
         (None, "If x < 3|, stop|. ¶Otherwise go on|. ¶If y >= 4|, wait|. ¶If z > 5|, run|."),
         (None, 'A 5|" nail (|or so|. ¶It held -- just|. ¶`|Yes|. ¶No -- never|.'),
         (None, "J. K. Ito ran|. ¶20 came|.|[|1|] ¶Wait|... what|? ¶1. Go|."),
+        (None, 'He said " no ! " . ¶We left .'),
+        ("de", "Er kam aus Berlin|. ¶August blieb|."),
         (None, "i went home|. ¶then i slept|."),
         (None, "Stigao je 16. lipnja|. ¶Platio je 5 tis. kuna|."),
         (None, "L'|homme qu’|elle aime n'|y va pas jusqu'|à l'|Élysée aujourd'hui|."),

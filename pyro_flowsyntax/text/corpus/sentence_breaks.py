@@ -21,7 +21,7 @@ _END = regex.compile(
 _UNSPACED = regex.compile(f"(?V1){UNSPACED}")
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*(?:[&'’-]\w)?")  # The T of AT&T is no initial.
 _WORD_AFTER = regex.compile(r"\W*+(\w*)")
-_GOES_ON = regex.compile(r"[;:،、，。]|,(?!,)")  # Two commas are a Dutch quote.
+_GOES_ON = regex.compile(r"""[;:،、，。]|,(?!,)|" [.,](?!\.)""")  # Two commas are a Dutch quote.
 _REACH = 40  # characters on either side
 # Whose abbreviations to expect, by script; otherwise English's.
 _LANGUAGES = {"Devanagari": "hi", "Cyrillic": "ru", "Greek": "el", "Arabic": "ar", "Armenian": "hy"}
@@ -91,4 +91,5 @@ def _abbreviates(word: str, after: str, opening: str, goes_on: bool, language: s
     script = _SCRIPT.match(word)
     language = language or (script and script.lastgroup) or "en"
     word = regex.sub(r"[&'’-]", "x", word)
-    return bool(word) and len(sentencex.segment(language, f"x {word}. {after or 'X'}")) == 1
+    after = after if after and len(last) < 5 else "X"  # Or it takes "Berlin. August" for a date.
+    return bool(word) and len(sentencex.segment(language, f"x {word}. {after}")) == 1
