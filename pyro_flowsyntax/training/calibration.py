@@ -10,6 +10,8 @@ from .data import Dataset
 
 _SUREST = 1e-5  # float32 cannot tell probabilities apart that are much nearer to 1
 _CAUTION = 2.0  # the precision of a Gaussian prior around no change
+# A fold's model has seen fewer labels than the final one, and overrates itself more.
+_SHARE = 0.7  # of its correction
 
 
 class Calibration(NamedTuple):
@@ -53,12 +55,9 @@ class Answers:
         self._folds["heads"].append(torch.stack([chances, heads == known], 1)[known >= 0])
 
     def calibration(self) -> dict[str, Calibration]:
-        """A fold's model saw only a share of the labels, and so overrates itself more than the
-        final one does. The correction is cut to that share."""
         lines = {}
         for name, folds in self._folds.items():
             if sum(len(fold) > 0 for fold in folds) > 1:
                 slope, shift = Calibration.fit(*torch.cat(folds).T)
-                share = 1 - 1 / len(folds)
-                lines[name] = Calibration(slope**share, shift * share)
+                lines[name] = Calibration(slope**_SHARE, shift * _SHARE)
         return lines
