@@ -100,7 +100,8 @@ def baseline(*names: str) -> Experiment:
     """The best of these."""
 
     def run(setting: str, seed: int) -> Scores:
-        scores = fs.evaluate_trees(_treebank(setting), _treebank(setting))
+        flat = [s.with_heads([0] * len(s)) for s in _treebank(setting)]  # Any heads will do.
+        scores = fs.evaluate_trees(_treebank(setting), flat)
         return {group: max(scores[group][name] for name in names) for group in scores}
 
     return run

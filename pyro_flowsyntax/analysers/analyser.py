@@ -81,6 +81,11 @@ class Analyser(Generic[P]):
         """The names that are written, and that known tags go by."""
         return self.names
 
+    @property
+    def uncalibrated(self) -> list[str]:
+        """Those of its answers, "tags" and "heads", whose confidence has not been calibrated."""
+        return ["tags"] * ("tags" not in self.calibration)
+
     def encode(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> Batch:
         """The sentences as `(x, lengths, allowed)`, the arguments of `model`."""
         data = self.encoded(*as_sentences(sentences, vectors), known).data
@@ -175,7 +180,7 @@ class Analyser(Generic[P]):
         doubts = (1 - self._chances(pool)).nansum(1).tolist() if pool else []
         return self._for_correction([pool[number] for number in most_useful(pool, doubts, n)])
 
-    def with_names(self, names: Mapping[str | int, str]) -> Self:
+    def with_names(self, names: Mapping[str, str] | Mapping[int, str]) -> Self:
         """A copy with new names for the classes that have these. Some may share one."""
         given, old = {str(key): name for key, name in names.items()}, self.tag_names
         for key, name in given.items():

@@ -77,6 +77,13 @@ class Parser(Analyser[TreePosterior]):
         """The facts that it was given, and then those that it assumed."""
         return [*self.arc_prior.stated, *self.arc_prior.assumed] if self.arc_prior else []
 
+    @property
+    def uncalibrated(self) -> list[str]:
+        tags = super().uncalibrated
+        if self.reads_tags or self.tagger is None:
+            tags = self.tagger.uncalibrated if self.tagger else []
+        return tags + ["heads"] * ("heads" not in self.calibration)
+
     def parse(
         self,
         sentences: Corpus,
@@ -159,7 +166,7 @@ class Parser(Analyser[TreePosterior]):
         z[:, 1] = join_pieces(z[:, 1], pieces, data)
         return z, found[:, 2:]
 
-    def with_names(self, names: Mapping[str | int, str]) -> Self:
+    def with_names(self, names: Mapping[str, str] | Mapping[int, str]) -> Self:
         if self.tagger is None:
             raise InputError("a parser on a file's own tags has no classes to name")
         named = super().with_names(names)

@@ -13,7 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError, TrainingError, wording
-from . import apply, evaluate, other, train
+from . import apply, evaluate, labelling, other, train
 
 _WINDOWS = os.name == "nt"
 
@@ -49,6 +49,8 @@ app.command()(other.vectors)
 app.command()(apply.tag)
 app.command()(apply.parse)
 app.command()(apply.score)
+app.command()(labelling.suggest)
+app.command()(labelling.name)
 app.command()(other.report)
 _group("train", "Train a tagger or a parser.", train.Tagger, train.Parser)
 _group("evaluate", "Score against a treebank.", evaluate.tags, evaluate.trees)

@@ -1,6 +1,7 @@
 """`flowsyntax tag`, `parse` and `score`, which stream their input."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -24,7 +25,10 @@ Output = Annotated[
     str | None, option("Write here, not to standard output.", "--output", "-o", metavar="FILE")
 ]
 Confidence = Annotated[
-    bool, option("Write each tag's posterior probability to MISC.", "--confidence")
+    bool, option("Write the chance that each answer is right to MISC.", "--confidence")
+]
+KeepLabels = Annotated[
+    bool, option("Hold fixed the labels that the input has, and fill in the rest.", "--keep-labels")
 ]
 Viterbi = Annotated[
     bool, option("The most probable tree, not the one of minimum risk.", "--viterbi")
@@ -45,7 +49,7 @@ def _chunks(sentences: Iterable["Sentence"], copies: int = 1) -> Iterator[list["
     yield chunk
 
 
-def _write(analysed: Iterable[Iterable], inputs: list[str], output: str | None) -> None:
+def write(analysed: Iterable[Iterable], inputs: list[str], output: str | None) -> None:
     from ..text.corpus.tables import OUTPUT_MARK
     from ..text.corpus.writing import conllu_blocks, write_blocks
 
@@ -60,7 +64,16 @@ def _best(analyser: "Tagger | Parser", k: int, **others: bool) -> Callable[[list
     return lambda chunk: chain.from_iterable(analyser.top_k(chunk, k))
 
 
-def _open(
+def say_if_uncalibrated(analyser: "Tagger | Parser") -> None:
+    if analyser.uncalibrated:
+        warnings.warn(
+            f"the confidence of the {' and '.join(analyser.uncalibrated)} is uncalibrated, and "
+            "far too high; training with two or more `labelled` sentences calibrates it",
+            stacklevel=2,
+        )
+
+
+def open_model(
     model: str, inputs: list[str], output: str | None, device: str | None
 ) -> "Tagger | Parser":
     check_paths([model, *inputs], output)
@@ -78,19 +91,23 @@ def tag(
     best: Best = None,
     split: Split = False,
     device: Device = None,
+    keep_labels: KeepLabels = False,
     *,
     reader: Reader,
 ) -> None:
     """Tag text and write CoNLL-U, with each word's class in XPOS."""
-    loaded = _open(model, inputs, output, device)
+    loaded = open_model(model, inputs, output, device)
     tagger: Tagger | None = getattr(loaded, "tagger", loaded)  # type: ignore[arg-type]
     if tagger is None:
         raise InputError(f"{model} is a parser on a file's own tags, so it cannot tag")
-    analyse: Callable = partial(tagger.tag, confidence=confidence, split=split)
+    own: dict = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
+    analyse: Callable = partial(tagger.tag, **own)
     if best is not None:
-        analyse = _best(tagger, best, confidence=confidence, split=split)
+        analyse = _best(tagger, best, **own)
+    if confidence:
+        say_if_uncalibrated(tagger)
     chunks = _chunks(reader.read(inputs, loaded.cutting), best or 1)
-    _write(map(analyse, chunks), inputs, output)
+    write(map(analyse, chunks), inputs, output)
 
 
 @reads_corpora
@@ -102,18 +119,23 @@ def parse(
     best: Best = None,
     split: Split = False,
     device: Device = None,
+    confidence: Confidence = False,
+    keep_labels: KeepLabels = False,
     *,
     reader: Reader,
 ) -> None:
     """Parse text and write CoNLL-U, with XPOS, HEAD and DEPREL filled."""
-    parser = _open(model, inputs, output, device)
+    parser = open_model(model, inputs, output, device)
     if not hasattr(parser, "parse"):
         raise InputError(f"{model} is a tagger; `train parser --tagger` makes a parser from it")
-    analyse: Callable = partial(parser.parse, minimum_risk=not viterbi, split=split)
+    own: dict = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
+    analyse: Callable = partial(parser.parse, minimum_risk=not viterbi, **own)
     if best is not None:
-        analyse = _best(parser, best, split=split)
+        analyse = _best(parser, best, **own)
+    if confidence:
+        say_if_uncalibrated(parser)
     chunks = _chunks(reader.read(inputs, parser.cutting), best or 1)
-    _write(map(analyse, chunks), inputs, output)
+    write(map(analyse, chunks), inputs, output)
 
 
 @reads_corpora
@@ -127,7 +149,7 @@ def score(
     reader: Reader,
 ) -> None:
     """The log-likelihood of text, in nats: of each sentence, per sentence and per word."""
-    analyser = _open(model, inputs, None, device)
+    analyser = open_model(model, inputs, None, device)
     scores = analyser.score(list(reader.read(inputs, analyser.cutting)), split=split)
     if as_json:
         print(json.dumps(scores))

@@ -65,7 +65,7 @@ def trees(
         return
     groups = scores["up_to_10"], scores["all"]
     print(f"{'':24}{'up to 10':>10}{'all':>10}")
-    for key, label in ({"directed": "", "labelled": "labelled"} | TREE_SCORES).items():
+    for key, label in TREE_SCORES.items():
         if key not in scores["all"]:  # as `labelled`, where there are no relations
             continue
         cells = (f"{g[key]:.1f}" if g["words"] and key in g else "-" for g in groups)

@@ -46,7 +46,10 @@ Restarts = Annotated[
 Preset = Annotated[str, option("default, or paper for the recipe of He et al.", metavar="NAME")]
 Init = Annotated[str | None, option("Go on training this model.", metavar="MODEL")]
 Labelled = Annotated[
-    str | None, option("Tagged sentences, whose tag names are learned.", metavar="FILE")
+    str | None, option("Sentences with tags, heads or relations to learn.", metavar="FILE")
+]
+Conditional = Annotated[
+    float | None, option("With labels, the weight of p(z | x). [default: 1]", metavar="W")
 ]
 Validate = Annotated[
     str | None, option("Held-out sentences, scored after each epoch.", metavar="FILE")
@@ -112,6 +115,7 @@ class _Train:
     preset: Preset = "default"
     init: Init = None
     labelled: Labelled = None
+    conditional: Conditional = None
     validate: Validate = None
     device: Device = None
     jobs: Jobs = 1

@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..models.structured import TreeModel
 from ..text.casing import usually_lower_case
 from ..text.corpus import Sentence
+from ..text.corpus.cutting import Cutting
 from ..text.labels import has_heads, has_tags
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.data import as_observed
@@ -125,7 +126,7 @@ class BuildParser(Form, Words):
         model = self.model or form.new_model(prior, len(names), size, run.setup)
         model = with_digits_for(model, run)
         assert isinstance(model, TreeModel)
-        cutting = tagger.cutting if tagger else run.cutting
+        cutting = run.cutting(tagger.cutting if tagger else Cutting())
         return Parser(model, names=names, reads_tags=reads_tags, cutting=cutting, **parts)
 
     def _with_tagger(self, run: Run, tagger: Tagger | None) -> tuple[Run, Tagger | None]:

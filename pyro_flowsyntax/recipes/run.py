@@ -48,10 +48,11 @@ class Run:
     held_out: Tensor | None = None  # [N] the labelled words' states, from cross-validation
     stopped: bool = False  # by a callback
 
-    @property
-    def cutting(self) -> Cutting:
-        """That of the first sentence that was cut from running text."""
-        return next((s.cutting for s in chain(self.sentences, self.text) if s.cutting), Cutting())
+    def cutting(self, usual: Cutting) -> Cutting:
+        """That of the first sentence that was cut from running text, if any was."""
+        cut = next((s.cutting for s in chain(self.sentences, self.text) if s.cutting), usual)
+        # The vectors of a given model are for the words that its own rules cut.
+        return Cutting(cut.language or usual.language, min(cut.rules, usual.rules))
 
     def built(self, kind: type[A]) -> tuple[A, Dataset]:
         """The tagger or parser so far, and its training data."""

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..models.architecture import Architecture
 from ..models.structured import TagModel
 from ..text.corpus import Sentence
+from ..text.corpus.cutting import Cutting
 from ..text.vectors.folding import word_counts
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
@@ -107,7 +108,7 @@ class BuildTagger(Form, Words):
         model = self.model or self.new_model("markov", len(names), size, run.setup)
         model = with_digits_for(model, run)
         assert isinstance(model, TagModel)
-        return Tagger(model, lexicon, names, dimensions=dimensions, cutting=run.cutting)
+        return Tagger(model, lexicon, names, dimensions=dimensions, cutting=run.cutting(Cutting()))
 
     def _lexicon(
         self, run: Run, sentences: list[Sentence], shape: Shape | None
@@ -145,4 +146,4 @@ def _on_same_words(old: Analyser, form: Architecture, states: int | None, run: R
     with isolated(run.setup.seed_for(BUILDING)):
         model = replace(form, states=len(names)).build()
     assert isinstance(model, TagModel)
-    return Tagger(model, old.lexicon, names, cutting=old.cutting)
+    return Tagger(model, old.lexicon, names, cutting=run.cutting(old.cutting))

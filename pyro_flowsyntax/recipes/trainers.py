@@ -12,7 +12,7 @@ from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.emissions import Fittable, core_of
 from ..text.corpus.punctuation import is_punctuation
-from ..text.labels import merged, read_labels
+from ..text.labels import merged, read_labels, without_classes
 from .form import Form, check_model, continued, opened, rebuilding
 from .options import checked_options, ignore, names_words
 from .presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
@@ -116,7 +116,8 @@ def _with_labels(kind: type[Analyser], options: dict) -> dict:
     for name, wanted in ("init", kind), ("tagger", Tagger):
         if name in options and not options.keys() & {"model", "guide"}:
             options[name] = opened(options[name], wanted, name)
-            options["labelled"] = merged(options[name].labelled, options["labelled"])
+            new = without_classes(options["labelled"]) if kind is Parser else options["labelled"]
+            options["labelled"] = merged(options[name].labelled, new)
     if isinstance(options.get("init"), Parser) and not options.keys() & {"model", "guide"}:
         options = rebuilding(options)
     if not options.keys() & {

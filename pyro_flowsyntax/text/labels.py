@@ -40,7 +40,7 @@ def read_labels(labelled: Iterable[Sentence], trees: bool) -> list[Sentence]:
     if any(any(sentence.upos) for sentence in sentences):
         _warn_of_two_tags(sentences)
         sentences = [sentence.with_tags(sentence.upos) for sentence in sentences]
-    _warn_of_case(sentences)
+    _warn_of_slips(sentences)
     useful = [s for s in sentences if has_tags([s]) or (trees and has_heads([s]))]
     if not useful:
         raise InputError("the `labelled` sentences have no tags" + " and no heads" * trees)
@@ -62,9 +62,10 @@ def _warn_of_two_tags(sentences: Sequence[Sentence]) -> None:
                 return
 
 
-def _warn_of_case(sentences: Sequence[Sentence]) -> None:
+def _warn_of_slips(sentences: Sequence[Sentence]) -> None:
     counts = Counter(tag for sentence in sentences for tag in sentence.xpos if tag)
     usual = {tag.casefold(): tag for tag, _ in reversed(counts.most_common())}
+    named = not all(map(str.isdecimal, counts))
     for number, sentence in enumerate(sentences):
         for index, tag in enumerate(sentence.xpos):
             if tag and counts[tag] == 1 and tag != usual[tag.casefold()]:
@@ -73,6 +74,21 @@ def _warn_of_case(sentences: Sequence[Sentence]) -> None:
                     f"from {usual[tag.casefold()]} only in case; it is learned as a tag of its own",
                     stacklevel=3,
                 )
+            if tag and tag.isdecimal() and named:
+                named = False  # Once is enough.
+                warnings.warn(
+                    f"{place_of(sentence, index, number)}: the tag {tag} looks like a class "
+                    "that was left uncorrected; write _ for a tag that is not known",
+                    stacklevel=3,
+                )
+
+
+def without_classes(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    """Where only the heads of a parse were corrected, its classes' numbers are no labels."""
+    numbers = all(tag.isdecimal() for sentence in sentences for tag in sentence.xpos if tag)
+    if not (numbers and has_heads(sentences)):
+        return sentences
+    return [s.with_tags([None] * len(s)) for s in sentences if has_heads([s])]
 
 
 def words_of(sentence: Sentence) -> tuple[str, ...]:

@@ -52,6 +52,7 @@ def test_a_mistaken_head_is_refused_with_its_line(tmp_path, heads, message):
     [
         ("Noun _ 1", "the tag Noun occurs once, and differs from NOUN"),
         ("NOUN VERB 1", "'w' has NOUN in UPOS and VERB in XPOS"),
+        ("12 _ 1", "the tag 12 looks like a class"),
         ("NOUN _ 0", "'w' is a second root.*a tagger reads no heads"),
     ],
 )

@@ -24,7 +24,7 @@ def spelling_features(word: str) -> list[str]:
     >>> spelling_features("Re-ran")
     ['>n', '>an', '>ran', '>-ran', '<re', '<re-', '=Xx-x', '?X', '?-', '~Xn']
     """
-    word = unicodedata.normalize("NFC", word)
+    word = unicodedata.normalize("NFC", word if len(word) < 200 else word[:100] + word[-100:])
     lower = word.lower()
     features = [">" + lower[-n:] for n in (1, 2, 3, 4) if len(lower) > n]
     features += ["<" + lower[:n] for n in (2, 3) if len(lower) > n]

@@ -1,0 +1,48 @@
+"""`flowsyntax suggest` and `name`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from ..errors import InputError
+from . import apply
+from .reading import Encoding, Reader, reads_corpora
+from .shared import Device, Model, Output, Split, argument, check_paths, option
+
+Count = Annotated[int, option("How many sentences. [default: 20]", "-n", metavar="N")]
+Names = Annotated[str, argument("NAMES", "Two columns: a class, and its name.")]
+
+
+@reads_corpora
+def suggest(
+    model: Model,
+    inputs: apply.Inputs,
+    count: Count = 20,
+    output: apply.Output = None,
+    split: Split = False,
+    device: Device = None,
+    *,
+    reader: Reader,
+) -> None:
+    """Write, already analysed, the sentences most worth correcting next."""
+    analyser = apply.open_model(model, inputs, output, device)
+    if output and Path(output).is_file():
+        raise InputError(f"{output} exists, and may hold your corrections; choose another name")
+    chosen = analyser.suggest(reader.read(inputs, analyser.cutting), count, split=split)
+    apply.say_if_uncalibrated(analyser)
+    apply.write([chosen], inputs, output)
+    reader.say(f"suggested {len(chosen)} sentences of {sum(map(len, chosen)):,} words")
+
+
+def name(model: Model, names: Names, output: Output, encoding: Encoding = "utf-8") -> None:
+    """Give a model's classes names; several may share one."""
+    if output == "-":
+        raise InputError("a model cannot go to standard output; give -o a file name")
+    check_paths([names], output)
+    from ..text.names import read_names
+
+    analyser = apply.open_model(model, [], None, None)
+    named = analyser.with_names(read_names(names, encoding, set(analyser.tag_names)))
+    named.save(output)
+    left = " ".join(filter(str.isdecimal, dict.fromkeys(named.tag_names)))
+    print(f"wrote {output}" + f"; still without a name: {left}" * bool(left), file=sys.stderr)
