@@ -1,6 +1,6 @@
 """Executes the notebooks, each in a new kernel and an empty folder, and stops at an error.
 
-python notebooks/run.py                                 # check all five
+python notebooks/run.py                                 # check them all
 python notebooks/run.py --save notebooks/3_tags.ipynb   # store one's outputs
 """
 
