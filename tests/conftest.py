@@ -1,4 +1,6 @@
 import os
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import torch
 from helpers import TOY
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax import cli
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +43,28 @@ def toy_tagger(toy, toy_vectors):
 @pytest.fixture(scope="session")
 def toy_parser(toy, toy_tagger):
     return fs.train_parser(toy, tagger=toy_tagger, epochs=1, progress=False)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="corpus", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return fs.read_corpus(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """The command in this process: its status, output and messages."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["flowsyntax", *map(str, arguments)])
+        monkeypatch.setattr(signal, "signal", lambda *_: None)
+        monkeypatch.setattr("warnings.formatwarning", None)
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code or 0, *capfd.readouterr()
+
+    return run

@@ -109,7 +109,7 @@ def check_model(model: object, kind: type[Analyser], has_guide: bool) -> None:
 def ready(run: Run, analyser: Analyser, data: Dataset) -> Run:
     """The run, once its analyser is built."""
     if not data.frequencies.any():
-        raise InputError("the model knows none of the corpus's words")
+        raise InputError("the model knows none of the words that it is to learn from")
     return replace(run, analyser=analyser, data=data)
 
 

@@ -79,16 +79,6 @@ HABITS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="corpus", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_corpus(path, **options)
-
-    return read
-
-
 def conllu(corpus):
     return "".join(sentence.to_conllu() for sentence in corpus)
 

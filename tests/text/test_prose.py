@@ -10,16 +10,6 @@ from pyro_flowsyntax.text.corpus.cutting import Cutting
 from pyro_flowsyntax.text.corpus.prose import read_prose
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="corpus", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_corpus(path, **options)
-
-    return read
-
-
 def conllu(corpus):
     return "".join(sentence.to_conllu() for sentence in corpus)
 
