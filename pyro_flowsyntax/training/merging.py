@@ -9,35 +9,55 @@ from torch.special import xlogy
 from .statistics import Statistics
 
 
-def _pooling_gain(counts: Tensor) -> Tensor:
-    """[K, K]: how much Σ n log n grows when two rows of `counts` [K, M] are added together."""
-    pooled, alone = counts[:, None] + counts, xlogy(counts, counts).sum(-1)
-    return xlogy(pooled, pooled).sum(-1) - alone[:, None] - alone
+def _gain(a: Tensor, b: Tensor) -> Tensor:
+    """How much n log n grows when two counts are added together."""
+    return xlogy(a + b, a + b) - xlogy(a, a) - xlogy(b, b)
 
 
-def _merge_costs(transition: Tensor, mass: Tensor, means: Tensor) -> Tensor:
-    """The complete-data log-likelihood lost by each merge, for means in units of the deviation."""
-    moves = sum(
-        _pooling_gain(table.sum(1, keepdim=True)) - _pooling_gain(table)
-        for table in (transition, transition.T)
-    )
-    spread = mass[:, None] * mass / (mass[:, None] + mass) * torch.cdist(means, means) ** 2 / 2
-    return moves + spread - _pooling_gain(mass[:, None])
+def _pairs(counts: Tensor) -> Tensor:
+    """[K, K]: the gain of each two of `counts` [K]."""
+    return _gain(counts[:, None], counts)
+
+
+def _overlap(table: Tensor, state: int) -> Tensor:
+    """[K]: the gain from adding this state's row to each row, and its column to each column."""
+    return _gain(table, table[state]).sum(1) + _gain(table.T, table[:, state]).sum(1)
+
+
+def _added(values: Tensor, kept: int, lost: int) -> Tensor:
+    """With one row added to an earlier one, and removed."""
+    rest = values[torch.arange(len(values)) != lost]
+    rest[kept] += values[lost]
+    return rest
+
+
+def _crossing(table: Tensor, *states: int) -> Tensor:
+    """[K, K]: the part of each overlap that comes from moves to and from these states."""
+    return torch.stack([_pairs(t[state]) for state in states for t in (table, table.T)]).sum(0)
 
 
 def merge_states(counts: Statistics, means: Tensor, states: int) -> Statistics:
-    """The counts of `states` states, given the present means [K, D] divided by the deviation."""
-    initial, transition = counts.prior
-    mass, means = counts.words.sum(0) + 1e-6, means.double()
-    members = torch.eye(len(mass), dtype=torch.float64)  # [old, new]
-    while members.size(1) > states:
-        pooled = mass @ members
-        centres = members.T @ (mass[:, None] * means) / pooled[:, None]
-        costs = _merge_costs(members.T @ transition @ members, pooled, centres)
-        kept, lost = divmod(int(costs.fill_diagonal_(torch.inf).argmin()), len(costs))
-        members[:, kept] += members[:, lost]
-        members = members[:, torch.arange(len(costs)) != lost]
+    """The counts of `states` states, given the present means [K, D] divided by the deviation.
+
+    A merge changes two terms of each other pair's overlap, so all of them take O(K³).
+    """
+    (initial, transition), mass = counts.prior, counts.words.sum(0) + 1e-6
+    table, sums = transition, mass[:, None] * means.double()
+    members = torch.eye(len(mass), dtype=torch.float64)  # [new, old]
+    overlaps = torch.stack([_overlap(table, state) for state in range(len(mass))])
+    while len(mass) > states:
+        centres = sums / mass[:, None]
+        spread = mass[:, None] * mass / (mass[:, None] + mass) * torch.cdist(centres, centres) ** 2
+        # The complete-data log-likelihood that each merge would lose.
+        costs = _pairs(table.sum(0)) + _pairs(table.sum(1)) - overlaps + spread / 2 - _pairs(mass)
+        kept, lost = sorted(divmod(int(costs.fill_diagonal_(torch.inf).argmin()), len(costs)))
+        others = torch.arange(len(mass)) != lost
+        overlaps = (overlaps - _crossing(table, kept, lost))[others][:, others]
+        table = _added(_added(table, kept, lost).T, kept, lost).T
+        mass, sums, members = (_added(values, kept, lost) for values in (mass, sums, members))
+        overlaps += _crossing(table, kept)
+        overlaps[kept] = overlaps[:, kept] = _overlap(table, kept)
     # The largest first, so that rounding, which breaks ties above, does not number them.
-    members = members[:, (mass @ members).argsort(descending=True)]
+    members = members[mass.argsort(descending=True)].T
     prior = initial @ members, members.T @ transition @ members
     return replace(counts, prior=prior, words=counts.words @ members)

@@ -57,6 +57,15 @@ def test_merging_joins_the_states_that_are_alike_and_keeps_every_count():
     assert_close([table.sum() for table in merged.prior], [table.sum() for table in counts.prior])
 
 
+def test_many_merges_at_once_equal_one_at_a_time():
+    transition, means = 50 * torch.rand(14, 14).double() ** 4, 0.2 * torch.randn(14, 3).double()
+    counts = single = Statistics((transition[0], transition), transition.sum(0).diag(), 0.0, 1)
+    for states in range(13, 3, -1):
+        centres = single.words.T @ means / single.words.sum(0)[:, None]
+        single = merge_states(single, centres, states)
+    assert_close(merge_states(counts, means, 4).words, single.words)
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_roles_make_a_closed_class_a_leaf_that_leans_on_its_phrase(mirrored):
     article, noun, verb = range(3)
