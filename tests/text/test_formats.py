@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import shutil
 import tracemalloc
 
 import pytest
@@ -104,6 +105,26 @@ def test_other_things_are_refused_by_name(read, name, kind):
         read((CASES / name).read_bytes())
 
 
+@pytest.mark.parametrize(
+    "text, kind",
+    [
+        ("^Owls/owl<n><pl>$ ^hunt/hunt<vblex>$\n", "Apertium"),
+        ('"<Owls>"\n\t"owl" N Pl\n"<hunt>"\n\t"hunt" V\n', "VISL"),
+        ("\\ref 1\n\\tx Owls hunt\n\\ft gloss\n\n\\ref 2\n\\tx Mice hide\n", "Toolbox"),
+        ("[('Owls', 'NNS'), ('hunt', 'VBP')]\n", "printed Python"),
+    ],
+)
+def test_other_tools_analyses_are_not_learned_as_words(read, text, kind):
+    with pytest.raises(InputError, match=kind):
+        read(text)
+
+
+def test_a_tar_archive_is_refused_by_name(tmp_path):
+    archive = shutil.make_archive(tmp_path / "treebank", "gztar", CASES, "clean.conllu")
+    with pytest.raises(InputError, match="tar archive"):
+        read_corpus(archive)
+
+
 GRID = [row for sentence in PAIRS for row in [*sentence, ("", "")]]
 TAGGED = {
     "German names": "Wort\tWortart\n" + rows("{w}\t{t}"),
@@ -115,6 +136,8 @@ TAGGED = {
     "numbered blank rows": sheet([("", "word", "tag"), *((n, *r) for n, r in enumerate(GRID))]),
     "a title and no names": "Field notes\t\n\t\n" + rows("{w}\t{t}"),
     "escapes": rows("{w}\t{t}", above="<s>\n", below="</s>\n").replace('"', "&quot;"),
+    "hashes": inline("{w}#{t}"),
+    "backslashes": inline("{w}\\{t}"),
     "slashes and comments": "# from a newspaper\n" + inline("{w}/{t}"),
     "a counter": rows("{n}\t{w}\t{t}"),
     "an empty first column": rows("\t{w}\t{t}"),

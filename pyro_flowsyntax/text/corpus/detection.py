@@ -23,6 +23,9 @@ _FOREIGN = {
     r"^#BOS \d": "in the NEGRA export format; convert it to CoNLL-U or to bracketed trees",
     r"\S[\t ].*,.*,.*\nEOS\s*$": "MeCab's output; have it write tokenised text, with -O wakati",
     r"^={20,}\s+\[ \S+/\S": "the Penn Treebank's chunked text; give its .mrg files",
+    r"\A\^[^/\s]+/\S+>\$|^\"<\S+>\"\n\t": "Apertium's or VISL's analyses; give the plain text",
+    r"\A(\\[a-z_]\w*( .*)?\n+){4}": "a Toolbox file; save the lines of its text alone",
+    r"\A\[+\('": "printed Python; save it as JSON, or as word/TAG",
 }
 
 

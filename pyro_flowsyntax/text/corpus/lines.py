@@ -70,6 +70,8 @@ def read_lines(source: str, encoding: str, advice: str = NAME_THE_ENCODING) -> I
                 if number == 1:
                     for start in filter(line.startswith, _BINARY):
                         raise InputError(f"{name} is {_BINARY[start]}, not plain text")
+                    if line.startswith(("ustar\0", "ustar  \0"), 257):
+                        raise InputError(f"{name} is a tar archive; unpack it, and give the folder")
                 if ("\0" in line or not line.isascii()) and NOT_TEXT.search(line):
                     fault = "holds a NUL, so it is" if "\0" in line else "is"
                     raise InputError(

@@ -10,7 +10,7 @@ from .lines import MOST_ROWS, Line
 from .source import Reading, Source, share
 from .tables import read_rows
 
-_MARKS = "/_|"
+_MARKS = "/_|#\\"
 
 
 def is_tagged(lines: list[str]) -> bool:
