@@ -16,7 +16,8 @@ from ..analysers.archive import read_archive, write_archive
 from ..analysers.storage import check_device
 from ..errors import InputError, wording
 from ..state import Arrays, Json, State
-from ..training.restarts import connect, seed_for
+from ..training.cluster import connect
+from ..training.restarts import seed_for
 
 T = TypeVar("T")
 _SUFFIX = ".checkpoint"

@@ -66,13 +66,31 @@ class SVI(Config, Schedule):
             cues = run.tagged.cues().select(run.tagged.chosen) if analyser.arc_prior else None
             steer = analyser.steering(cues, lengths=False)
         loop = Loop(model, data, replace(self, guide=guide, noise=noise), steer)
-        for _ in range(self.epochs):
+        fingerprint = self._fingerprint(run, loop)
+        if kept := fingerprint and run.setup.kept("epochs", fingerprint):
+            loop.go_on_from(*kept)
+            for name, values in kept[0]["history"].items():
+                analyser.history.setdefault(name, [])[:] = values
+        while loop.done < self.epochs:
             with units.standard(model) if units else nullcontext():
                 value = loop.epoch()
                 loop.settle()
             yield value - (units.log_volume if units else 0)
-        if not self.epochs:
+            if fingerprint and loop.resumable:
+                meta, arrays = loop.to_state()
+                run.setup.keep("epochs", fingerprint, meta | {"history": analyser.history}, arrays)
+        if kept or not self.epochs:
             loop.settle()
+
+    def _fingerprint(self, run: Run, loop: Loop) -> str:
+        """Empty if the epochs are not to be kept: a callback must see every one of them."""
+        analyser, data = run.built(Analyser)
+        if self.callback or not (run.setup.checkpoints and self.epochs and loop.resumable):
+            return ""
+        tensors = data.values, data.rows, data.lengths, data.allowed
+        arrays = [t if t is None else t.numpy() for t in tensors]
+        model = repr(loop.model), loop.to_state()
+        return run.setup.fingerprint(arrays, model, self, analyser.history)
 
     def _after_epoch(self, run: Run) -> bool:
         analyser, _ = run.built(Analyser)

@@ -9,6 +9,7 @@ from ..analysers.tagger import Tagger
 from ..errors import TrainingError
 from ..models.emissions import Fittable, FlowEmission, core_of
 from ..models.tensors import to_arrays, to_tensors
+from ..training.cluster import LostCluster
 from ..training.data import Dataset
 from ..training.em import e_step
 from ..training.isolation import isolated
@@ -108,6 +109,8 @@ class Refit(TagStart):
         if isinstance(emission, FlowEmission) and tagger.history.get("svi") and not own:
             try:
                 tagger.history["refit"] = self._fit(run)[1]
+            except LostCluster:
+                raise
             except TrainingError as error:
                 run.setup.say(f"keeping the tags from SVI, since in the latent space {error}")
         return run

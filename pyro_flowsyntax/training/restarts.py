@@ -1,14 +1,19 @@
 """Several starts, on this machine's cores or on a Dask cluster."""
 
+import multiprocessing
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from functools import cache, partial
 from typing import NamedTuple
 
 import joblib
 import numpy as np
 from torch import Tensor
 
-from ..errors import InputError, TrainingError
+from ..errors import TrainingError
+from .cluster import on_cluster
 from .isolation import isolated
 
 
@@ -17,12 +22,15 @@ class Start(NamedTuple):
     history: list[float]  # log-likelihood per word, the last of which compares across restarts
 
 
+Outcome = tuple[int, Start | TrainingError]  # with its seed
+
+
 def seed_for(seed: int, *stream: int) -> int:
     """A seed of its own for each restart and stage, whatever else runs and in whatever order."""
     return int(np.random.SeedSequence([seed, *stream]).generate_state(1)[0])
 
 
-def _attempt(start: Callable[[], Start], seed: int) -> tuple[int, Start | TrainingError]:
+def _attempt(start: Callable[[], Start], seed: int) -> Outcome:
     try:
         with isolated(seed):
             return seed, start()
@@ -30,30 +38,33 @@ def _attempt(start: Callable[[], Start], seed: int) -> tuple[int, Start | Traini
         return seed, error
 
 
-def connect(scheduler: str) -> ExitStack:
-    """A context in which joblib uses the Dask scheduler at this address."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("a cluster needs Dask: install this package's [cluster] extra") from error
-    stack = ExitStack()
-    try:
-        client = stack.enter_context(Client(scheduler, timeout=10))
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    stack.enter_context(joblib.parallel_config(backend="dask", client=client))
-    return stack
+@cache
+def _end_with(parent: int) -> None:
+    """A worker of a killed process would otherwise finish its task, and then wait for more."""
+
+    def watch(first: int) -> None:
+        while os.getppid() == first:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if getattr(multiprocessing.parent_process(), "pid", None) == parent:
+        threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+
+
+def _as_child(parent: int, task: Callable[[int], Outcome], seed: int) -> Outcome:
+    _end_with(parent)
+    return task(seed)
 
 
 def run_restarts(
     start: Callable[[], Start], seeds: Sequence[int], jobs: int = 1, scheduler: str | None = None
-) -> Iterator[tuple[int, Start | TrainingError]]:
+) -> Iterator[Outcome]:
     """Yields each seed with its result, or with the reason why it stopped, as they finish."""
-    if not seeds:
-        return
-    with connect(scheduler) if scheduler else ExitStack():
-        workers = -1 if scheduler else min(jobs, len(seeds))
+    task = partial(_attempt, start)
+    if seeds and scheduler:
+        yield from on_cluster(scheduler, task, seeds)
+    elif seeds:
         run = joblib.Parallel(
-            workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
+            min(jobs, len(seeds)), return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
-        yield from run(joblib.delayed(_attempt)(start, seed) for seed in seeds)
+        yield from run(joblib.delayed(_as_child)(os.getpid(), task, seed) for seed in seeds)

@@ -14,6 +14,8 @@ from torch import Tensor
 from ..errors import TrainingError
 from ..models.bias import Steer, Steering
 from ..models.structured import StructuredModel
+from ..models.tensors import to_arrays, to_tensors
+from ..state import Arrays, Json, State, prefixed, under
 from .data import Dataset
 from .isolation import unvalidated
 
@@ -48,10 +50,13 @@ class FusedAdam(PyroOptim):
             p: number for number, part in enumerate(parts, 1) for p in part.parameters()
         }
 
-    def __call__(self, params: Iterable[Tensor], *args: object, **kwargs: object) -> None:
+    def add(self, params: Iterable[Tensor]) -> None:
         for parameter in set(params) - self.seen:
             self.adam.param_groups[self.group.get(parameter, 0)]["params"].append(parameter)
             self.seen.add(parameter)
+
+    def __call__(self, params: Iterable[Tensor], *args: object, **kwargs: object) -> None:
+        self.add(params)
         for group, rate in zip(self.adam.param_groups, self.rates, strict=True):
             group["lr"] = rate * (1 - self.step / self.steps)
         self.adam.step()
@@ -83,10 +88,11 @@ class Loop:
         rate = schedule.learning_rate
         rates: dict[torch.nn.Module, float] = {model.emission: rate * schedule.emission_rate}
         usual = TraceEnum_ELBO(max_plate_nesting=1) if schedule.explicit else Trace_ELBO()
+        self.adam = FusedAdam(rate, steps if schedule.decay else math.inf, rates)
         self.svi = SVI(
             model.explicit if schedule.explicit else model,
             no_guide if schedule.guide is None else schedule.guide,
-            schedule.optimiser or FusedAdam(rate, steps if schedule.decay else math.inf, rates),
+            schedule.optimiser or self.adam,
             schedule.elbo or usual,
         )
 
@@ -120,6 +126,30 @@ class Loop:
         median = getattr(self.schedule.guide, "median", None)
         if median and (self.done or not self.model.medians):
             self.model.set_medians(median())
+
+    @property
+    def resumable(self) -> bool:
+        """Whether `to_state` holds all that training has changed."""
+        theirs = self.schedule.guide, self.schedule.optimiser, self.schedule.elbo
+        return theirs == (None,) * 3 and self.adam.seen <= set(self.model.parameters())
+
+    def to_state(self) -> State:
+        arrays = prefixed("model/", to_arrays(self.model.state_dict()))
+        for name, parameter in self.model.named_parameters():
+            arrays |= prefixed(f"adam/{name}/", to_arrays(self.adam.adam.state.get(parameter, {})))
+        meta = {"done": self.done, "step": self.adam.step}
+        return meta, arrays | {"random": torch.get_rng_state().numpy()}
+
+    def go_on_from(self, meta: Json, arrays: Arrays) -> None:
+        self.model.load_state_dict(to_tensors(under("model/", arrays)))
+        for name, parameter in self.model.named_parameters():
+            if moments := to_tensors(under(f"adam/{name}/", arrays)):
+                self.adam.add([parameter])
+                self.adam.adam.state[parameter] = {
+                    key: value.to(parameter.device) for key, value in moments.items()
+                }
+        self.done, self.adam.step = meta["done"], meta["step"]
+        torch.set_rng_state(torch.tensor(arrays["random"]))
 
 
 @contextmanager
