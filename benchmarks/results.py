@@ -68,7 +68,7 @@ def cell(table: str, row: Row, *settings: str) -> str:
     by_seed = scores.mean(0).T
     return " / ".join(
         f"{c.mean():.1f}" + (f" ±{c.std(ddof=1):.1f}" if c[1:].size else "") for c in by_seed
-    )
+    ).replace("nan", "–")
 
 
 def by_language(name: str) -> Iterator[list[str]]:
