@@ -58,10 +58,17 @@ def write(analysed: Iterable[Iterable], inputs: list[str], output: str | None) -
     write_blocks((block if number else mark + block for number, block in blocks), output)
 
 
-def _best(analyser: "Tagger | Parser", k: int, **others: bool) -> Callable[[list], Iterable]:
-    for name in filter(others.get, others):
+def _decoder(
+    analyser: "Tagger | Parser", decode: Callable, best: int | None, **options: bool
+) -> Callable[[list], Iterable]:
+    """What analyses a chunk: `decode` with the options, or else the `best` few, which take none."""
+    if best is None:
+        if options["confidence"]:
+            say_if_uncalibrated(analyser)
+        return partial(decode, **options)
+    for name in filter(options.get, options):
         raise InputError(f"`best` cannot be combined with `{name}`")
-    return lambda chunk: chain.from_iterable(analyser.top_k(chunk, k))
+    return lambda chunk: chain.from_iterable(analyser.top_k(chunk, best))
 
 
 def say_if_uncalibrated(analyser: "Tagger | Parser") -> None:
@@ -100,12 +107,9 @@ def tag(
     tagger: Tagger | None = getattr(loaded, "tagger", loaded)  # type: ignore[arg-type]
     if tagger is None:
         raise InputError(f"{model} is a parser on a file's own tags, so it cannot tag")
-    own: dict = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
-    analyse: Callable = partial(tagger.tag, **own)
-    if best is not None:
-        analyse = _best(tagger, best, **own)
-    if confidence:
-        say_if_uncalibrated(tagger)
+    analyse = _decoder(
+        tagger, tagger.tag, best, confidence=confidence, keep_labels=keep_labels, split=split
+    )
     chunks = _chunks(reader.read(inputs, loaded.cutting), best or 1)
     write(map(analyse, chunks), inputs, output)
 
@@ -128,12 +132,10 @@ def parse(
     parser = open_model(model, inputs, output, device)
     if not hasattr(parser, "parse"):
         raise InputError(f"{model} is a tagger; `train parser --tagger` makes a parser from it")
-    own: dict = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
-    analyse: Callable = partial(parser.parse, minimum_risk=not viterbi, **own)
-    if best is not None:
-        analyse = _best(parser, best, **own)
-    if confidence:
-        say_if_uncalibrated(parser)
+    decode = partial(parser.parse, minimum_risk=not viterbi)
+    analyse = _decoder(
+        parser, decode, best, confidence=confidence, keep_labels=keep_labels, split=split
+    )
     chunks = _chunks(reader.read(inputs, parser.cutting), best or 1)
     write(map(analyse, chunks), inputs, output)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from ..errors import InputError
 from . import apply
 from .reading import Encoding, Reader, reads_corpora
-from .shared import Device, Model, Output, Split, argument, check_paths, option
+from .shared import Device, Model, Output, Split, argument, check_model_output, check_paths, option
 
 Count = Annotated[int, option("How many sentences. [default: 20]", "-n", metavar="N")]
 Names = Annotated[str, argument("NAMES", "Two columns: a class, and its name.")]
@@ -36,8 +36,7 @@ def suggest(
 
 def name(model: Model, names: Names, output: Output, encoding: Encoding = "utf-8") -> None:
     """Give a model's classes names; several may share one."""
-    if output == "-":
-        raise InputError("a model cannot go to standard output; give -o a file name")
+    check_model_output(output)
     check_paths([names], output)
     from ..text.names import read_names
 

@@ -65,6 +65,11 @@ def check_paths(inputs: Iterable[str | None], output: str | None = None) -> None
             raise InputError(f"-o {output} would overwrite an input; choose another name")
 
 
+def check_model_output(output: str) -> None:
+    if output == "-":
+        raise InputError("a model cannot go to standard output; give -o a file name")
+
+
 def lands_among(inputs: list[str], output: str | None) -> bool:
     """Whether the output, or the file behind standard output, lies in an input folder."""
     from ..text.corpus.folders import walk

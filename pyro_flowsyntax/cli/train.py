@@ -18,6 +18,7 @@ from .shared import (
     Seed,
     Split,
     TrustPickle,
+    check_model_output,
     check_paths,
     files_of,
     option,
@@ -139,8 +140,7 @@ class _Train:
         options = checked_options(
             options | {"checkpoints": checkpoints, "progress": not self.quiet}
         )
-        if self.output == "-":
-            raise InputError("a model cannot go to standard output; give -o a file name")
+        check_model_output(self.output)
         if self.text_format and not self.text:
             raise InputError("--text-format is for --text; the corpus's is --format")
         others = map(options.get, ["vectors", "labelled", "validate", "tagger"])

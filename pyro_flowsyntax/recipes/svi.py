@@ -87,10 +87,8 @@ class SVI(Config, Schedule):
         analyser, data = run.built(Analyser)
         if self.callback or not (run.setup.checkpoints and self.epochs and loop.resumable):
             return ""
-        tensors = data.values, data.rows, data.lengths, data.allowed
-        arrays = [t if t is None else t.numpy() for t in tensors]
         model = repr(loop.model), loop.to_state()
-        return run.setup.fingerprint(arrays, model, self, analyser.history)
+        return run.setup.fingerprint(data.contents(), model, self, analyser.history)
 
     def _after_epoch(self, run: Run) -> bool:
         analyser, _ = run.built(Analyser)

@@ -70,10 +70,7 @@ class TagStart(Config, HMMStart):
     def _restarts(self, data: Dataset, states: int, setup: Setup) -> list[Start]:
         seeds = [setup.seed_for(RESTARTS, n) for n in range(self.restarts)]
         hmm = HMMStart(**{name: getattr(self, name) for name in vars(HMMStart())})
-        tensors = data.values, data.rows, data.lengths, data.allowed
-        fingerprint = setup.fingerprint(
-            [t if t is None else t.numpy() for t in tensors], states, hmm
-        )
+        fingerprint = setup.fingerprint(data.contents(), states, hmm)
         results: dict[int, Start] = {}
         for seed in seeds:
             if kept := setup.kept(f"restart-{seed}", fingerprint):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -49,6 +50,11 @@ class Dataset:
     def frequencies(self) -> Tensor:
         """[V], zero for blanks."""
         return self.rows.bincount(minlength=len(self.values)) * self.observed
+
+    def contents(self) -> list[np.ndarray | None]:
+        """Its fields as arrays, which hash alike in any process."""
+        tensors = self.values, self.rows, self.lengths, self.allowed
+        return [None if tensor is None else tensor.numpy() for tensor in tensors]
 
     def moments(self) -> tuple[Tensor, Tensor]:
         """The mean [D] and covariance [D, D] of the vectors, over all the words."""

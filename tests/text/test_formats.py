@@ -33,15 +33,6 @@ TEXTS = ["Sie sagt, es regnet.", "Das Öl fließt nicht.", "Wer kommt heute mit?
 CUT = ["Sie sagt , es regnet .", "Das Öl fließt nicht .", "Wer kommt heute mit ?"]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="corpus", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_corpus(tmp_path / name, **options)
-
-    return read
-
-
 def rows(template, above="", below="\n"):
     """PAIRS, with {w}ord, {t}ag, {l}emma, {i}d, {s}entence and {n}umber in the file."""
     numbers = iter(range(99))

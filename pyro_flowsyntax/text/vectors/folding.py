@@ -39,6 +39,11 @@ def normalise(word: str) -> str:
     return unicodedata.normalize("NFC", word) if len(word) <= _LONGEST else word
 
 
+def clipped(word: str) -> str:
+    """Only the two ends of a very long word, since normalising can take quadratic time."""
+    return word if len(word) < 200 else word[:100] + word[-100:]
+
+
 def turkic_lower(word: str) -> str:
     """Lower case where İ pairs with i, and I with ı."""
     return word.replace("İ", "i").replace("I", "ı").lower()

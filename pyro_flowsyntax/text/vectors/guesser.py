@@ -9,6 +9,8 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
+from .folding import clipped
+
 _MAX_EXAMPLES = 50_000
 _MAX_FEATURES = 3_000
 _MIN_FEATURE_COUNT = 3
@@ -24,7 +26,7 @@ def spelling_features(word: str) -> list[str]:
     >>> spelling_features("Re-ran")
     ['>n', '>an', '>ran', '>-ran', '<re', '<re-', '=Xx-x', '?X', '?-', '~Xn']
     """
-    word = unicodedata.normalize("NFC", word if len(word) < 200 else word[:100] + word[-100:])
+    word = unicodedata.normalize("NFC", clipped(word))
     lower = word.lower()
     features = [">" + lower[-n:] for n in (1, 2, 3, 4) if len(lower) > n]
     features += ["<" + lower[:n] for n in (2, 3) if len(lower) > n]

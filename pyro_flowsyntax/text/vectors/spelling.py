@@ -8,6 +8,8 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from .folding import clipped
+
 
 def is_mark(word: str) -> bool:
     """Whether the word is all punctuation and symbols."""
@@ -25,7 +27,7 @@ def word_parts(word: str) -> list[str]:
     >>> word_parts("Ox")
     ['>x', '>ox', '<o', '<ox', '+o', '+x', '#2', '=1000']
     """
-    lower = (word if len(word) < 200 else word[:100] + word[-100:]).lower()  # NFD can be quadratic.
+    lower = clipped(word).lower()
     # Decomposed, a Hangul syllable or an accented letter shows the sounds that it shares.
     letters = unicodedata.normalize("NFD", lower)
     endings = [letters[-n:] for n in range(1, 6)] + [lower[-n:] for n in range(1, 4)]
