@@ -82,8 +82,8 @@ def vectors(
     setting: str, kind: str, seed: int, recipe: Recipe = DEFAULT_RECIPE, encoder: str = ""
 ) -> KeyedVectors:
     """What `train_vectors` gives, with the slow parts done once for all rows."""
-    text, block = _text(setting), "skipgram" if kind == "skipgram" else "fasttext"
-    array = _cached(f"{setting}-{block}-{seed}", lambda: gensim_block(text, block, 100, seed))
+    text = _text(setting)
+    array = _cached(f"{setting}-gensim-{kind}-{seed}", lambda: gensim_block(text, kind, 100, seed))
     if kind == "combined":
         given = None
         if encoder:

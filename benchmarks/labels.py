@@ -4,6 +4,7 @@ import random
 import re
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Any
 
 import corpora
 import numpy as np
+import udpipe as peer
 from rows import Experiment, Scores, default_tagger
-from ufal import udpipe as peer
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.stages import PARSER
@@ -93,23 +94,22 @@ def ours(
     return run
 
 
+def bare(sentences: list[fs.Sentence]) -> Iterator[str]:
+    """For UDPipe to learn. Lemmas and features would cost it points of UPOS."""
+    for own in sentences:
+        tagged = fs.Sentence(own).with_tags(own.upos if any(own.upos) else own.xpos, "upos")
+        yield tagged.with_heads(own.heads, own.relations).to_conllu()
+
+
 def udpipe(count: int) -> Experiment:
     """UDPipe 1.4 with its default tagger and 20 iterations of its parser, on gold words."""
 
     def run(setting: str, seed: int) -> Scores:
-        reader, sentences = peer.InputFormat.newConlluInputFormat(), peer.Sentences()
-        for own in _labelled(setting, count):  # Lemmas and features would cost it points of UPOS.
-            bare = fs.Sentence(own).with_tags(own.upos, "upos").with_heads(own.heads, own.relations)
-            reader.setText(bare.to_conllu())
-            reader.nextSentence(sentence := peer.Sentence())
-            sentences.push_back(sentence)
-        settings = "none", peer.Trainer.DEFAULT, "iterations=20"
-        trained = peer.Trainer.train("morphodita_parsito", sentences, peer.Sentences(), *settings)
+        trained = peer.train(bare(_labelled(setting, count)), "", "iterations=20")
         words = "".join(fs.Sentence(s.words).to_conllu() for s in _file(setting, "test"))
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "model").write_bytes(trained)
-            model, both = peer.Model.load(f"{folder}/model"), [peer.Pipeline.DEFAULT] * 2
-            parsed = peer.Pipeline(model, "conllu", *both, "conllu").process(words)
+            parsed = peer.parse(f"{folder}/model", words)
             Path(folder, "parsed.conllu").write_text(parsed, "utf-8")
             return _scores(setting, fs.read_corpus(f"{folder}/parsed.conllu"))
 

@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "analysers.analyses": ["Analyses"],
-    "text.corpus": ["Sentence", "read_corpus", "write_corpus"],
+    "text.corpus": ["Sentence", "iter_corpus", "read_corpus", "write_corpus"],
     "models.dmv": ["DMV"],
     "models.markov": ["MarkovChain"],
     "errors": ["InputError", "TrainingError"],
@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from .structs.potentials import ChainPotentials as ChainPotentials
     from .structs.potentials import TreePotentials as TreePotentials
     from .text.corpus import Sentence as Sentence
+    from .text.corpus import iter_corpus as iter_corpus
     from .text.corpus import read_corpus as read_corpus
     from .text.corpus import write_corpus as write_corpus
     from .text.metrics import evaluate_tags as evaluate_tags

@@ -5,6 +5,8 @@ from contextvars import ContextVar
 
 # Messages name Python's arguments. The command line sets this to rewrite them as its flags.
 wording: ContextVar[Callable[[object], str]] = ContextVar("wording", default=str)
+# Whether to say that the kernels are compiling. Commands and trainers that show progress set it.
+talking = ContextVar("talking", default=False)
 
 
 class InputError(ValueError):

@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import torch
@@ -16,7 +16,9 @@ from ..models.architecture import model_from_state, model_to_state
 from ..models.distribution import P
 from ..models.structured import StructuredModel
 from ..models.tensors import home
+from ..parallel.sharing import on_threads
 from ..state import Json, State, prefixed, under
+from ..structs.compiled import serial_blas
 from ..structs.tree_paths import is_projective_tree
 from ..text import labels
 from ..text.corpus import UD_TAGS, Sentence
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 MOST_ANALYSES = 1000
+T = TypeVar("T")
 
 
 class Origin(NamedTuple):
@@ -285,6 +288,9 @@ class Analyser(Generic[P]):
         return emission
 
     def _posterior(self, data: Dataset, group: Tensor, cues: Cues | None = None) -> P:
+        return self._of_model(data, group)
+
+    def _of_model(self, data: Dataset, group: Tensor) -> P:
         return cast(P, self.model.posterior(*data.batch(group, self.model.device)))
 
     def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
@@ -307,14 +313,25 @@ class Analyser(Generic[P]):
             raise InputError("a batch needs sentences, each with a word for the model to see")
         return torch.arange(len(data))
 
-    def _by_word(self, data: Dataset, compute: Callable[[Tensor], Tensor]) -> Tensor:
-        """[N, ...]: what `compute` gives for groups of sentences [B, T, ...], word by word."""
-        places, results = [], []
-        with inference():
-            for group in data.groups(*self._at_once):
-                positions, valid = data.positions(group)
-                places.append(positions[valid])
-                results.append(compute(group).cpu()[valid])
+    def _by_word(
+        self,
+        data: Dataset,
+        begin: Callable[[Tensor], T],
+        finish: Callable[[Tensor, T], Tensor],
+    ) -> Tensor:
+        """[N, ...]: what the two steps give for groups of sentences [B, T, ...], word by word.
+
+        Only `begin` may run the Pyro model, since `finish` is shared among threads.
+        """
+
+        @torch.no_grad()
+        def finished(begun: tuple[Tensor, T]) -> tuple[Tensor, Tensor]:
+            positions, valid = data.positions(begun[0])
+            return positions[valid], finish(*begun).cpu()[valid]
+
+        with inference(), serial_blas():
+            begun = ((group, begin(group)) for group in data.groups(*self._at_once))
+            places, results = zip(*on_threads(finished, begun), strict=True)
         return torch.cat(results)[torch.cat(places).argsort()]
 
     def _of_names(self, marginals: Tensor, states: Tensor) -> Tensor:
@@ -327,17 +344,29 @@ class Analyser(Generic[P]):
         return self.calibration.get(what, Calibration())(probabilities)
 
     def _named(
-        self, sentence: Sentence, states: Tensor, chances: Tensor | None = None, keep: bool = False
-    ) -> Sentence:
-        """The sentence with these states' names or, if it is to `keep` them, with its own tags."""
+        self,
+        sentences: Iterable[Sentence],
+        states: Tensor,  # [N]
+        chances: Tensor | None = None,  # [N]
+        keep: bool = False,
+    ) -> Iterator[Sentence]:
+        """The sentences with these states' names or, if they are to `keep` them, with their own."""
         names = self.tag_names
-        given = given_tags(sentence, names) if keep else [None] * len(sentence)
-        tags = [own or names[state] for own, state in zip(given, states.tolist(), strict=True)]
-        confidence = None
-        if chances is not None:
-            confidence = [1 if own else c for own, c in zip(given, chances.tolist(), strict=True)]
-        for column in ["upos"] * UD_TAGS.issuperset(names) + ["xpos"]:
-            old = getattr(sentence, column) if keep else given
-            new = [own or tag for own, tag in zip(old, tags, strict=True)]
-            sentence = sentence.with_tags(new, column, confidence)  # type: ignore[arg-type]
-        return sentence
+        columns: list = ["upos"] * UD_TAGS.issuperset(names) + ["xpos"]
+        named, end = np.array(names, dtype=object)[states.numpy()].tolist(), 0
+        odds = None if chances is None else chances.tolist()
+        for sentence in sentences:
+            words = slice(end, end := end + len(sentence))
+            tags, sure = named[words], odds and odds[words]
+            if keep:
+                given = given_tags(sentence, names)
+                tags = _filled(given, tags)
+                sure = sure and [1 if own else c for own, c in zip(given, sure, strict=True)]
+            for column in columns:
+                new = _filled(getattr(sentence, column), tags) if keep else tags
+                sentence = sentence.with_tags(new, column, sure)
+            yield sentence
+
+
+def _filled(given: Sequence[str | None], tags: Sequence[str]) -> list[str]:
+    return [own or tag for own, tag in zip(given, tags, strict=True)]

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..models.words import blank_value, keep
+from ..models.words import blank_value
 from ..text.casing import lower_first_words
 from ..text.corpus import Sentence
 from ..text.corpus.punctuation import is_punctuation
+from ..text.corpus.stored import Stored, lengths_of, renumbered
 from ..text.vectors.folding import normalise
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
@@ -44,6 +45,9 @@ class Encoder:
         elif self.lower_case:
             sentences = lower_first_words(sentences, self.lower_case)
         types: dict[str, int] = {}
+        if isinstance(sentences, Stored):
+            new = np.array([types.setdefault(normalise(w), len(types)) for w in sentences.words])
+            return list(types), torch.from_numpy(renumbered(sentences.ids, new))
         spellings = dict.fromkeys(chain.from_iterable(sentences))
         row_of = {word: types.setdefault(normalise(word), len(types)) for word in spellings}
         rows = np.fromiter(map(row_of.__getitem__, chain.from_iterable(sentences)), np.int64)
@@ -51,7 +55,7 @@ class Encoder:
 
     def encode(self, sentences: Sequence[Sentence], vectors: Vectors = None) -> Dataset:
         """All the words."""
-        lengths = torch.tensor([len(sentence) for sentence in sentences], dtype=torch.long)
+        lengths = torch.from_numpy(lengths_of(sentences))
         if vectors is not None:
             if self.lexicon is not None:
                 raise InputError("this model looks its words up, so it takes no vectors")
@@ -61,12 +65,13 @@ class Encoder:
             raise InputError("this model was trained on per-token vectors, so words are not enough")
         types, rows = self.types(sentences)
         values, found = map(torch.from_numpy, self.lexicon.lookup(types))
-        return Dataset(keep(values, found, blank_value(values)), rows, lengths)
+        values[~found] = blank_value(values)
+        return Dataset(values, rows, lengths)
 
     def kept(self, sentences: Sequence[Sentence]) -> Tensor:
         """[N], true for the words that the model sees."""
         if self.punctuation:
-            return torch.ones(sum(map(len, sentences)), dtype=torch.bool)
+            return torch.ones(int(lengths_of(sentences).sum()), dtype=torch.bool)
         nameless = "_" if self.lexicon is None else None  # Vectors without words have this one.
         words = chain.from_iterable(sentences)
         return torch.tensor(

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..errors import InputError
 from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.sentence import as_sentence, is_listing
+from ..text.corpus.stored import lengths_of
 from ..training.data import Dataset
 
 Array = np.ndarray | Tensor  # [T, D], one sentence's vectors
@@ -36,13 +37,12 @@ def describe(sentence: Sentence, number: int) -> str:
 
 def check_lengths(sentences: Sequence[Sentence], limit: int, job: str, split: bool | None) -> None:
     """`split` is None where the caller has no such option."""
-    for number, sentence in enumerate(() if split else sentences):
-        if len(sentence) > limit:
-            advice = "" if split is None else "; `split=True` works through it in pieces"
-            raise InputError(
-                f"{describe(sentence, number)} has {len(sentence):,} words, and the limit for "
-                f"{job} is {limit:,}{advice}"
-            )
+    for number in () if split else np.flatnonzero(lengths_of(sentences) > limit).tolist():
+        advice = "" if split is None else "; `split=True` works through it in pieces"
+        raise InputError(
+            f"{describe(sentences[number], number)} has {len(sentences[number]):,} words, and the "
+            f"limit for {job} is {limit:,}{advice}"
+        )
 
 
 def joined(sentences: Sequence[Sentence], vectors: Sequence[Array]) -> Tensor:
@@ -108,7 +108,9 @@ def clamp(data: Dataset, known: Known, names: Sequence[str]) -> Dataset:
             raise InputError(
                 f"the model has no tag {tag!r}; it has {' '.join(dict.fromkeys(names))}"
             )
-    pairs = data.rows * len(kinds) + torch.tensor([kinds[tag] for tag in tags], dtype=torch.long)
+    pairs = data.rows.long() * len(kinds) + torch.tensor(
+        [kinds[tag] for tag in tags], dtype=torch.long
+    )
     pairs, places = pairs.unique(return_inverse=True)
     return Dataset(
         data.values[pairs // len(kinds)], places, data.lengths, masks[pairs % len(kinds)]

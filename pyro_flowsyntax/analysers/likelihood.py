@@ -61,8 +61,12 @@ def _rare_cost(model: StructuredModel, encoder: Encoder) -> float:
     return float(table.logsumexp(1).mean()) - math.log(table.size(1))
 
 
-def checked(posterior: P) -> P:
+def check_numbers(has_nan: bool) -> None:
     """Decoding NaNs would give arbitrary answers, and no sign of it."""
-    if posterior.has_nan:
+    if has_nan:
         raise InputError("the model gives these words a probability that is not a number")
+
+
+def checked(posterior: P) -> P:
+    check_numbers(posterior.has_nan)
     return posterior

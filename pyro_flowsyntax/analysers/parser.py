@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, repeat
 from typing import ClassVar, Self
 
@@ -33,6 +34,8 @@ from .likelihood import checked
 from .tagger import Tagger
 
 _BEAM = 8  # the tags of each word that are considered around given heads
+# Otherwise: at most so many tags, so far behind the word's best, and so many in a sentence.
+_TAGS, _NATS, _SENSES = 12, 7.0, 1200
 
 
 @dataclass(eq=False, repr=False)
@@ -143,14 +146,17 @@ class Parser(Analyser[TreePosterior]):
         if heads is not None:
             heads = projective_part(within_pieces(heads, pieces, data), pieces)
 
-        def decode(group: Tensor) -> Tensor:
-            posterior = self._posterior(pieces, group, cues)
+        def decode(group: Tensor, posterior: TreePosterior) -> Tensor:
+            posterior = checked(self._steered(posterior, pieces, group, cues))
             if (given := Labelled(pieces, heads).heads_of(group)) is not None and given.max() >= 0:
                 steered = self.bias and self.arc_prior
                 posterior = (posterior if steered else posterior.prune(_BEAM)).constrain(
                     heads=given
                 )
-            z = checked(posterior).minimum_risk() if minimum_risk else checked(posterior).mode
+            else:
+                count = min(_TAGS, max(_SENSES // int(pieces.lengths[group].max()), 1))
+                posterior = posterior.for_decoding(count, _NATS)
+            z = posterior.minimum_risk() if minimum_risk else posterior.mode
             chances = torch.zeros_like(z)
             if confidence:
                 arcs, tags = posterior.marginals
@@ -161,7 +167,8 @@ class Parser(Analyser[TreePosterior]):
                 )
             return torch.cat([z.float(), chances.float()], -1)
 
-        found = self._by_word(pieces, decode) if len(pieces) else torch.zeros(0, 4)
+        begin = partial(self._of_model, pieces)
+        found = self._by_word(pieces, begin, decode) if len(pieces) else torch.zeros(0, 4)
         z = found[:, :2].long()
         z[:, 1] = join_pieces(z[:, 1], pieces, data)
         return z, found[:, 2:]
@@ -272,8 +279,13 @@ class Parser(Analyser[TreePosterior]):
         return cls(**fields, lower_case=frozenset(meta["lower_case"])).remembered()
 
     def _posterior(self, data: Dataset, group: Tensor, cues: Cues | None = None) -> TreePosterior:
+        return self._steered(self._of_model(data, group), data, group, cues)
+
+    def _steered(
+        self, posterior: TreePosterior, data: Dataset, group: Tensor, cues: Cues | None
+    ) -> TreePosterior:
         own = cues and cues._replace(lengths=data.lengths).select(group)  # They may be in pieces.
-        posterior, steering = super()._posterior(data, group), self.steering(own, lengths=True)
+        steering = self.steering(own, lengths=True)
         return steering(torch.arange(len(group)))(posterior) if steering else posterior
 
     def _chances(self, sentences: Sequence[Sentence]) -> Tensor:
@@ -298,12 +310,12 @@ class Parser(Analyser[TreePosterior]):
         if self.relations:
             relations = iter(self.relations(self._arcs(sentences, states, trees)))
         odds = [None] * len(sizes) if chances is None else chances.split(sizes)
-        parsed = Analyses()
-        for sentence, own, tree, sure in zip(
-            sentences, states.split(sizes), trees, odds, strict=True
-        ):
-            if self.tagger:
-                sentence = self._named(sentence, own, None if sure is None else sure[:, 0], keep)
+        parsed, tagged = Analyses(), iter(sentences)
+        if self.tagger:
+            tagged = self._named(
+                sentences, states, None if chances is None else chances[:, 0], keep
+            )
+        for sentence, tree, sure in zip(tagged, trees, odds, strict=True):
             named = list(islice(relations, len(tree)))
             parsed.append(
                 with_tree(sentence, tree, named, None if sure is None else sure[:, 1], keep)

@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import partial
 from typing import ClassVar, Self
 
 from torch import Tensor
 
+from ..models.context import takes_context
 from ..models.markov import ChainPosterior
 from ..models.structured import StructuredModel, TagModel
 from ..state import State
+from ..structs.chain import best_tags
 from ..text.corpus import Sentence
 from ..training.data import Dataset
+from ..training.densities import densities
+from ..training.isolation import inference
 from .analyser import Analyser
 from .analyses import Analyses
 from .encoder import Encoded
 from .inputs import Corpus, Known, Vectors, as_sentences, kept_tags
-from .likelihood import checked
+from .likelihood import check_numbers, checked
 
 
 @dataclass(eq=False, repr=False)
@@ -61,26 +65,38 @@ class Tagger(Analyser[ChainPosterior]):
             return Analyses(listed, show_heads=False)
         known = kept_tags(listed, self.names, known) if keep_labels else known
         data = self.encoded(listed, vectors, known).data
-        states, sizes = self.states(data, explicit), data.lengths.tolist()
-        chances = self.chances(data, states).split(sizes) if confidence else repeat(None)
-        named = map(self._named, listed, states.split(sizes), chances, repeat(keep_labels))
-        return Analyses(named, show_heads=False)
+        states = self.states(data, explicit)
+        chances = self.chances(data, states) if confidence else None
+        return Analyses(self._named(listed, states, chances, keep_labels), show_heads=False)
 
     def states(self, data: Dataset, explicit: bool = False) -> Tensor:
         """Every word's state [N]."""
-        pieces = data.in_pieces(self.longest)
+        pieces, model = data.in_pieces(self.longest), self.model
+        plain = type(model) is TagModel and not takes_context(model.prior)
+        if plain and model.device.type == "cpu" and not explicit:
+            return self._by_distinct_words(pieces)
+        if explicit:
+            return self._by_word(
+                pieces,
+                lambda g: model.explicit_mode(*pieces.batch(g, model.device)),
+                lambda _, z: z,
+            )
+        return self._by_word(pieces, partial(self._of_model, pieces), lambda _, p: checked(p).mode)
 
-        def decode(group: Tensor) -> Tensor:
-            if explicit:
-                return self.model.explicit_mode(*pieces.batch(group, self.model.device))
-            return checked(self._posterior(pieces, group)).mode
-
-        return self._by_word(pieces, decode)
+    def _by_distinct_words(self, data: Dataset) -> Tensor:
+        """The posterior's mode, with no padding and with each word's densities computed once."""
+        with inference():
+            chain = self.model.distribution()
+            tables = chain.table("initial")[None], chain.table("transition")
+            emission = densities(self.model, chain.emission, data)
+            check_numbers(any(table.isnan().any() for table in (*tables, emission)))
+            return best_tags(*tables, emission, data.rows, data.lengths)
 
     def chances(self, data: Dataset, states: Tensor) -> Tensor:
         """[N], that these states have the right names."""
         pieces = data.in_pieces(self.longest)
-        marginals = self._by_word(pieces, lambda g: self._posterior(pieces, g).tag_marginals)
+        posterior = partial(self._of_model, pieces)
+        marginals = self._by_word(pieces, posterior, lambda _, own: own.tag_marginals)
         return self._calibrated("tags", self._of_names(marginals, states))
 
     @classmethod
@@ -97,5 +113,4 @@ class Tagger(Analyser[ChainPosterior]):
         return self.tag(sentences, confidence=True, split=True)
 
     def _analyses(self, sentences: Sequence[Sentence], encoded: Encoded, z: Tensor) -> Analyses:
-        states = z.split(encoded.data.lengths.tolist())
-        return Analyses(map(self._named, sentences, states), show_heads=False)
+        return Analyses(self._named(sentences, z), show_heads=False)

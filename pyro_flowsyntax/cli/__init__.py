@@ -1,6 +1,8 @@
 """The `flowsyntax` command. Heavy imports wait inside the commands, so that help is instant."""
 
+import atexit
 import errno
+import gc
 import os
 import re
 import signal
@@ -87,6 +89,9 @@ def _is_closed_pipe(error: OSError) -> bool:
 
 
 def main() -> None:
+    # Importing torch makes a million objects, and searching them for garbage took a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     restore = wording.set(_with_flags)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {_with_flags(message)}\n"
     # Unwinding removes a half-written draft, which the default action would leave behind.

@@ -9,14 +9,24 @@ from typing import TYPE_CHECKING, Annotated
 
 from ..errors import InputError
 from .reading import Reader, reads_corpora
-from .shared import AsJson, Device, Model, Split, argument, check_paths, lands_among, option
+from .shared import (
+    AsJson,
+    Device,
+    Model,
+    Scheduler,
+    Split,
+    argument,
+    check_paths,
+    lands_among,
+    option,
+)
 
 if TYPE_CHECKING:
     from ..analysers.parser import Parser
     from ..analysers.tagger import Tagger
     from ..text.corpus import Sentence
 
-_CHUNK_WORDS = 20_000
+_CHUNK_WORDS = 100_000
 
 Inputs = Annotated[
     list[str], argument("INPUT", "Files (compressed or not), folders, or - for standard input.")
@@ -58,6 +68,20 @@ def write(analysed: Iterable[Iterable], inputs: list[str], output: str | None) -
     write_blocks((block if number else mark + block for number, block in blocks), output)
 
 
+def _apply(
+    analyse: Callable,
+    chunks: Iterable,
+    scheduler: str | None,
+    inputs: list[str],
+    output: str | None,
+) -> None:
+    from ..parallel.sharing import on_machines, using
+
+    with using(scheduler=scheduler):
+        analysed = on_machines(analyse, chunks, local=map)
+    write(analysed, inputs, output)
+
+
 def _decoder(
     analyser: "Tagger | Parser", decode: Callable, best: int | None, **options: bool
 ) -> Callable[[list], Iterable]:
@@ -68,7 +92,7 @@ def _decoder(
         return partial(decode, **options)
     for name in filter(options.get, options):
         raise InputError(f"`best` cannot be combined with `{name}`")
-    return lambda chunk: chain.from_iterable(analyser.top_k(chunk, best))
+    return lambda chunk: [*chain.from_iterable(analyser.top_k(chunk, best))]
 
 
 def say_if_uncalibrated(analyser: "Tagger | Parser") -> None:
@@ -99,6 +123,7 @@ def tag(
     split: Split = False,
     device: Device = None,
     keep_labels: KeepLabels = False,
+    scheduler: Scheduler = None,
     *,
     reader: Reader,
 ) -> None:
@@ -111,7 +136,7 @@ def tag(
         tagger, tagger.tag, best, confidence=confidence, keep_labels=keep_labels, split=split
     )
     chunks = _chunks(reader.read(inputs, loaded.cutting), best or 1)
-    write(map(analyse, chunks), inputs, output)
+    _apply(analyse, chunks, scheduler, inputs, output)
 
 
 @reads_corpora
@@ -125,6 +150,7 @@ def parse(
     device: Device = None,
     confidence: Confidence = False,
     keep_labels: KeepLabels = False,
+    scheduler: Scheduler = None,
     *,
     reader: Reader,
 ) -> None:
@@ -137,7 +163,7 @@ def parse(
         parser, decode, best, confidence=confidence, keep_labels=keep_labels, split=split
     )
     chunks = _chunks(reader.read(inputs, parser.cutting), best or 1)
-    write(map(analyse, chunks), inputs, output)
+    _apply(analyse, chunks, scheduler, inputs, output)
 
 
 @reads_corpora

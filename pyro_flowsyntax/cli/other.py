@@ -13,11 +13,14 @@ from .shared import (
     Model,
     Output,
     Pretrained,
+    Scheduler,
     Seed,
     Split,
+    Threads,
     TrustPickle,
     argument,
     check_paths,
+    computing,
     files_of,
     option,
 )
@@ -28,12 +31,13 @@ Folder = Annotated[
 ]
 
 
-def demo(seed: Seed = 0) -> None:
+def demo(seed: Seed = 0, threads: Threads = None) -> None:
     """Learn classes and trees from a little news text, with no download."""
     checked_value("seed", seed)
     from .demo import run_demo
 
-    run_demo(seed)
+    with computing(threads):
+        run_demo(seed)
 
 
 @reads_corpora
@@ -45,6 +49,7 @@ def vectors(
     pretrained: Pretrained = None,
     trust_pickle: TrustPickle = False,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     *,
     reader: Reader,
 ) -> None:
@@ -54,11 +59,12 @@ def vectors(
     if output == "-":
         raise InputError("give -o a file name")
     check_paths([*corpus, *files_of(pretrained)], output)
+    from ..text.corpus.stored import Stored
     from ..text.vectors.files import write_vectors
     from ..text.vectors.training import train_vectors
 
-    sentences = list(reader.read(corpus))
-    reader.say(f"training vectors on {sum(map(len, sentences)):,} words")
+    sentences = Stored.of(reader.read(corpus))
+    reader.say(f"training vectors on {len(sentences.ids):,} words")
     table = train_vectors(
         sentences,
         kind=kind or "combined",
@@ -66,6 +72,7 @@ def vectors(
         seed=seed,
         pretrained=pretrained,
         trust_pickle=trust_pickle,
+        scheduler=scheduler,
     )
     write_vectors(table, output)
     reader.say(f"wrote {len(table):,} vectors to {output}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
-from .shared import option
+from .shared import Threads, computing, option
 
 if TYPE_CHECKING:
     from ..text.corpus import Sentence
@@ -34,6 +34,9 @@ Encoding = Annotated[str, option("The encoding of the corpora. [default: utf-8]"
 Quiet = Annotated[bool, option("Show no progress, nor what was read.", "--quiet")]
 
 _SHOWN_WORDS = 15
+_THREADS = inspect.Parameter(
+    "threads", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Threads
+)
 
 
 @dataclass(kw_only=True)
@@ -78,15 +81,16 @@ class Reader:
 
 
 def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `Reader`, in the place of its `reader` argument."""
+    """Gives a command --threads, and the options of `Reader` in the place of its `reader`."""
 
     @wraps(command)
-    def with_options(*arguments: Any, **given: Any) -> None:
+    def with_options(*arguments: Any, threads: Threads = None, **given: Any) -> None:
         reader = Reader(**{f.name: given.pop(f.name, f.default) for f in fields(Reader)})
-        command(*arguments, reader=reader, **given)
+        with computing(threads, reader.quiet):
+            command(*arguments, reader=reader, **given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
-    every = [*own, *inspect.signature(Reader).parameters.values()]
+    every = [*own, *inspect.signature(Reader).parameters.values(), _THREADS]
     with_options.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in every}
     return with_options

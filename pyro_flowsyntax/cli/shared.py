@@ -2,15 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, talking
 from ..files import check_output
+from ..recipes.options import checked_value
 
 
 def option(help: str, *names: str, metavar: str | None = None) -> object:
@@ -43,7 +44,24 @@ TrustPickle = Annotated[
 Split = Annotated[
     bool, option("Work through over-long sentences in pieces, instead of stopping.", "--split")
 ]
+Threads = Annotated[
+    int | None, option("The result is the same on any number. [default: all cores]", metavar="N")
+]
+Scheduler = Annotated[str | None, option("Share the work on this Dask cluster.", metavar="ADDRESS")]
 AsJson = Annotated[bool, option("Print the figures as JSON.", "--json")]
+
+
+@contextmanager
+def computing(threads: int | None, quiet: bool = False) -> Iterator[None]:
+    from ..parallel.sharing import using
+
+    checked_value("threads", threads)
+    token = talking.set(not quiet)
+    try:
+        with using(threads):
+            yield
+    finally:
+        talking.reset(token)
 
 
 def files_of(name: str | None) -> list[str]:

@@ -15,8 +15,10 @@ from .shared import (
     Kind,
     Output,
     Pretrained,
+    Scheduler,
     Seed,
     Split,
+    Threads,
     TrustPickle,
     check_model_output,
     check_paths,
@@ -56,9 +58,6 @@ Validate = Annotated[
     str | None, option("Held-out sentences, scored after each epoch.", metavar="FILE")
 ]
 Jobs = Annotated[int, option("Processes for the restarts. [default: 1]", metavar="N")]
-Scheduler = Annotated[
-    str | None, option("Run the restarts on this Dask cluster.", metavar="ADDRESS")
-]
 Resume = Annotated[bool, option("Keep the vectors and restarts of a broken run.", "--resume")]
 TaggerFile = Annotated[
     str | None, option("Start from this tagger instead of training one.", metavar="MODEL")
@@ -119,6 +118,7 @@ class _Train:
     conditional: Conditional = None
     validate: Validate = None
     device: Device = None
+    threads: Threads = None
     jobs: Jobs = 1
     scheduler: Scheduler = None
     resume: Resume = False
@@ -167,7 +167,7 @@ class _Train:
         if not self.quiet:
             print(f"wrote {self.output} ({output.stat().st_size / 1e6:.1f} MB)", file=sys.stderr)
 
-    def _read(self, reader: Reader, options: dict) -> dict[str, list]:
+    def _read(self, reader: Reader, options: dict) -> dict:
         """The corpus, and the sentences of each option that names some."""
         from ..analysers.storage import load
 
@@ -179,7 +179,8 @@ class _Train:
             own = replace(reader, format=self.text_format if name == "text" else None)
             overrule = "--text-format, " * (name == "text") + "--columns or --field"
             corpora[name] = own.read(options[name], cutting, overrule, mixed=True)
-        return {name: list(sentences) for name, sentences in corpora.items()}
+        # The trainer streams the other two to disk.
+        return corpora | {n: list(corpora[n]) for n in ("labelled", "validate") if n in corpora}
 
 
 @dataclass(kw_only=True)

@@ -12,7 +12,7 @@ from torch import distributions as td
 
 from ..structs.semiring import valid_positions
 from .posterior import Posterior
-from .tables import AXES, POSITIONAL, flatten, leading_shape
+from .tables import AXES, POSITIONAL, broadcast, flatten, leading_shape
 from .words import SentenceSupport, blank_value, is_blank, keep, lengths_of, sentence_table
 
 P = TypeVar("P", bound=Posterior)
@@ -69,7 +69,7 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
         for shape in shapes:
             self._check_positions(shape)
         event_shape = Size([max_length, *emission.event_shape])
-        super().__init__(torch.broadcast_shapes(*shapes), event_shape, validate_args)
+        super().__init__(broadcast(*shapes), event_shape, validate_args)
 
     def _posterior(self, emission: Tensor, lengths: Tensor, shape: Size) -> P:
         """From the words × tags table [B, T, K] and the lengths [B] of a batch of this shape."""
@@ -84,7 +84,7 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
 
     def expand(self, batch_shape: Sequence[int], _instance: object = None) -> Self:
         # The tables broadcast when they are used, so a shared one is never copied.
-        if torch.broadcast_shapes(self.batch_shape, batch_shape) != Size(batch_shape):
+        if broadcast(self.batch_shape, batch_shape) != Size(batch_shape):
             raise ValueError(f"cannot expand the batch shape {self.batch_shape} to {batch_shape}")
         new = copy.copy(self)
         new._batch_shape = Size(batch_shape)  # noqa: SLF001
@@ -128,7 +128,7 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
                 f"not {list(value.shape)}"
             )
         self._check_positions(value.shape[: -len(self.event_shape)])
-        shape = torch.broadcast_shapes(value.shape[: -len(self.event_shape)], self.batch_shape)
+        shape = broadcast(value.shape[: -len(self.event_shape)], self.batch_shape)
         value = value.expand(shape + self.event_shape)
         present = ~is_blank(value, len(self.emission.event_shape))
         lengths = (lengths_of(present) if self.lengths is None else self.lengths).expand(shape)

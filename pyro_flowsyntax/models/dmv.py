@@ -11,7 +11,7 @@ from torch import Size, Tensor
 from torch import distributions as td
 
 from ..errors import InputError
-from ..structs import eisner, tree_paths
+from ..structs import eisner, senses, tree_paths
 from ..structs.arcs import algorithm_for, arc_marginals
 from ..structs.derivations import Item, derive
 from ..structs.potentials import TreePotentials
@@ -37,6 +37,7 @@ class TreePosterior(Posterior[TreePotentials]):
     """
 
     word_shape = (2,)
+    _quick = False
 
     @property
     def support(self) -> constraints.Constraint:
@@ -46,6 +47,8 @@ class TreePosterior(Posterior[TreePotentials]):
     @property
     def mode(self) -> Tensor:
         """The most probable tagged tree; all -1 for a sentence that has no possible one."""
+        if self._quick:
+            return self._unflatten(senses.best_trees(self._scores, self._lengths))
         best = ([derive(top)] if top else [] for top in self._items(MAX))
         return self._unflatten(self._structures(best, 1)[0])
 
@@ -58,7 +61,22 @@ class TreePosterior(Posterior[TreePotentials]):
     def marginals(self) -> tuple[Tensor, Tensor]:
         """Those of arcs and of tags, for B sentences: from one pass, and without gradients."""
         with torch.no_grad():
-            return algorithm_for(self._scores).marginals(self._scores, self._lengths)
+            algorithm = senses if self._quick else algorithm_for(self._scores)
+            return algorithm.marginals(self._scores, self._lengths)
+
+    def for_decoding(self, count: int, nats: float) -> Self:
+        """An approximation on each word's best tags, at most so many and so far behind the first.
+
+        Its `mode` and `marginals` come from a quicker kernel, if that suits the scores.
+        """
+        emission = self._scores.emission.detach()
+        kept = emission >= emission.amax(-1, keepdim=True) - nats
+        if count < min(self._states, self._beam or self._states):
+            kept &= _likeliest(self._scores, count)
+        scores = self._scores._replace(emission=emission.where(kept, -torch.inf))
+        quick = type(self)(scores, self._lengths, self.batch_shape)
+        quick._quick = True  # noqa: SLF001
+        return quick if senses.suits(scores) else self
 
     @torch.no_grad()
     def minimum_risk(self) -> Tensor:

@@ -15,7 +15,7 @@ from torch.distributions import register_kl
 from ..structs.derivations import Fact, Item, best_first
 from ..structs.potentials import ChainPotentials, TreePotentials, select
 from ..structs.semiring import MAX, Semiring, centre_emission, expected_counts
-from .tables import Partly, as_mask, fit
+from .tables import Partly, as_mask, broadcast, fit
 
 Potentials = TypeVar("Potentials", ChainPotentials, TreePotentials)
 
@@ -130,7 +130,7 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         alike = isinstance(other, Posterior) and type(other._scores) is type(self._scores)
         if not alike or (other.event_shape, other._states) != (self.event_shape, self._states):
             raise ValueError("the posteriors must be over the same structures, padded alike")
-        shape = torch.broadcast_shapes(self.batch_shape, other.batch_shape)
+        shape = broadcast(self.batch_shape, other.batch_shape)
         p, q = self.expand(shape), other.expand(shape)
         if not torch.equal(p._lengths, q._lengths):
             raise ValueError("the posteriors must be over sentences of the same lengths")
@@ -150,7 +150,7 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         return self._draw(Size(sample_shape).numel()).reshape(shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        shape = torch.broadcast_shapes(value.shape[: -len(self.event_shape)], self.batch_shape)
+        shape = broadcast(value.shape[: -len(self.event_shape)], self.batch_shape)
         if shape[len(shape) - len(self.batch_shape) :] != self.batch_shape:
             return self.expand(shape).log_prob(value)
         samples = shape[: len(shape) - len(self.batch_shape)].numel()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Size, Tensor
 
@@ -15,6 +16,14 @@ AXES: dict[str, tuple[str | tuple[int, ...], ...]] = {
 }
 POSITIONAL = frozenset({"transition", "root", "decision", "attachment"})
 Partly = Tensor | Sequence  # whole numbers, nested as a batch; None or -1 where not known
+
+
+def broadcast(*shapes: Sequence[int]) -> Size:
+    """`torch.broadcast_shapes`, whose first call spends a second on importing sympy."""
+    try:
+        return Size(np.broadcast_shapes(*shapes))
+    except ValueError as error:
+        raise RuntimeError(str(error)) from None
 
 
 def leading_shape(name: str, table: Tensor, tags: int) -> Size:

@@ -5,8 +5,10 @@ or inside one it stands for an unobserved word.
 """
 
 import math
+from collections.abc import Iterable
 
 import torch
+from pyro.distributions import ComposeTransformModule
 from torch import Tensor
 from torch import distributions as td
 from torch.distributions import constraints
@@ -58,7 +60,14 @@ def latent(emission: td.Distribution, x: Tensor) -> Tensor:
     return x
 
 
-def _table(emission: td.Distribution, x: Tensor) -> Tensor:
+def _steps(transforms: Iterable[td.Transform]) -> list[td.Transform]:
+    """Compositions taken apart, since they find their determinant by running all over again."""
+    plain = td.ComposeTransform, ComposeTransformModule
+    nested = (_steps(t.parts) if type(t) in plain else [t] for t in transforms)  # type: ignore[attr-defined]
+    return [step for steps in nested for step in steps]
+
+
+def distinct_table(emission: td.Distribution, x: Tensor) -> Tensor:
     """[N, K], without the N × K × D tensor of `log_prob` where the family is known."""
     kind = type(emission).log_prob
     if kind is td.TransformedDistribution.log_prob and len(emission.event_shape) == 1:
@@ -66,12 +75,12 @@ def _table(emission: td.Distribution, x: Tensor) -> Tensor:
         if emission.base_dist.event_shape == emission.event_shape:
             # The tag axis stays at size 1, unless a transform differs by tag.
             e, log_det = x[:, None], x.new_zeros(())
-            for transform in reversed(emission.transforms):
+            for transform in reversed(_steps(emission.transforms)):
                 x_side, e = e, transform.inv(e)
                 term = transform.log_abs_det_jacobian(e, x_side)
                 log_det = log_det + (term if transform.domain.event_dim else term.sum(-1))
             base = emission.base_dist
-            return (_table(base, e[:, 0]) if e.size(1) == 1 else base.log_prob(e)) - log_det
+            return (distinct_table(base, e[:, 0]) if e.size(1) == 1 else base.log_prob(e)) - log_det
     if isinstance(emission, td.Independent) and len(emission.event_shape) == 1:
         normal = emission.base_dist
         if type(normal).log_prob is td.Normal.log_prob:
@@ -95,8 +104,8 @@ def word_table(emission: td.Distribution, x: Tensor) -> Tensor:
         rows = torch.arange(len(x), device=x.device)
         distinct = x[rows.new_empty(len(sums)).scatter_(0, copy_of, rows)]
         if len(distinct) < len(x) and torch.equal(distinct[copy_of], x):
-            return _table(emission, distinct).index_select(0, copy_of)
-    return _table(emission, x)
+            return distinct_table(emission, distinct).index_select(0, copy_of)
+    return distinct_table(emission, x)
 
 
 def sentence_table(emission: td.Distribution, x: Tensor, observed: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ CHOICES = {
     "gold_tags": ("upos", "xpos"),
 }
 _LEAST = dict.fromkeys(["layers", "epochs", "seed"], 0)
-_LEAST |= dict.fromkeys(["restarts", "batch_size", "jobs", "iterations"], 1)
+_LEAST |= dict.fromkeys(["restarts", "batch_size", "jobs", "threads", "iterations"], 1)
 _LEAST |= dict.fromkeys(["states", "dimensions", "max_length"], 2)
 _NEW_TAGGER = "kind", "dimensions", "pretrained", "restarts"
 _NEW_PARSER = "heads", "start", "word_order", "extended", "gold_tags"

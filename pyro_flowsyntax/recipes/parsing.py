@@ -2,9 +2,10 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -18,6 +19,7 @@ from ..models.structured import TreeModel
 from ..text.casing import usually_lower_case
 from ..text.corpus import Sentence
 from ..text.corpus.cutting import Cutting
+from ..text.corpus.stored import chained, lengths_of
 from ..text.labels import has_heads, has_tags
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.data import as_observed
@@ -39,11 +41,11 @@ class BuildParser(Form, Words):
     extended: bool = False
     true_case: bool = True
     max_length: int = 20
-    text_words: int = 500_000  # of the extra text, for the start
+    text_words: int = 500_000  # of the corpus, and again of the extra text, for the start
     training_words: int | None = 100_000  # in short sentences, the corpus's own coming first
 
     def __call__(self, run: Run) -> Run:
-        self._check_short([*run.sentences, *run.text], run)
+        self._check_short(chain(run.sentences, run.text), run)
         tagger = None if self.tagger is None else opened(self.tagger, Tagger, "tagger")
         parser = run.analyser or self._going_on(run, tagger)
         run = replace(run, source="trained" if parser else "own" if self.model else "built")
@@ -60,20 +62,23 @@ class BuildParser(Form, Words):
 
         generator = torch.Generator().manual_seed(run.setup.seed_for(SAMPLING))
         extra = _sample(run.text, self.text_words, generator)
-        used = [*run.sentences, *extra]
+        own = run.sentences
+        if lengths_of(own).sum() > self.text_words and run.known is None and not run.arrays:
+            own = _sample(own, self.text_words, generator) or own
+        used = [*own, *extra]
         known = None if run.known is None else [*run.known, *[None] * len(extra)]
         run.setup.say(f"tagging {sum(map(len, used)):,} words")
         with isolated(0):
             encoded = parser.encoded(used, run.arrays, known)  # type: ignore[arg-type]
         lengths = encoded.data.lengths
-        chosen = self._short(lengths, len(run.sentences), generator)
+        chosen = self._short(lengths, len(own), generator)
         tags = as_observed(encoded.states[encoded.kept], lengths, len(parser.names))
         words = replace(parser.encoder, column=None).types(used)[1][encoded.kept]
         cues = cache(lambda: encoded.cues or read_cues(used, encoded.states, encoded.kept))
         run = replace(run, tagged=TaggedText(tags, words, cues, chosen))
         return ready(run, parser, encoded.data.select(chosen))
 
-    def _check_short(self, sentences: list[Sentence], run: Run) -> None:
+    def _check_short(self, sentences: Iterable[Sentence], run: Run) -> None:
         encoder = Encoder(None if run.arrays else Vocabulary([]), punctuation=False)
         if not any(2 <= encoder.kept([s]).sum() <= self.max_length for s in sentences):
             raise InputError(
@@ -108,7 +113,9 @@ class BuildParser(Form, Words):
             names = list(tagger.names)
             parts = {"lexicon": tagger.lexicon, "dimensions": tagger.dimensions, "tagger": tagger}
             if self.true_case and not run.arrays:
-                parts["lower_case"] = frozenset(usually_lower_case([*run.sentences, *run.text]))
+                parts["lower_case"] = frozenset(
+                    usually_lower_case(chained(run.sentences, run.text))
+                )
         if (states := shape.states if shape else self.states) not in (None, len(names)):
             raise InputError(f"there are {len(names)} tags, so a parser cannot have {states}")
         word = shape_of(tagger.model).word if tagger else ()
@@ -167,7 +174,7 @@ class BuildParser(Form, Words):
 
 def _sample(text: Sequence[Sentence], words: int, generator: torch.Generator) -> list[Sentence]:
     order = torch.randperm(len(text), generator=generator)
-    lengths = torch.tensor([len(sentence) for sentence in text], dtype=torch.long)
+    lengths = torch.from_numpy(lengths_of(text))
     return [text[i] for i in order[lengths[order].cumsum(0) <= words].tolist()]
 
 

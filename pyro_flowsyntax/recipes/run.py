@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
 from torch import Tensor
@@ -12,6 +11,7 @@ from ..analysers.inputs import Known, Vectors
 from ..errors import InputError
 from ..text.corpus import Sentence
 from ..text.corpus.cutting import Cutting
+from ..text.corpus.stored import cutting_of
 from ..training.arc_features import Cues
 from ..training.data import Dataset
 from .options import checked_value
@@ -34,7 +34,7 @@ class Run:
     """Stages return a changed copy, and train `analyser.model` in place."""
 
     setup: Setup
-    sentences: list[Sentence]
+    sentences: Sequence[Sentence]
     arrays: Vectors = None  # per-token vectors
     text: Sequence[Sentence] = ()
     known: Known = None
@@ -50,7 +50,7 @@ class Run:
 
     def cutting(self, usual: Cutting) -> Cutting:
         """That of the first sentence that was cut from running text, if any was."""
-        cut = next((s.cutting for s in chain(self.sentences, self.text) if s.cutting), usual)
+        cut = cutting_of(self.sentences) or cutting_of(self.text) or usual
         # The vectors of a given model are for the words that its own rules cut.
         return Cutting(cut.language or usual.language, min(cut.rules, usual.rules))
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,9 +14,10 @@ from tqdm import tqdm
 from .. import __version__
 from ..analysers.archive import read_archive, write_archive
 from ..analysers.storage import check_device
-from ..errors import InputError, wording
+from ..errors import InputError, talking, wording
+from ..parallel.cluster import connect
+from ..parallel.sharing import using
 from ..state import Arrays, Json, State
-from ..training.cluster import connect
 from ..training.restarts import seed_for
 
 T = TypeVar("T")
@@ -30,6 +31,7 @@ class Setup:
     seed: int = 0
     split: bool = False
     device: str | None = None
+    threads: int | None = None
     jobs: int = 1
     scheduler: str | None = None
     checkpoints: str | os.PathLike[str] | None = None
@@ -43,6 +45,15 @@ class Setup:
             connect(self.scheduler).close()
         if self.checkpoints and (folder := Path(self.checkpoints)).exists() and not folder.is_dir():
             raise InputError(f"cannot keep checkpoints in {folder}: it is not a folder")
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = talking.set(self.progress)
+        try:
+            with using(self.threads, self.scheduler):
+                yield
+        finally:
+            talking.reset(token)
 
     def seed_for(self, *stream: int) -> int:
         return seed_for(self.seed, *stream)

@@ -9,7 +9,7 @@ from ..analysers.tagger import Tagger
 from ..errors import TrainingError
 from ..models.emissions import Fittable, FlowEmission, core_of
 from ..models.tensors import to_arrays, to_tensors
-from ..training.cluster import LostCluster
+from ..parallel.cluster import LostCluster
 from ..training.data import Dataset
 from ..training.em import e_step
 from ..training.isolation import isolated
@@ -19,6 +19,8 @@ from ..training.tag_start import HMMStart, plain_hmm, start_tagger
 from ..training.units import Units
 from .run import Config, Run
 from .setup import RESTARTS, SAMPLING, Setup
+
+_LARGE = 2_000_000  # words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +79,7 @@ class TagStart(Config, HMMStart):
                 results[seed] = Start(to_tensors(kept[1]), kept[0]["history"])
         remaining, failure = [seed for seed in seeds if seed not in results], None
         start = partial(start_tagger, data, states, hmm)
-        finished = run_restarts(start, remaining, setup.jobs, setup.scheduler)
+        finished = run_restarts(start, remaining, setup.jobs, len(data.rows) > _LARGE)
         for seed, result in setup.track(finished, len(remaining), "restarts"):
             if isinstance(result, TrainingError):
                 failure = result

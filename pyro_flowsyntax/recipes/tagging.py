@@ -14,6 +14,7 @@ from ..models.architecture import Architecture
 from ..models.structured import TagModel
 from ..text.corpus import Sentence
 from ..text.corpus.cutting import Cutting
+from ..text.corpus.stored import chained
 from ..text.vectors.folding import word_counts
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
@@ -38,7 +39,7 @@ class BuildTagger(Form, Words):
     unlabelled: float = 0.25  # sentences of the corpus per labelled one, where there are any
 
     def __call__(self, run: Run) -> Run:
-        sentences = [*run.labelled, *run.sentences]
+        sentences = chained(run.labelled, run.sentences)
         Tagger.check_lengths(sentences, run.setup.split)
         tagger = run.analyser or self._going_on(run, sentences)
         if isinstance(tagger, Parser):
@@ -51,9 +52,11 @@ class BuildTagger(Form, Words):
         else:
             run = replace(run, source="own" if self.model else "built")
             tagger = self._new(run, sentences)
-        tags = [sentence.xpos for sentence in run.labelled]
-        known = [*tags, *[None] * len(run.sentences)] if tags else run.known
-        data = clamp(tagger.encoder.encode(sentences, run.arrays), known, tagger.names)
+        data, known = tagger.encoder.encode(sentences, run.arrays), run.known
+        if run.labelled:
+            data, tags = self._mostly_labelled(data, run), [own.xpos for own in run.labelled]
+            known = [*tags, *[None] * (len(data) - len(tags))]
+        data = clamp(data, known, tagger.names)
         shape = shape_of(tagger.model)
         if shape.word != data.values.shape[1:]:
             given = tuple(data.values.shape[1:])
@@ -61,11 +64,9 @@ class BuildTagger(Form, Words):
         if shape.ids and tagger.lexicon and data.values.max() >= shape.ids:
             words = len(tagger.lexicon.words)
             raise InputError(f"the emission has {shape.ids} ids, and the vocabulary {words}")
-        if run.labelled:
-            data = self._mostly_labelled(data, run)
         return ready(run, tagger, data.in_pieces(Tagger.longest))
 
-    def _going_on(self, run: Run, sentences: list[Sentence]) -> Tagger | None:
+    def _going_on(self, run: Run, sentences: Sequence[Sentence]) -> Tagger | None:
         """A trained `model` keeps its words and names, unless it is given others."""
         tagger = self.trained(Tagger, run)
         if tagger is None:
@@ -85,7 +86,7 @@ class BuildTagger(Form, Words):
         if self.vocabulary is not None and run.analyser:
             ignore("vocabulary", "a trained model keeps its words")
 
-    def _new(self, run: Run, sentences: list[Sentence]) -> Tagger:
+    def _new(self, run: Run, sentences: Sequence[Sentence]) -> Tagger:
         shape = shape_of(self.model) if self.model else None
         states = shape.states if shape else self.states
         names = [str(state) for state in range(states or STATES)]
@@ -111,7 +112,7 @@ class BuildTagger(Form, Words):
         return Tagger(model, lexicon, names, dimensions=dimensions, cutting=run.cutting(Cutting()))
 
     def _lexicon(
-        self, run: Run, sentences: list[Sentence], shape: Shape | None
+        self, run: Run, sentences: Sequence[Sentence], shape: Shape | None
     ) -> Lexicon | Vocabulary | None:
         discrete = not shape.word if shape else self.emission == "discrete"
         if discrete and run.arrays:

@@ -1,17 +1,19 @@
 """`train_tagger` and `train_parser`: from keyword options to a list of stages, and through it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from ..analysers.analyser import Analyser
-from ..analysers.inputs import Corpus, as_sentences
+from ..analysers.inputs import Corpus, Vectors, as_sentences
 from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.emissions import Fittable, core_of
+from ..text.corpus import Sentence
 from ..text.corpus.punctuation import is_punctuation
+from ..text.corpus.stored import Stored
 from ..text.labels import merged, read_labels, without_classes
 from .form import Form, check_model, continued, opened, rebuilding
 from .options import checked_options, ignore, names_words
@@ -81,7 +83,7 @@ def _given(options: Mapping[str, object], allowed: set[str]) -> dict:
 def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict) -> A:
     if "labelled" in options:
         options = _with_labels(kind, options)
-    run = _new_run(corpus, options)
+    run = _new_run(corpus, options, kind is Parser)
     stages = list(options.get("stages", preset))
     if not stages or not all(callable(s) and not isinstance(s, type) for s in stages):
         raise InputError("`stages` takes a list of stages, such as `stages.TAGGER`")
@@ -100,7 +102,8 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
         raise InputError("a `guide` needs the `model`, or the `init`, that it was built for")
     if run.analyser and run.analyser.labelled and not run.labelled:
         run.setup.say("going on without labels, which can undo what they taught")
-    run = run.through(stages)
+    with run.setup.applied():
+        run = run.through(stages)
     if run.source == "trained" and "restarts" in options:
         ignore("restarts", "a trained model is not started again")
     analyser, _ = run.built(kind)
@@ -133,11 +136,26 @@ def _with_labels(kind: type[Analyser], options: dict) -> dict:
     return options
 
 
-def _new_run(corpus: Corpus, options: dict) -> Run:
+def _streamed(corpus: Corpus) -> tuple[Sequence[Sentence], Vectors]:
+    """As `as_sentences`, but the words of an iterator go to disk."""
+    if isinstance(corpus, Stored):
+        return corpus, None
+    if not isinstance(corpus, Iterator):
+        return as_sentences(corpus)
+    first = list(islice(corpus, 1))
+    if first and getattr(first[0], "ndim", 0) == 2:
+        return as_sentences(chain(first, corpus))
+    return Stored.of(chain(first, corpus)), None  # type: ignore[arg-type]
+
+
+def _new_run(corpus: Corpus, options: dict, parsing: bool) -> Run:
     """Takes per-token `vectors` out of the options, and reads `validate` into them."""
     setup = Setup(**{name: options[name] for name in settings_of(Setup) if name in options})
     own = None if names_words(options.get("vectors")) else options.pop("vectors", None)
-    sentences, arrays = as_sentences(corpus, own)
+    # A stage of the user's, or a parser on a file's own tags, needs more than the words.
+    tagged = "gold_tags" in options or (parsing and bool(options.keys() & {"init", "model"}))
+    whole = own is not None or tagged or "stages" in options
+    sentences, arrays = as_sentences(corpus, own) if whole else _streamed(corpus)
     if not any(sentences):
         raise InputError("the corpus has no words")
     for name in "text", "labelled", "vectors", "kind", "dimensions", "pretrained":
@@ -154,7 +172,7 @@ def _new_run(corpus: Corpus, options: dict) -> Run:
         setup=setup,
         sentences=sentences,
         arrays=arrays,
-        text=as_sentences(options.get("text", []))[0],
+        text=_streamed(options.get("text", []))[0],
         known=options.get("known"),
         labelled=options.get("labelled", ()),
     )

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ import torch
 
 from ..errors import InputError
 from ..text.corpus import Sentence
+from ..text.corpus.stored import Stored
 from ..text.vectors.folding import folded_forms, word_counts
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 LOW_COVERAGE, NO_COVERAGE = 0.8, 0.05
+MOST_WORDS = 150_000  # that get a trained vector; rarer ones are guessed from their spelling
 Table = tuple[list[str], np.ndarray]
 
 
@@ -49,17 +51,20 @@ def _stamp(source: str | os.PathLike[str] | None) -> object:
     ]
 
 
-def _trained(words: Words, sentences: Sequence[Sentence], size: int | None, setup: Setup) -> Table:
+def _trained(
+    words: Words, stored: Stored, favoured: Container[str], size: int | None, setup: Setup
+) -> Table:
     kind, dimensions = words.kind or "combined", size or words.dimensions or 100
-    text = "\n".join(map("\t".join, sentences)) if setup.checkpoints else ""
+    text = "\t".join(stored.words), stored.ids, stored.lengths, MOST_WORDS
     fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed, _stamp(words.pretrained))
     if kept := setup.kept("vectors", fingerprint):
         return kept[0]["words"], kept[1]["vectors"]
+    from ..text.vectors.text import Text
     from ..text.vectors.training import train_vectors
 
-    setup.say(f"training {kind} vectors on {sum(map(len, sentences)):,} words")
+    setup.say(f"training {kind} vectors on {len(stored.ids):,} words")
     table = train_vectors(
-        sentences,
+        Text.index(stored, MOST_WORDS, favoured),
         kind=kind,
         dimensions=dimensions,
         seed=setup.seed,
@@ -105,14 +110,16 @@ def make_lexicon(
     """
     if size and words.dimensions not in (None, size):
         raise InputError(f"the model takes {size} dimensions, not {words.dimensions}")
+    counts, whole = word_counts(corpus), Stored.of(corpus) + Stored.of(text)
     if words.vectors is None:
-        listed, vectors = _trained(words, [*corpus, *text], size, setup)
+        listed, vectors = _trained(words, whole, counts, size, setup)
     else:
-        listed, vectors = _given(words, [*corpus, *text])
-    counts, weights = word_counts(corpus), np.zeros(len(listed))
+        listed, vectors = _given(words, whole)
+    weights = np.zeros(len(listed))
     row_of = {word: row for row, word in enumerate(listed)}
     for word, count in counts.items():
-        if rows := [row_of[form] for form in folded_forms(word) if form in row_of]:
+        forms = [word] if word in row_of else folded_forms(word)
+        if rows := [row_of[form] for form in forms if form in row_of]:
             weights[rows[0]] += count
     if words.vectors is not None:
         _check_coverage(weights.sum() / counts.total(), setup)

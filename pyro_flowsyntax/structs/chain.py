@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import chain_cpu
-from .compiled import fastest
+from .compiled import fastest, in_threads, to_array
 from .derivations import Item, Ways
 from .potentials import ChainPotentials, look_up
-from .semiring import LOG, MAX, Semiring, centre_emission, floor, restore_infinity
+from .semiring import LOG, MAX, Semiring, centre_emission, floor, restore_infinity, valid_positions
+
+_FEW = 2000  # words, which numpy decodes in less time than the kernels take to load
 
 
 def _into_each_word(scores: ChainPotentials) -> Tensor:
@@ -43,6 +44,8 @@ def log_partition(scores: ChainPotentials, lengths: Tensor) -> Tensor:
 
     if scores.transition.size(1) > 1:
         return plain(*scores)
+    from . import chain_cpu
+
     return fastest(partial(chain_cpu.counts, lengths), plain, scores, grammar=scores[:2])
 
 
@@ -68,8 +71,45 @@ def trace_back(scores: ChainPotentials, lengths: Tensor, samples: int | None = N
 def viterbi(scores: ChainPotentials, lengths: Tensor) -> Tensor:
     """The best tags [B, T], -1 on padding and where no sequence is possible."""
     if scores.emission.is_cpu and scores.transition.size(1) == 1:
-        return chain_cpu.viterbi(*scores, lengths)
+        valid = valid_positions(lengths, scores.emission.size(1))
+        tables = scores.initial, scores.transition[:, 0], scores.emission[valid]
+        tags = best_tags(*tables, torch.arange(len(tables[2])), lengths)
+        return torch.full(valid.shape, -1).masked_scatter(valid, tags)
     return trace_back(scores, lengths)[0]
+
+
+def best_tags(
+    initial: Tensor,  # [G, K]
+    transition: Tensor,  # [G, K, K]
+    emission: Tensor,  # [V, K]
+    words: Tensor,  # [N] rows of `emission`, sentence after sentence
+    lengths: Tensor,  # [B]
+) -> Tensor:
+    """Viterbi without padding, on the CPU: [N], and -1 where no sequence is possible."""
+    tables, sizes = map(to_array, (initial, transition, emission)), lengths.contiguous().numpy()
+    path = np.full(len(words), -1, dtype=np.int64)
+    arguments = sizes.cumsum() - sizes, sizes, words.long().contiguous().numpy(), *tables, path
+    if len(words) <= _FEW:
+        _viterbi(np.arange(len(sizes)), *arguments)
+    else:
+        from . import chain_cpu
+
+        in_threads(chain_cpu.viterbi, len(sizes), *arguments)
+    return torch.from_numpy(path)
+
+
+def _viterbi(sentences: np.ndarray, *arrays: np.ndarray) -> None:
+    starts, lengths, words, initial, transition, emission, path = arrays
+    for b in sentences:
+        own, table = slice(starts[b], starts[b] + lengths[b]), transition[b % len(transition)]
+        best, tags = emission[words[own]], path[own]
+        best[0] += initial[b % len(initial)]
+        for t in range(1, len(best)):
+            best[t] += (best[t - 1, :, None] + table).max(0)
+        if best[-1].max() > -np.inf:
+            tags[-1] = best[-1].argmax()
+            for t in range(len(best) - 2, -1, -1):
+                tags[t] = (best[t] + table[:, tags[t + 1]]).argmax()
 
 
 def _top_item(prefixes: np.ndarray, moves: np.ndarray) -> Item:

@@ -1,7 +1,6 @@
 """Forward-backward on rescaled probabilities, and Viterbi, compiled."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .compiled import Counts, in_threads, kernel, probabilities, to_array
@@ -109,45 +108,62 @@ def counts(
 
 
 @kernel
-def _viterbi(
+def _best(scores: np.ndarray) -> int:
+    top, value = 0, scores[0]
+    for k in range(1, len(scores)):
+        if scores[k] > value:
+            top, value = k, scores[k]
+    return top
+
+
+@kernel
+def viterbi(
     sentences: np.ndarray,
+    starts: np.ndarray,
     lengths: np.ndarray,
+    words: np.ndarray,
     initial: np.ndarray,
     transition: np.ndarray,
     emission: np.ndarray,
     path: np.ndarray,
 ) -> None:
-    tags = emission.shape[2]
-    best = np.empty(emission.shape[1:])
+    tags = emission.shape[1]
+    best, lead = np.empty((lengths.max(), tags)), np.empty((tags, tags))
     for b in sentences:
-        table, size = transition[b % len(transition)], lengths[b]
-        ceiling = table.max()
-        best[0] = initial[b % len(initial)] + emission[b, 0]
+        table, size, start = transition[b % len(transition)], lengths[b], starts[b]
+        if b == sentences[0] or len(transition) > 1:
+            lead[:] = np.nan  # [i, j]: the most that a move from j gains over one from i
+        for j in range(tags):
+            best[0, j] = initial[b % len(initial), j] + emission[words[start], j]
         for t in range(1, size):
-            before, now = best[t - 1], best[t]
-            top = before.argmax()
+            top, word = _best(best[t - 1]), words[start + t]
+            if np.isnan(lead[top, 0]):
+                _fill_lead(table, top, lead[top])
+            score = best[t - 1, top]
             for j in range(tags):
-                now[j] = before[top] + table[top, j]
-            worst = now.min()
+                best[t, j] = score + table[top, j]
             for i in range(tags):
-                value = before[i]
-                if value + ceiling > worst:  # Otherwise tag i cannot beat `top` anywhere.
+                value = best[t - 1, i]
+                if value + lead[top, i] > score:  # Otherwise tag i cannot beat `top` anywhere.
                     for j in range(tags):
                         option = value + table[i, j]
-                        now[j] = option if option > now[j] else now[j]
+                        best[t, j] = option if option > best[t, j] else best[t, j]
             for j in range(tags):
-                now[j] += emission[b, t, j]
-        if best[size - 1].max() == -np.inf:
+                best[t, j] += emission[word, j]
+        tag = _best(best[size - 1])
+        if best[size - 1, tag] == -np.inf:
             continue
-        path[b, size - 1] = best[size - 1].argmax()
+        path[start + size - 1] = tag
         for t in range(size - 2, -1, -1):
             for i in range(tags):
-                best[t, i] += table[i, path[b, t + 1]]
-            path[b, t] = best[t].argmax()
+                best[t, i] += table[i, tag]
+            path[start + t] = tag = _best(best[t])
 
 
-def viterbi(initial: Tensor, transition: Tensor, emission: Tensor, lengths: Tensor) -> Tensor:
-    path = np.full(emission.shape[:2], -1, dtype=np.int64)
-    tables = map(to_array, (initial, transition[:, 0], emission))
-    in_threads(_viterbi, len(path), lengths.contiguous().numpy(), *tables, path)
-    return torch.from_numpy(path)
+@kernel
+def _fill_lead(table: np.ndarray, top: int, lead: np.ndarray) -> None:
+    for i in range(len(table)):
+        lead[i] = -np.inf
+        for j in range(len(table)):
+            if table[i, j] - table[top, j] > lead[i]:
+                lead[i] = table[i, j] - table[top, j]

@@ -1,25 +1,49 @@
 """What the numba kernels share: compiling, threads, and their place in autograd."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from ..errors import talking
+from ..parallel.sharing import on_threads, thread_count
 from .semiring import rescalable, under_torch_func
 
 EXACT = 300.0  # a beam that only keeps out denormal numbers, which are slow
 Counts = tuple[np.ndarray, list[np.ndarray]]  # log Z [B], and the use of each table [B, ...]
 
 
-def kernel(function: Callable) -> Callable:
-    # The flags let sums vectorise, but keep infinities and NaNs.
-    flags = {"reassoc", "contract", "nsz"}
+@cache
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    class Listener(event.Listener):
+        said = False
+
+        def on_start(self, compiling: event.Event) -> None:
+            if talking.get() and not self.said:
+                self.said = True
+                print("compiling the kernels, once after installing", file=sys.stderr, flush=True)
+
+        def on_end(self, compiling: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+def kernel(function: Callable, finite: bool = False) -> Callable:
+    """numba takes a second to load, so the modules that use this are imported when needed."""
+    import numba
+
+    _announce_compiling()
+    # The flags let sums vectorise. Maxima need a promise that there is no infinity or NaN.
+    flags = finite or {"reassoc", "contract", "nsz"}
     compiler = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy")
     try:
         return compiler(cache=True)(function)
@@ -43,22 +67,25 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Its threads would compete with ours, and would make its rounding depend on the cores."""
+    with _blas().limit(limits=1):
+        yield
+
+
 def in_threads(function: Callable[..., None], size: int, *arguments: object) -> None:
-    """Calls `function(sentences, *arguments)` on a share of `range(size)` per torch thread.
+    """Calls `function(sentences, *arguments)` on a share of `range(size)` per thread.
 
     numba's own `parallel=True` would kill any child process forked afterwards.
     """
-    threads = min(torch.get_num_threads(), size)
+    threads = min(thread_count(), size)
     if threads <= 1:
         function(np.arange(size), *arguments)
         return
     shares = [np.arange(first, size, threads) for first in range(threads)]
-    # The cores are taken, so threads within BLAS would only compete with these.
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(function, share, *arguments) for share in shares[1:]]
-        function(shares[0], *arguments)
-        for other in others:
-            other.result()
+    with serial_blas():
+        list(on_threads(lambda share: function(share, *arguments), shares))
 
 
 class _LogPartition(torch.autograd.Function):

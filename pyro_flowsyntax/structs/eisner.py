@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from . import eisner_cpu
 from .compiled import fastest, in_threads, to_array
 from .derivations import Item, Ways
 from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials, look_up, select
@@ -113,6 +112,8 @@ def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
     def plain(*tables: Tensor) -> Tensor:
         return inside(TreePotentials().with_tables(tables), lengths, LOG)[0]
 
+    from . import eisner_cpu
+
     fast = partial(eisner_cpu.counts, lengths, possible_tags(scores.emission, lengths))
     return fastest(fast, plain, (*scores[:4], scores.all_arcs()), grammar=scores[:3])
 
@@ -180,6 +181,8 @@ def top_items(scores: TreePotentials, lengths: Tensor, ring: Semiring) -> Iterat
 
 def best_heads(arcs: Tensor, lengths: Tensor) -> Tensor:
     """The heads [B, T] of the tree with the greatest sum of arcs [B, T dependent, T + 1 head]."""
+    from . import eisner_cpu
+
     heads = np.full(arcs.shape[:2], -1, dtype=np.int64)
     in_threads(eisner_cpu.best_heads, len(heads), lengths.cpu().numpy(), to_array(arcs), heads)
     return torch.from_numpy(heads).to(arcs.device)

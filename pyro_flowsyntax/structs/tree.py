@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from . import tree_cpu
 from .compiled import fastest
 from .derivations import Item, Ways
 from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials
@@ -110,6 +109,8 @@ def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
     def plain(*tables: Tensor) -> Tensor:
         return inside(scores.with_tables(tables), lengths, LOG)[0]
 
+    from . import tree_cpu
+
     fast = partial(tree_cpu.counts, lengths, scores.length_penalty)
     return fastest(fast, plain, scores.tables, grammar=scores[:3])
 
@@ -121,6 +122,8 @@ def marginals(scores: TreePotentials, lengths: Tensor) -> tuple[Tensor, Tensor]:
     The chart does not know an arc's two ends at once, so this takes O(T⁴K + T³K²) time.
     """
     if rescalable(*scores[:3]):
+        from . import tree_cpu
+
         return tree_cpu.marginals(lengths, scores.length_penalty, *scores.tables)
     return arc_marginals_by_marking(scores, lengths), _tag_marginals(scores, lengths)
 

@@ -4,8 +4,11 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
+from operator import and_, attrgetter, eq, or_
 from typing import Any
+
+import numpy as np
 
 from ..errors import InputError
 from .corpus import UD_TAGS, Sentence
@@ -47,7 +50,6 @@ def evaluate_tags(
     (100.0, 67)
     """
     from scipy.optimize import linear_sum_assignment
-    from sklearn.metrics.cluster import contingency_matrix, v_measure_score
 
     if column not in (None, "upos", "xpos"):
         raise InputError(f"the column must be upos or xpos, not {column!r}")
@@ -66,21 +68,36 @@ def evaluate_tags(
 
     if len(guesses) > _FEW and guesses in (_values(gold, "xpos"), _values(gold, "upos")):
         _warn_of_copy("tag", "a parser that reads its input's tags keeps them")
-    answers, guesses = map(list, zip(*pairs, strict=True))
-    table = contingency_matrix(answers, guesses)
+    counts = Counter(pairs)
+    table = _contingency(counts)
     matched = table[linear_sum_assignment(table, maximize=True)]
     scores = {
         "many_to_one": 100 * int(table.max(axis=0).sum()) / len(pairs),
         "one_to_one": 100 * int(matched.sum()) / len(pairs),
-        "v_measure": 100 * float(v_measure_score(answers, guesses)),
+        "v_measure": 100 * _v_measure(table),
         "words": len(pairs),
         "column": column,
     }
     # "Most", because a small gold file lacks some of the names in its tag set.
-    names = {answer for answer in answers if not answer.isdecimal()}
-    if 2 * sum(guess in names for guess in guesses) > len(pairs):
-        scores["accuracy"] = 100 * sum(answer == guess for answer, guess in pairs) / len(pairs)
+    names = {answer for answer, _ in counts if not answer.isdecimal()}
+    if 2 * sum(n for (_, guess), n in counts.items() if guess in names) > len(pairs):
+        scores["accuracy"] = 100 * sum(n for (a, b), n in counts.items() if a == b) / len(pairs)
     return scores
+
+
+def _contingency(counts: Counter[tuple[str, str]]) -> np.ndarray:
+    """[gold tags, predicted tags]"""
+    rows, columns = (np.unique(side, return_inverse=True)[1] for side in zip(*counts, strict=True))
+    table = np.zeros((rows.max() + 1, columns.max() + 1), np.int64)
+    table[rows, columns] = list(counts.values())
+    return table
+
+
+def _v_measure(table: np.ndarray) -> float:
+    """The mutual information over the mean of the two entropies (Rosenberg and Hirschberg 2007)."""
+    shares = (counts[counts > 0] / table.sum() for counts in (table.sum(0), table.sum(1), table))
+    first, second, joint = (-float(np.sum(p * np.log(p))) for p in shares)
+    return min(max(2 - 2 * joint / (first + second), 0.0), 1.0) if first + second else 1.0
 
 
 def evaluate_trees(
@@ -108,7 +125,7 @@ def evaluate_trees(
         kept = _scored_words(answer, unscored)
         if len(kept) == 1 and skip_single_words:
             continue
-        agreed = _same_relations(answer, guess, kept)
+        agreed = _same_relations(answer, guess, kept) if labelled else []
         counts = _count_arcs(_heads_among(answer, kept), _heads_among(guess, kept), agreed)
         totals["all"].update(counts)
         if len(kept) <= 10:
@@ -121,7 +138,7 @@ def evaluate_trees(
 
 
 def _values(corpus: Sequence[Sentence], column: str) -> list[Any]:
-    return [value for sentence in corpus for value in getattr(sentence, column)]
+    return list(chain.from_iterable(map(attrgetter(column), corpus)))
 
 
 def _default_column(gold: Sequence[Sentence], guesses: list[str]) -> str:
@@ -137,6 +154,8 @@ def _check_same_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -
     if not gold:
         raise InputError("the gold file has no sentences")
     for number, (answer, guess) in enumerate(zip(gold, predicted, strict=False), 1):
+        if tuple(answer) == tuple(guess):
+            continue
         spellings = ([unicodedata.normalize("NFC", word) for word in s] for s in (answer, guess))
         for position, words in enumerate(zip_longest(*spellings), 1):
             if words[0] != words[1]:
@@ -187,10 +206,10 @@ def _best_tags(gold: Sentence) -> list[str | None]:
 def _punctuation_tags(gold: Sequence[Sentence]) -> set[str]:
     """UD's and Penn's, and in any tag set those that are mostly given to punctuation marks."""
     lead: Counter[str] = Counter()
-    for sentence in gold:
-        for word, tag in zip(sentence, _best_tags(sentence), strict=True):
-            if tag:  # A lone apostrophe says nothing, since it may be a possessive.
-                lead[tag] += 0 if word in ("'", "’") else 1 if is_punctuation(word) else -1
+    pairs = Counter(chain.from_iterable(zip(s, _best_tags(s), strict=True) for s in gold))
+    for (word, tag), count in pairs.items():
+        if tag:  # A lone apostrophe says nothing, since it may be a possessive.
+            lead[tag] += 0 if word in ("'", "’") else count if is_punctuation(word) else -count
     found = {tag for tag, marks in lead.items() if marks > 0}
     # Beside PUNCT or Penn's tags, SYM and X are words on purpose, however they are spelled.
     return (found if _UNSCORED_TAGS.isdisjoint(lead) else found - UD_TAGS) | _UNSCORED_TAGS
@@ -225,11 +244,13 @@ def _heads_among(sentence: Sentence, kept: list[int]) -> list[int]:
 
 
 def _count_arcs(gold: list[int], predicted: list[int], same_relation: list[bool]) -> Counter[str]:
-    counts = Counter(words=len(gold))
-    for word, (answer, guess) in enumerate(zip(gold, predicted, strict=True), 1):
-        counts["directed"] += guess == answer
-        counts["labelled"] += guess == answer and same_relation[word - 1]
-        counts["undirected"] += guess == answer or (guess > 0 and gold[guess - 1] == word)
-        counts["next_word"] += answer == (word + 1) % (len(gold) + 1)
-        counts["previous_word"] += answer == word - 1
-    return counts
+    right, words = list(map(eq, gold, predicted)), range(1, len(gold) + 1)
+    flipped = [h > 0 and gold[h - 1] == word for word, h in zip(words, predicted, strict=True)]
+    return Counter(
+        words=len(gold),
+        directed=sum(right),
+        labelled=sum(map(and_, right, same_relation)),
+        undirected=sum(map(or_, right, flipped)),
+        next_word=sum(map(eq, gold, [*words[1:], 0])),
+        previous_word=sum(map(eq, gold, range(len(gold)))),
+    )

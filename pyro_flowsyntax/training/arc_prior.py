@@ -44,6 +44,9 @@ class ArcPrior:
     strength: float = 1.0  # the power to which it is raised, beside a DMV
     beam: int = 4  # the tags of each word that a DMV then considers
 
+    def __post_init__(self) -> None:
+        self.network  # noqa: B018  (Threads must not all borrow torch's generator to build it.)
+
     @cached_property
     def network(self) -> ArcNetwork:
         return _network(self.weights)

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class Dataset:
     values: Tensor  # [V, D] vectors or [V] ids; blank for a word that has neither
-    rows: Tensor  # [N] every word of the corpus, in order
+    rows: Tensor  # [N] every word of the corpus, in order; int32 if they are mapped from disk
     lengths: Tensor  # [sentences]
     allowed: Tensor | None = None  # [V, K]; a word has a row for each way it is clamped
 
@@ -66,7 +66,7 @@ class Dataset:
 
     def for_model(self, model: torch.nn.Module) -> "Dataset":
         """With the vectors in the model's dtype."""
-        if not self.values.is_floating_point():
+        if not self.values.is_floating_point() or self.values.dtype == home(model)[1]:
             return self
         return replace(self, values=self.values.to(home(model)[1]))
 
@@ -109,6 +109,8 @@ class Dataset:
 
     def in_pieces(self, limit: int) -> "Dataset":
         """The same words, with empty sentences dropped and longer ones than `limit` cut evenly."""
+        if len(self) and self.lengths.min() > 0 and self.lengths.max() <= limit:
+            return self
         pieces = []
         for length in self.lengths.tolist():
             count = -(-length // limit)

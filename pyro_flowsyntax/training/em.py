@@ -1,48 +1,78 @@
 """Baum-Welch on a whole corpus, with the densities computed once per distinct word."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..errors import TrainingError
 from ..models.structured import TagModel
-from ..models.words import word_table
-from ..structs.chain_cpu import forward_backward
-from ..structs.compiled import EXACT, probabilities, to_array
+from ..parallel.sharing import Shard, on_machines, shards
+from ..structs.compiled import EXACT
 from .data import Dataset
+from .densities import densities
 from .statistics import Statistics
 
-# EM skips the states in which a word is this many nats less likely than in its best.
+# EM skips the states in which a word is this many nats less likely than in its best. What is left
+# fits in float32.
 BEAM = 10.0
+_LANES = 8  # Tags are padded to a multiple of this, which vector instructions then cover.
+_SHARD_WORDS = 8192, 500_000
+
+
+def count_shard(tables: list[np.ndarray], shard: Shard) -> tuple:
+    from ..structs.baum_welch_cpu import expected_counts
+
+    words, lengths = np.array(shard[0], np.int32), np.array(shard[1], np.int64)
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    return expected_counts(words, lengths, order, *tables)
+
+
+def _weights(table: Tensor, beam: float) -> Tensor:
+    """From scores [V, K]: each word's weights beside its best, padded, and then that best score."""
+    best = table.amax(1, keepdim=True)
+    centred = (table - best).to(torch.float32 if beam <= BEAM else torch.float64)
+    weights = centred.clamp(min=-beam).exp_().masked_fill_(centred < -beam, 0)
+    return torch.cat([torch.nn.functional.pad(weights, (0, -table.size(1) % _LANES)), best], 1)
+
+
+def _counts(initial: Tensor, transition: Tensor, weights: Tensor, data: Dataset) -> Statistics:
+    """From the prior's log-probabilities, and the `_weights` of the words."""
+    from ..structs.baum_welch_cpu import add_rows
+
+    states, emission = len(initial), weights[:, :-1].contiguous()
+    padding = (0, emission.size(1) - states)
+    first, moves = (
+        torch.nn.functional.pad(table.detach().to(emission).exp(), padding * table.dim())
+        for table in (initial, transition)
+    )
+    count = partial(count_shard, [table.numpy() for table in (first, moves, emission)])
+    found = on_machines(count, shards(data.rows.numpy(), data.lengths.numpy(), *_SHARD_WORDS))
+    total, starts, pairs, words = 0.0, 0.0, 0.0, np.zeros((len(emission), states))
+    for log_z, rows, own_starts, own_pairs, own_words in found:
+        total, starts, pairs = total + log_z, starts + own_starts, pairs + own_pairs
+        add_rows(words, rows, own_words)
+    total += float(data.frequencies.double() @ weights[:, -1].double())
+    prior = torch.tensor(starts)[:states], torch.tensor(pairs)[:states, :states]
+    return Statistics(prior, torch.from_numpy(words), total, len(data.rows))
 
 
 @torch.no_grad()
 def e_step(model: TagModel, data: Dataset, beam: float = EXACT) -> Statistics:
     chain = model.distribution()
-    initial, transition = (np.exp(to_array(table))[None] for table in model.tables())
-    values = data.for_model(model).values[data.observed].to(model.device)
-    table = word_table(chain.emission, values).cpu()
-    table = table.new_zeros(len(data.values), table.size(1)).index_put((data.observed,), table)
-    if data.allowed is not None:
-        table = table.where(data.allowed, -torch.inf)
-    best = table.amax(1, keepdim=True)
-    emission = probabilities(table - best, beam)
-    total, counts = np.empty(len(data)), [np.zeros_like(t) for t in (initial, transition, emission)]
-    words = data.starts.numpy(), data.lengths.numpy(), data.rows.numpy()
-    tables = initial, transition, emission
-    forward_backward(np.arange(len(data)), *words, *tables, True, total, *counts)
-    log_likelihood = float(total.sum()) + float(data.frequencies.double() @ best[:, 0].double())
-    if not math.isfinite(log_likelihood):
-        raise TrainingError(f"the likelihood became {log_likelihood} in the EM start")
-    starts, moves, emitted = map(torch.from_numpy, (counts[0], counts[1] * transition, counts[2]))
-    return Statistics((starts[0], moves[0]), emitted, log_likelihood, len(data.rows))
+    weights = densities(model, chain.emission, data, partial(_weights, beam=beam))
+    counts = _counts(chain.table("initial"), chain.table("transition")[0], weights, data)
+    if not math.isfinite(counts.total):
+        raise TrainingError(f"the likelihood became {counts.total} in the EM start")
+    return counts
 
 
 def m_step(model: TagModel, data: Dataset, counts: Statistics) -> None:
     model.prior.m_step(*counts.prior)
-    words = data.values[data.observed]
-    model.emission.m_step(words, counts.words[data.observed].float())
+    seen = slice(None) if data.observed.all() else data.observed
+    model.emission.m_step(data.values[seen], counts.words[seen].float())
 
 
 def run_em(model: TagModel, data: Dataset, iterations: int) -> list[float]:

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 import pyro
 import torch
-from threadpoolctl import threadpool_limits
+
+from ..parallel.sharing import serial_torch
+from ..structs.compiled import serial_blas
 
 # Pyro's handler stack and parameter store are global, so threads must take turns.
 _TURN = threading.RLock()
@@ -20,7 +22,7 @@ def own_param_store() -> Iterator[None]:
 
 @contextmanager
 def inference() -> Iterator[None]:
-    with own_param_store(), torch.no_grad():
+    with own_param_store(), serial_torch(), torch.no_grad():
         yield
 
 
@@ -28,25 +30,19 @@ def inference() -> Iterator[None]:
 def isolated(
     seed: int, device: torch.device | None = None, dtype: torch.dtype = torch.float32
 ) -> Iterator[None]:
-    """Seeds torch and gives it one thread, and puts everything back afterwards.
-
-    Sums round differently when split among threads, so with one thread a seed gives the same
-    model on any number of cores. The matrices are too small to gain much from more.
-    """
+    """Makes the seed decide the result, on any number of cores, and puts everything back."""
     gpus = [device] if device is not None and device.type == "cuda" else []
-    with own_param_store(), torch.random.fork_rng(gpus), torch.enable_grad():
-        threads, old_dtype = torch.get_num_threads(), torch.get_default_dtype()
+    with own_param_store(), serial_torch(), torch.random.fork_rng(gpus), torch.enable_grad():
+        old_dtype = torch.get_default_dtype()
         try:
-            torch.set_num_threads(1)
             torch.set_default_dtype(dtype)
             torch.default_generator.manual_seed(seed)
             for gpu in gpus:
                 with torch.cuda.device(gpu):
                     torch.cuda.manual_seed(seed)
-            with threadpool_limits(1, "blas"):
+            with serial_blas():
                 yield
         finally:
-            torch.set_num_threads(threads)
             torch.set_default_dtype(old_dtype)
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from torch import Tensor
 
 from ..errors import TrainingError
-from .cluster import on_cluster
+from ..parallel.cluster import LostCluster
+from ..parallel.sharing import alone, on_machines, thread_count
 from .isolation import isolated
 
 
@@ -34,6 +35,8 @@ def _attempt(start: Callable[[], Start], seed: int) -> Outcome:
     try:
         with isolated(seed):
             return seed, start()
+    except LostCluster:
+        raise
     except TrainingError as error:
         return seed, error
 
@@ -51,20 +54,26 @@ def _end_with(parent: int) -> None:
         threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
-def _as_child(parent: int, task: Callable[[int], Outcome], seed: int) -> Outcome:
+def _as_child(parent: int, task: Callable[[int], Outcome], threads: int, seed: int) -> Outcome:
     _end_with(parent)
-    return task(seed)
+    return alone(task, seed, threads=threads)
+
+
+def _in_processes(jobs: int, task: Callable[[int], Outcome], seeds: Sequence[int]) -> Iterator:
+    jobs = min(jobs, len(seeds))
+    run = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    child = partial(_as_child, os.getpid(), task, max(thread_count() // jobs, 1))
+    return run(map(joblib.delayed(child), seeds))
 
 
 def run_restarts(
-    start: Callable[[], Start], seeds: Sequence[int], jobs: int = 1, scheduler: str | None = None
+    start: Callable[[], Start], seeds: Sequence[int], jobs: int = 1, large: bool = False
 ) -> Iterator[Outcome]:
-    """Yields each seed with its result, or with the reason why it stopped, as they finish."""
+    """Yields each seed with its result, or with the reason why it stopped.
+
+    A `large` start would not fit on a worker, so it runs here, and shares out its E-steps.
+    """
     task = partial(_attempt, start)
-    if seeds and scheduler:
-        yield from on_cluster(scheduler, task, seeds)
-    elif seeds:
-        run = joblib.Parallel(
-            min(jobs, len(seeds)), return_as="generator_unordered", batch_size=1, max_nbytes=None
-        )
-        yield from run(joblib.delayed(_as_child)(os.getpid(), task, seed) for seed in seeds)
+    if large or not seeds:
+        return map(task, seeds)
+    return on_machines(task, seeds, partial(_in_processes, jobs))

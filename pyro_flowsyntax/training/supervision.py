@@ -21,9 +21,10 @@ from ..models.bias import Steer
 from ..models.dmv import TreePosterior
 from ..models.posterior import Posterior
 from ..models.structured import StructuredModel
+from .adam import FusedAdam
 from .data import Batch, Dataset
 from .isolation import own_param_store, unvalidated
-from .svi import FusedAdam, no_guide
+from .svi import no_guide
 
 
 class Labelled(NamedTuple):

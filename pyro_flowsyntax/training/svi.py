@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
@@ -16,7 +16,9 @@ from ..models.bias import Steer, Steering
 from ..models.structured import StructuredModel
 from ..models.tensors import to_arrays, to_tensors
 from ..state import Arrays, Json, State, prefixed, under
+from .adam import FusedAdam
 from .data import Dataset
+from .gradient import is_usual, set_gradient
 from .isolation import unvalidated
 
 
@@ -28,39 +30,12 @@ class Schedule:
     decay: bool = True  # lower the rate in a straight line to 0
     noise: float | None = None  # jitter on the vectors, in standard deviations of the data
     emission_rate: float = 1.0  # the emission's learning rate, as a share of the prior's
+    clip: float | None = None  # the largest norm of the gradient, per sentence
+    epoch_words: int | None = None  # An epoch sees a new sample of a larger corpus.
     explicit: bool = False  # train the explicit form, with `TraceEnum_ELBO`
     guide: Callable[..., object] | None = None
     optimiser: PyroOptim | None = None
     elbo: ELBO | None = None
-
-
-class FusedAdam(PyroOptim):
-    """One Adam for all the parameters, where `pyro.optim.Adam` would keep one for each.
-
-    A parameter has the rate of the last of the `parts` that holds it, or else `rate`. Each rate
-    falls in a straight line, to reach 0 after `steps`.
-    """
-
-    def __init__(self, rate: float, steps: float, parts: Mapping[torch.nn.Module, float]) -> None:
-        super().__init__(torch.optim.Adam, {})
-        self.rates, self.steps, self.step = [rate, *parts.values()], steps, 0
-        self.adam = torch.optim.Adam([{"params": []} for _ in self.rates], fused=True)
-        self.seen: set[Tensor] = set()
-        self.group: dict[Tensor, int] = {
-            p: number for number, part in enumerate(parts, 1) for p in part.parameters()
-        }
-
-    def add(self, params: Iterable[Tensor]) -> None:
-        for parameter in set(params) - self.seen:
-            self.adam.param_groups[self.group.get(parameter, 0)]["params"].append(parameter)
-            self.seen.add(parameter)
-
-    def __call__(self, params: Iterable[Tensor], *args: object, **kwargs: object) -> None:
-        self.add(params)
-        for group, rate in zip(self.adam.param_groups, self.rates, strict=True):
-            group["lr"] = rate * (1 - self.step / self.steps)
-        self.adam.step()
-        self.step += 1
 
 
 def no_guide(*args: object, **kwargs: object) -> None:
@@ -84,11 +59,15 @@ class Loop:
         self.data, self.noise = data.for_model(model), None
         if schedule.noise and data.values.dim() == 2:
             self.noise = schedule.noise * self.data.moments()[1].diagonal().sqrt()
-        steps = math.ceil(len(data) / schedule.batch_size) * schedule.epochs
+        share = min((schedule.epoch_words or math.inf) / len(data.rows), 1)
+        self.sentences = math.ceil(share * len(data))  # in an epoch
+        steps = math.ceil(self.sentences / schedule.batch_size) * schedule.epochs
         rate = schedule.learning_rate
-        rates: dict[torch.nn.Module, float] = {model.emission: rate * schedule.emission_rate}
+        rates: dict[torch.nn.Module, float] = {model: rate}
+        rates[model.emission] = rate * schedule.emission_rate
         usual = TraceEnum_ELBO(max_plate_nesting=1) if schedule.explicit else Trace_ELBO()
-        self.adam = FusedAdam(rate, steps if schedule.decay else math.inf, rates)
+        clip = schedule.clip and schedule.clip * len(data)
+        self.adam = FusedAdam(rate, steps if schedule.decay else math.inf, rates, clip)
         self.svi = SVI(
             model.explicit if schedule.explicit else model,
             no_guide if schedule.guide is None else schedule.guide,
@@ -99,24 +78,37 @@ class Loop:
     def _loss(self, method: Callable[..., float], sentences: Tensor, noise: Tensor | None) -> float:
         batch = self.data.batch(sentences, self.model.device, noise)
         with Steering(self.steer(sentences)) if self.steer else nullcontext():
-            loss = method(*batch, len(self.data))
+            return self._checked(method(*batch, len(self.data)) * len(sentences) / len(self.data))
+
+    def _checked(self, loss: float) -> float:
         if not math.isfinite(loss):
             raise TrainingError(
                 f"the loss became {loss} in epoch {self.done}; try a lower learning rate"
             )
-        return loss * len(sentences) / len(self.data)
+        return loss
+
+    def _step(self, sentences: Tensor) -> float:
+        return self._loss(self.svi.step, sentences, self.noise)
+
+    def _direct_step(self, sentences: Tensor) -> float:
+        loss = set_gradient(self.model, self.data, sentences, self.noise)
+        self.adam(())
+        return self._checked(loss)
 
     def epoch(self) -> float:
         """The ELBO per word."""
         self.done += 1
         self.model.train()
-        first, *others = torch.randperm(len(self.data)).split(self.schedule.batch_size)
+        chosen = torch.randperm(len(self.data))[: self.sentences]
+        first, *others = chosen.split(self.schedule.batch_size)
         with _without_nan_warnings():
             with nullcontext() if self.done == 1 else unvalidated():
-                loss = self._loss(self.svi.step, first, self.noise)
+                loss = self._step(first)  # Pyro checks the model, and finds its parameters.
+            direct = self.resumable and not self.schedule.explicit and is_usual(self.model)
             with unvalidated():
-                loss += sum(self._loss(self.svi.step, batch, self.noise) for batch in others)
-        return -loss / len(self.data.rows)
+                loss += sum(map(self._direct_step if direct else self._step, others))
+        self.model.zero_grad()
+        return -loss / int(self.data.lengths[chosen].sum())
 
     def settle(self) -> None:
         """Leaves the model ready to use, having tried its last update."""
@@ -131,12 +123,12 @@ class Loop:
     def resumable(self) -> bool:
         """Whether `to_state` holds all that training has changed."""
         theirs = self.schedule.guide, self.schedule.optimiser, self.schedule.elbo
-        return theirs == (None,) * 3 and self.adam.seen <= set(self.model.parameters())
+        return theirs == (None,) * 3 and self.adam.state.keys() <= set(self.model.parameters())
 
     def to_state(self) -> State:
         arrays = prefixed("model/", to_arrays(self.model.state_dict()))
         for name, parameter in self.model.named_parameters():
-            arrays |= prefixed(f"adam/{name}/", to_arrays(self.adam.adam.state.get(parameter, {})))
+            arrays |= prefixed(f"adam/{name}/", to_arrays(self.adam.state.get(parameter, {})))
         meta = {"done": self.done, "step": self.adam.step}
         return meta, arrays | {"random": torch.get_rng_state().numpy()}
 
@@ -144,8 +136,7 @@ class Loop:
         self.model.load_state_dict(to_tensors(under("model/", arrays)))
         for name, parameter in self.model.named_parameters():
             if moments := to_tensors(under(f"adam/{name}/", arrays)):
-                self.adam.add([parameter])
-                self.adam.adam.state[parameter] = {
+                self.adam.state[parameter] = {
                     key: value.to(parameter.device) for key, value in moments.items()
                 }
         self.done, self.adam.step = meta["done"], meta["step"]

@@ -20,6 +20,7 @@ from .units import varying_columns
 class HMMStart:
     tempered: bool = True  # widen the variance by `temperature`
     surplus: int = 2  # fit this many times the states, then merge down
+    most_surplus: int = 100  # states, since an iteration costs their square
     iterations: int = 20
     iterations_after_merging: int = 8
     discrete_iterations: int = 100
@@ -97,7 +98,8 @@ def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Start:
         history += run_em(model, data, recipe.iterations)
     else:
         model = near_the_mean(data, states, recipe.tempered)
-        large = near_the_mean(data, recipe.surplus * states, recipe.tempered)
+        extra = min((recipe.surplus - 1) * states, recipe.most_surplus)
+        large = near_the_mean(data, states + extra, recipe.tempered)
         history += run_em(large, data, recipe.iterations)
         means = (large.emission.mean / large.emission.variance.sqrt()).detach()
         m_step(model, data, merge_states(e_step(large, data), means, states))

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from ..models.bias import TreeBias
-from ..structs import eisner, eisner_cpu
+from ..parallel.sharing import on_threads
+from ..structs import eisner
 from ..structs.potentials import TreePotentials
 from ..structs.semiring import MAX, valid_positions
 from .data import Dataset
@@ -20,14 +21,17 @@ Arcs = Callable[[Tensor], Tensor]  # from the numbers of B sentences to scores [
 
 def e_step(grammar: Grammar, data: Dataset, arcs: Arcs | None, hard: bool = False) -> Statistics:
     """Expected counts or, if `hard`, those of the best trees."""
+    from ..structs import eisner_cpu
+
     states = len(data.values)
 
-    def share(sentences: Tensor) -> Statistics:
+    def share(shard: tuple[Tensor, Tensor | None]) -> Statistics:
+        sentences, own_arcs = shard
         tags, lengths, _ = data.batch(sentences, torch.device("cpu"))
         tables = [table[None, None].detach().requires_grad_(hard) for table in grammar]
         emission = torch.eye(states).log()[tags]
         scores = TreePotentials().with_tables([*tables, emission])
-        scores = scores._replace(arcs=arcs(sentences) if arcs else scores.all_arcs())
+        scores = scores._replace(arcs=scores.all_arcs() if own_arcs is None else own_arcs)
         if hard:
             total = eisner.inside(scores, lengths, MAX)[0].sum()
             counts = torch.autograd.grad(total, tables, materialize_grads=True)
@@ -42,7 +46,8 @@ def e_step(grammar: Grammar, data: Dataset, arcs: Arcs | None, hard: bool = Fals
             tuple(c[0, 0].double() for c in counts), emitted, total.item(), len(words)
         )
 
-    return reduce(add, map(share, data.groups(40_000, 2)))
+    shards = ((group, arcs and arcs(group)) for group in data.groups(40_000, 2))
+    return reduce(add, on_threads(share, shards))
 
 
 def m_step(counts: Sequence[Tensor], smoothing: float, extended: bool) -> Grammar:

@@ -35,7 +35,7 @@ def trained(monkeypatch):
     given = {}
 
     def train(corpus, **options):
-        given.update(options, corpus=corpus)
+        given.update(options, corpus=list(corpus), text=list(options.get("text", ())))
         return fs.load(TAGGER)
 
     monkeypatch.setattr(trainers, "train_tagger", train)

@@ -12,8 +12,8 @@ import torch
 from helpers import TOY, same_weights
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.parallel import cluster
 from pyro_flowsyntax.recipes import tag_start
-from pyro_flowsyntax.training import cluster
 from pyro_flowsyntax.training.svi import Loop
 
 distributed = pytest.importorskip("distributed")

@@ -1,3 +1,4 @@
+import random
 import warnings
 from math import log
 
@@ -133,3 +134,14 @@ def test_length_is_counted_without_punctuation():
 def test_next_word_baseline_on_real_treebanks(real_data, name, score):
     corpus = read_corpus(real_data / name)
     assert evaluate_trees(corpus, corpus)["up_to_10"]["next_word"] == pytest.approx(score, abs=0.05)
+
+
+def test_the_v_measure_equals_scikit_learns():
+    from sklearn.metrics import v_measure_score
+
+    rng = random.Random(0)
+    for gold_tags, classes in (1, 1), (1, 3), (3, 1), (5, 7):
+        gold, guess = ([str(rng.randrange(n)) for _ in range(9)] for n in (gold_tags, classes))
+        words = Sentence(["w"] * 9)
+        found = evaluate_tags([words.with_tags(gold)], [words.with_tags(guess)])["v_measure"]
+        assert found == pytest.approx(100 * v_measure_score(gold, guess), abs=1e-9)

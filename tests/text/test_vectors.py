@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 from pyro_flowsyntax.errors import InputError
 from pyro_flowsyntax.text.casing import lower_first_words, usually_lower_case
 from pyro_flowsyntax.text.corpus import Sentence
-from pyro_flowsyntax.text.vectors.context import neighbour_block, neighbour_shares
+from pyro_flowsyntax.text.vectors.context import neighbour_block, neighbour_means
 from pyro_flowsyntax.text.vectors.folding import folded_forms
 from pyro_flowsyntax.text.vectors.guesser import spelling_features
 from pyro_flowsyntax.text.vectors.lexicon import Lexicon
@@ -107,7 +107,7 @@ class TestBlocks:
     def test_only_capitals_owed_to_position_are_lowered(self):
         lines = ["The bill fell", "“ The dog saw Bill", "Bill paid the vet", "Rex met Bill"]
         text = Text.index([line.split() for line in lines])
-        pairs = zip(text.words, np.array(text.words)[text.true_case()], strict=True)
+        pairs = zip(text.words, np.array(text.words)[text.true_case], strict=True)
         assert {word: form for word, form in pairs if word != form} == {"The": "the"}
 
     def test_neighbours_stop_at_the_sentence_edge(self):
@@ -119,7 +119,7 @@ class TestBlocks:
             2: [[1 / 3, 0, 2 / 3], [0, 0, 1]],
         }
         for offset, shares in expected.items():
-            found = neighbour_shares(text, own, own, offset).toarray()
+            found = np.hsplit(neighbour_means(text, own, np.eye(3), abs(offset)), 2)[offset > 0]
             np.testing.assert_allclose(found, shares, atol=1e-6)
 
     def test_spelling_flags(self):

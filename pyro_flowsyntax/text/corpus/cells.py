@@ -80,7 +80,7 @@ def split_rows(
             # A comment keeps its spacing.
             yield number, [line] if " = " in line and line[0] == "#" else re.split(" +", line)
             continue
-        cells = [cell.strip() for cell in line.split("\t")]
+        cells = [*map(str.strip, line.split("\t"))]
         if dialect.quoted is None and '""' in line:
             cells = [_unquoted(cell) for cell in cells]
         yield number, cells

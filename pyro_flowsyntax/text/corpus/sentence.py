@@ -1,8 +1,8 @@
 """A sentence: its words, and whatever else its file said about it."""
 
-import copy
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from numbers import Integral
 from typing import Literal, overload
 
@@ -17,6 +17,8 @@ UD_TAGS = frozenset(
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 Row = list[str]
+Changes = dict[int, tuple[str, ...]]  # for some columns, each word's new cell
+_UNCHANGED: Changes = {}
 _READERS: dict[int, Callable] = dict.fromkeys([UPOS, XPOS, DEPREL], sys.intern) | {HEAD: int}
 
 
@@ -31,7 +33,9 @@ class Sentence(Sequence[str]):
     """
 
     # Millions of words are held at once, so a table is one string and plain text has no table.
+    # New tags and heads are kept beside it, until the sentence is written.
     __slots__ = (
+        "_changes",
         "_columns",
         "_comments",
         "_lines",
@@ -53,7 +57,13 @@ class Sentence(Sequence[str]):
         self._comments: tuple[str, ...] = ()
         self._table = ""
         self._text = ""
+        self._changes = _UNCHANGED
         self._columns: dict[int, tuple] | None = None
+
+    def __setstate__(self, state: tuple[dict | None, dict]) -> None:
+        self._changes = _UNCHANGED  # An older pickle has none.
+        for name, value in ((state[0] or {}) | state[1]).items():
+            setattr(self, name, value)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -114,18 +124,9 @@ class Sentence(Sequence[str]):
         """A copy with `tags` in `column`, and each `confidence` in MISC. None leaves no tag."""
         if column not in ("xpos", "upos"):
             raise InputError(f"the column must be xpos or upos, not {column!r}")
-        rows = self._rows()
-        for row, given in self._pair(rows, list(tags), "tags"):
-            tag = "_" if given is None else str(given)
-            if tag.split() != [tag]:
-                raise InputError(f"the tag {tag!r} is empty or holds a space")
-            if column == "xpos" and row[XPOS] != tag:
-                _note(row, "Confidence", None)  # It was the old tag's.
-            row[XPOS if column == "xpos" else UPOS] = tag
-        if confidence is not None:
-            for row, probability in self._pair(rows, confidence, "confidences"):
-                _note(row, "Confidence", probability)
-        return self._with_rows(rows)
+        cells = self._cells_of(tags, "tag", "_")
+        changes = {XPOS if column == "xpos" else UPOS: cells}
+        return self._changed(changes, XPOS, "Confidence", confidence)
 
     def with_heads(
         self,
@@ -137,52 +138,93 @@ class Sentence(Sequence[str]):
 
         None leaves a word without a head. A relation that is not given is root, punct or dep.
         """
-        rows = [row for row in self._rows() if "." not in row[ID]]  # Empty nodes are the graph's.
-        for row, head in self._pair(rows, heads, "heads"):
-            if row[HEAD] != str(head):
-                _note(row, "HeadConfidence", None)
-            if head is None:
-                row[HEAD] = row[DEPREL] = "_"
-                continue
-            if not 0 <= head <= len(self):
+        self._check_count(heads, "head")
+        for head in heads:
+            if head is not None and not 0 <= head <= len(self.words):
                 raise InputError(f"the head {head} is outside a sentence of {len(self)} words")
-            row[HEAD] = str(int(head))
-            row[DEPREL] = "root" if head == 0 else "punct" if is_punctuation(row[FORM]) else "dep"
+        named = [
+            "_" if head is None else "root" if head == 0 else "punct" if mark else "dep"
+            for head, mark in zip(heads, map(is_punctuation, self.words), strict=True)
+        ]
         if relations is not None:
-            for row, relation in self._pair(rows, relations, "relations"):
-                if relation is not None and str(relation).split() != [relation]:
-                    raise InputError(f"the relation {relation!r} is empty or holds a space")
-                row[DEPREL] = relation or row[DEPREL]
-        if confidence is not None:
-            for row, probability in self._pair(rows, confidence, "confidences"):
-                _note(row, "HeadConfidence", probability)
-        for row in rows:
-            row[DEPS] = "_"
-        return self._with_rows(rows)
+            given = self._cells_of(relations, "relation", "")
+            named = [own or usual for own, usual in zip(given, named, strict=True)]
+        cells = tuple(["_" if head is None else str(int(head)) for head in heads])
+        changes = {HEAD: cells, DEPREL: tuple(named), DEPS: ("_",) * len(cells)}
+        changed = self._changed(changes, HEAD, "HeadConfidence", confidence)
+        if self._table.count("\n") >= len(self):  # Empty nodes are the graph's.
+            rows = [row for row in changed._rows() if "." not in row[ID]]
+            for row in rows:
+                row[DEPS] = "_"
+            changed._table, changed._changes = _join(rows), _UNCHANGED
+        return changed
 
     def to_conllu(self) -> str:
         """The sentence as CoNLL-U, with its closing blank line."""
         if not self.words:
             raise InputError("CoNLL-U cannot hold a sentence with no words")
-        return "\n".join([*self._comments, self._table or _join(self._rows()), "\n"])
+        table = self._table if self._table and not self._changes else _join(self._rows())
+        return "\n".join([*self._comments, table, "\n"])
 
-    def _with_rows(self, rows: list[Row]) -> "Sentence":
-        changed = copy.copy(self)
-        changed._table, changed._columns = _join(rows), None
-        return changed
+    def _check_count(self, values: Sized, what: str) -> None:
+        if len(values) != len(self.words):
+            raise InputError(f"got {len(values)} {what}s for a sentence of {len(self)} words")
+
+    def _cells_of(self, names: Iterable[str | None], what: str, missing: str) -> tuple[str, ...]:
+        given = list(names)
+        self._check_count(given, what)
+        with suppress(TypeError):  # Nearly always they are plain words.
+            if " ".join(given).split() == given:  # type: ignore[arg-type]
+                return tuple(map(str, given))
+        for name in given:
+            if name is not None and str(name).split() != [str(name)]:
+                raise InputError(f"the {what} {str(name)!r} is empty or holds a space")
+        return tuple(missing if name is None else str(name) for name in given)
+
+    def _changed(
+        self, changes: Changes, column: int, note: str, chances: Sequence[float | None] | None
+    ) -> "Sentence":
+        """A copy. In MISC, `note` gives the `chances` of `column`, and goes with an old value."""
+        noted = MISC in self._changes or note in self._table
+        if chances is not None or (noted and column in changes):
+            rows = word_rows(self._rows())
+            self._check_count(rows if chances is None else chances, "confidence")
+            for number, row in enumerate(rows):
+                if chances is not None or row[column] != changes[column][number]:
+                    _note(row, note, None if chances is None else chances[number])
+            changes = changes | {MISC: tuple(row[MISC] for row in rows)}
+        new = object.__new__(type(self))
+        new.words, new.location, new.cutting = self.words, self.location, self.cutting
+        new._lines, new._comments, new._text = self._lines, self._comments, self._text
+        new._table, new._changes, new._columns = self._table, self._changes | changes, None
+        if type(self) is not Sentence:
+            getattr(new, "__dict__", {}).update(getattr(self, "__dict__", {}))
+        return new
 
     def _column(self, index: int) -> tuple:
-        if not self._table:
+        if not self._table and index not in self._changes:
             return (None,) * len(self)
-        if self._columns is None:
-            rows = word_rows(self._rows())
-            self._columns = {
-                column: tuple(None if row[column] == "_" else read(row[column]) for row in rows)
-                for column, read in _READERS.items()
-            }
+        self._columns = self._columns or {}
+        if index not in self._columns:
+            cells, read = self._changes.get(index) or self._own_cells(index), _READERS[index]
+            self._columns[index] = tuple([None if cell == "_" else read(cell) for cell in cells])
         return self._columns[index]
 
+    def _own_cells(self, index: int) -> list[str]:
+        cells = self._table.replace("\n", "\t").split("\t")
+        if len(cells) == 10 * len(self):
+            return cells[index::10]
+        return [row[index] for row in word_rows(self._rows())]
+
     def _rows(self) -> list[Row]:
+        rows = self._own_rows()
+        words = rows if len(rows) == len(self.words) else word_rows(rows)
+        for column, cells in self._changes.items():
+            for row, cell in zip(words, cells, strict=True):
+                row[column] = cell
+        return rows
+
+    def _own_rows(self) -> list[Row]:
         if self._table:
             return [line.split("\t") for line in self._table.split("\n")]
         rows = [new_row(number, word) for number, word in enumerate(self.words, 1)]
@@ -196,14 +238,11 @@ class Sentence(Sequence[str]):
                 rows[-1][MISC] = "SpaceAfter=No"
         return rows
 
-    def _pair(self, rows: list[Row], values: Sequence, what: str) -> Iterator[tuple]:
-        if len(values) != len(self):
-            raise InputError(f"got {len(values)} {what} for a sentence of {len(self)} words")
-        return zip(word_rows(rows), values, strict=True)
-
 
 def is_listing(value: object) -> bool:
     """Whether iterating gives the items that its owner meant, and in their order."""
+    if type(value) in (list, tuple, Sentence):
+        return True
     unmeant = str | bytes | bytearray | memoryview | Mapping | set | frozenset
     return isinstance(value, Iterable) and not isinstance(value, unmeant)
 
@@ -213,7 +252,7 @@ def as_sentence(words: Iterable[str]) -> Sentence:
         return words
     if is_listing(words):
         words = list(words)
-        if all(isinstance(word, str | Integral) for word in words):
+        if all(issubclass(kind, str | Integral) for kind in set(map(type, words))):
             return Sentence(words)
     raise InputError(
         f"a sentence is a list of words, or an array [T, D] of vectors, not {repr(words)[:40]}"
@@ -273,8 +312,8 @@ def _note(row: Row, name: str, probability: float | None) -> None:
 
 
 def _join(rows: list[Row]) -> str:
-    for row in rows:
-        word = row[FORM]
+    words = [row[FORM] for row in rows]
+    for word in words if " ".join(words).split() != words else ():
         if not word.strip() or "\t" in word or "\n" in word or "\r" in word:
             raise InputError(
                 f"CoNLL-U cannot hold the word {word!r}: blank, or with a tab or break"

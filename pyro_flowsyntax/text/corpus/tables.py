@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 import regex
 
@@ -18,14 +19,16 @@ from .layouts import (
     find_layout,
     trimmed,
 )
-from .lines import Line, check_size
+from .lines import MOST_ROWS, Line, check_size
 from .sentence import DEPS, HEAD, ID, UPOS, XPOS, Row, Sentence, from_rows, new_row, word_rows
 from .source import Reading, Source
 
 # Heads the output of a command inside its own input folder, for later runs to pass over.
 OUTPUT_MARK = "# generator = flowsyntax"
 
+_SURELY_SHORT = MOST_ROWS  # characters, of which a row has at least one
 _PLACES = {name: place for place, name in enumerate(CONLLU)}
+_IDS = tuple(map(str, range(1, 1000)))
 _CLOSING = regex.compile(r"""[\p{Sentence_Terminal}\p{Pe}\p{Pf}]+|''|-R[RSC]B-""")
 
 
@@ -51,23 +54,31 @@ def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sen
     comments: list[Line] = []
     rows: list[Row] = []
     numbers: list[int] = []
-    size = 0
+    size, width = 0, len(layout.columns)
+    # From a row's cells, its position and a blank, to CoNLL-U's columns.
+    places = {name: place for place, name in enumerate(layout.columns)}
+    arrange = itemgetter(places.get("ID", width), *(places.get(c, -1) for c in CONLLU[1:]))
     for number, cells in itertools.chain(_with_breaks(table, layout, name), [(0, [])]):
         if not cells:
             if rows:
                 yield _build(rows, numbers, [comment for _, comment in comments], name)
                 comments, rows, numbers, size = [], [], [], 0
             continue
+        line = " ".join(cells)
         if cells[0][:1] == "#" and _is_comment(cells, layout, inside=bool(rows)):
             comment = layout.separator.join(trimmed(cells)).replace("\n", " ")
             # These two describe the file that was read, and would be untrue of one written.
             if comment != OUTPUT_MARK and not DECLARATION.match(comment):
                 comments.append((number, comment))
+        elif len(cells) == width and line.split() == cells:  # There is nothing to mend or refuse.
+            rows.append(list(arrange([*cells, str(len(rows) + 1), "_"])))
+            numbers.append(number)
         else:
             rows.append(_read_row(cells, layout, len(rows) + 1, f"{name}:{number}"))
             numbers.append(number)
-        size += sum(map(len, cells))
-        check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
+        size += len(line) - len(cells) + 1
+        if size > _SURELY_SHORT:
+            check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
     if comments:
         raise InputError(
             f"{name}:{comments[0][0]}: no sentence follows this comment; is the file cut short?"
@@ -81,14 +92,15 @@ def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[
     by = "SENTENCE" if "SENTENCE" in columns else "ID" if "ID" in columns else "FORM"
     tells = by == "SENTENCE" or layout.unbroken and (by == "ID" or "HEAD" not in columns)
     place, sentence, stopped = columns.index(by), "", False
+    (heading_line, heading), gaps = layout.heading, "_" in columns
     for number, cells in table:
-        if number <= layout.heading[0]:
+        if number <= heading_line:
             continue
         if not any(cells):
             if layout.separator == "," and len(cells) > max(layout.padded, len(columns)) + 1:
                 raise InputError(f'{name}:{number}: a cell that is a comma needs quotes: ","')
             cells = []
-        elif cells == layout.heading[1] or NEW_DOCUMENT in cells or _is_gap(cells, columns):
+        elif cells == heading or NEW_DOCUMENT in cells or gaps and _is_gap(cells, columns):
             cells = []
         elif tells and place < len(cells) and (cell := cells[place]):
             if by == "FORM":
@@ -107,7 +119,7 @@ def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[
 
 def _is_gap(cells: list[str], columns: tuple[str, ...]) -> bool:
     """Whether only columns that are not read are filled, as a row number fills a blank row."""
-    if "_" not in columns or len(cells) != len(columns) or cells[0][:1] == "#":
+    if len(cells) != len(columns) or cells[0][:1] == "#":
         return False
     return not any(cell for cell, column in zip(cells, columns, strict=True) if column != "_")
 
@@ -165,6 +177,13 @@ def _read_row(given: list[str], layout: Layout, position: int, where: str) -> Ro
 
 
 def _build(rows: list[Row], numbers: list[int], comments: list[str], name: str) -> Sentence:
+    ids, _, _, upos, xpos, _, heads, *_ = zip(*rows, strict=True)
+    if (
+        ids == _IDS[: len(ids)]
+        and {"_", "0", *ids}.issuperset(heads)
+        and "-NONE-" not in upos + xpos
+    ):
+        return from_rows(rows, comments, f"{name}:{numbers[0]}", numbers)
     length, seen = len(word_rows(rows)), 0
     for row, number in zip(rows, numbers, strict=True):
         if fault := _id_fault(row[ID], seen, length):

@@ -44,7 +44,7 @@ def conllu_blocks(sentences: Iterable[Iterable[str]]) -> Iterator[str]:
     """Each sentence with the two comments that UD requires."""
     ids = _Ids()
     for sentence in sentences:
-        block = as_sentence(sentence).to_conllu()
+        block = (sentence := as_sentence(sentence)).to_conllu()
         lines = block.split("\n")[:-2]
         rows = list(itertools.dropwhile(lambda line: line.startswith("#"), lines))
         comments = "".join(line + "\n" for line in lines[: len(lines) - len(rows)])
@@ -55,7 +55,8 @@ def conllu_blocks(sentences: Iterable[Iterable[str]]) -> Iterator[str]:
         elif own != given[1]:
             comments = comments[: given.start(1)] + own + comments[given.end(1) :]
         if not _TEXT.search(comments):
-            comments += f"# text = {_text_of(rows)}\n"
+            plain = len(rows) == len(sentence) and "SpaceAfter=No" not in block
+            comments += f"# text = {' '.join(sentence) if plain else _text_of(rows)}\n"
         yield "".join([comments, "\n".join(rows), "\n\n"])
 
 

@@ -3,12 +3,18 @@
 Skip-gram pools the two sides, although "follows the" and "precedes the" mark different classes.
 """
 
+from functools import partial
+from typing import TypeVar
+
 import numpy as np
 import scipy.linalg
 from scipy import sparse
 
+from ...parallel.sharing import Shard
 from .projection import principal_components, unit_rows
 from .text import Text, fold_number
+
+Features = TypeVar("Features", np.ndarray, sparse.csr_array)
 
 
 def context_block(
@@ -18,9 +24,10 @@ def context_block(
     rows = text.pooled
     # Neighbours are told apart only among the commonest; the rest share one column.
     columns = np.minimum(text.groups(fold_number(w.lower()) for w in text.words), neighbours)
-    sides = [neighbour_shares(text, rows, columns, offset) for offset in (-distance, distance)]
+    flags = sparse.eye_array(columns.max() + 2, dtype=np.float32, format="csr")
+    means = neighbour_means(text, rows, flags[np.append(columns, -1)], distance)
     # After the square root, Euclidean distance is the Hellinger distance between distributions.
-    features = sparse.hstack(sides, format="csr").sqrt()
+    features = means.sqrt()
     return unit_rows(principal_components(features, np.ones(features.shape[0]), size))[rows]
 
 
@@ -29,24 +36,25 @@ def neighbour_block(text: Text, distance: int, vectors: np.ndarray) -> np.ndarra
 
     Unlike counts, this can tell that two rare neighbours are alike.
     """
-    rows, own = text.pooled, np.arange(len(text.words))
     with_edge = scipy.linalg.block_diag(vectors, np.float32(1))
-    sides = [neighbour_shares(text, rows, own, offset) for offset in (-distance, distance)]
-    return unit_rows(np.hstack([side @ with_edge for side in sides]))[rows]
+    return unit_rows(neighbour_means(text, text.pooled, with_edge, distance))[text.pooled]
 
 
-def neighbour_shares(
-    text: Text, rows: np.ndarray, columns: np.ndarray, offset: int
-) -> sparse.csr_array:
-    """For each row, the distribution of the column found `offset` words on.
+def neighbour_means(text: Text, rows: np.ndarray, features: Features, distance: int) -> Features:
+    """[rows, 2 width] the mean features found `distance` words before, and then after.
 
-    `rows` and `columns` map word types to ids. One more column stands for the sentence's edge.
+    `rows` maps word types to ids. `features` is [types + 1, width], ending with a sentence's edge.
     """
-    edge = columns.max() + 1
-    target = np.arange(len(text.ids)) - np.repeat(text.starts, text.lengths) + offset
-    inside = (target >= 0) & (target < np.repeat(text.lengths, text.lengths))
-    found = np.where(inside, np.roll(columns[text.ids], -offset), edge)
-    counts = sparse.csr_array(
-        (np.ones(len(found)), (rows[text.ids], found)), shape=(rows.max() + 1, edge + 1)
-    )
-    return (sparse.diags_array(1 / counts.sum(axis=1)) @ counts).astype(np.float32)
+    sums = text.summed(partial(_neighbour_sums, rows.astype(np.int32), features, distance))
+    return sparse.diags_array((1 / np.bincount(rows, text.counts)).astype(np.float32)) @ sums
+
+
+def _neighbour_sums(rows: np.ndarray, features: Features, distance: int, shard: Shard) -> Features:
+    ids, lengths = shard
+    before = np.arange(len(ids)) - np.repeat(lengths.cumsum() - lengths, lengths)
+    rooms, sides = (before, np.repeat(lengths - 1, lengths) - before), []
+    for room, shift in zip(rooms, (distance, -distance), strict=True):
+        found = np.where(room >= distance, np.roll(ids, shift), np.int32(len(rows)))
+        pairs = np.ones(len(ids), np.float32), (rows[ids], found)
+        sides.append(sparse.csr_array(pairs, (rows.max() + 1, len(rows) + 1)) @ features)
+    return sparse.hstack(sides, format="csr") if sparse.issparse(features) else np.hstack(sides)

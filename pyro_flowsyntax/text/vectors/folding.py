@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 
+from ..corpus.stored import Stored
+
 # Each row is one mark as different tokenisers write it. A mark's first row has priority.
 _SAME_MARK = (
     ("(", "-LRB-"),
@@ -56,7 +58,12 @@ def turkic_capitalised(word: str) -> str:
 def word_counts(sentences: Iterable[Iterable[str]]) -> Counter[str]:
     """How often each word occurs, in its composed form."""
     counts: Counter[str] = Counter()
-    for word, count in Counter(chain.from_iterable(sentences)).items():
+    spellings: Iterable[tuple[str, int]]
+    if isinstance(sentences, Stored):
+        spellings = zip(sentences.words, sentences.counts.tolist(), strict=True)
+    else:
+        spellings = Counter(chain.from_iterable(sentences)).items()
+    for word, count in spellings:
         counts[normalise(word)] += count
     return counts
 

@@ -1,15 +1,19 @@
 """Guessing the vector of an unseen word by ridge regression on its spelling."""
 
+from __future__ import annotations
+
 import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy.linalg
-from scipy import sparse
 
 from .folding import clipped
+
+if TYPE_CHECKING:  # Guessing needs none of SciPy, which is slow to import.
+    from scipy import sparse
 
 _MAX_EXAMPLES = 50_000
 _MAX_FEATURES = 3_000
@@ -54,7 +58,7 @@ class Guesser:
         self._columns = {feature: column for column, feature in enumerate(features)}
 
     @classmethod
-    def fit(cls, words: Sequence[str], vectors: np.ndarray) -> "Guesser":
+    def fit(cls, words: Sequence[str], vectors: np.ndarray) -> Guesser:
         """Learn from a table listed commonest first, as vector files are."""
         # Unseen words resemble the rare ones, so the commonest tenth is left out.
         chosen = np.arange(len(words) // 10, len(words))
@@ -74,14 +78,18 @@ class Guesser:
 
     def guess(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """[words, dimensions] vectors, and [words] whether there was anything to go on."""
-        design = _design([spelling_features(word) for word in words], self._columns)
-        informed = np.diff(design.indptr) > 0
-        vectors = np.where(informed[:, None], design @ self.weights + self.mean, 0)
-        return vectors.astype(np.float32), informed
+        vectors, informed = np.zeros((len(words), len(self.mean)), np.float32), []
+        for vector, word in zip(vectors, words, strict=True):
+            if rows := [self._columns[f] for f in spelling_features(word) if f in self._columns]:
+                vector[:] = self.weights[rows].sum(0, dtype=np.float64) + self.mean
+            informed.append(bool(rows))
+        return vectors, np.array(informed, bool)
 
 
 def _design(spellings: list[list[str]], columns: dict[str, int]) -> sparse.csr_array:
     """[words, features] flags."""
+    from scipy import sparse
+
     rows = [[columns[f] for f in spelling if f in columns] for spelling in spellings]
     indices = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
     ends = np.cumsum([0, *map(len, rows)])
@@ -89,6 +97,8 @@ def _design(spellings: list[list[str]], columns: dict[str, int]) -> sparse.csr_a
 
 
 def _ridge(design: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+    import scipy.linalg
+
     gram = (design.T @ design).toarray()
     gram[np.diag_indices_from(gram)] += _PENALTY
     return scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), design.T @ targets)

@@ -23,9 +23,8 @@ class Lexicon:
         self.words = words
         self.vectors = vectors  # [words, dimensions], float32
         self._guesser = guesser
-        self._rows: dict[str, int] = {}
-        for row, word in enumerate(words):
-            self._rows.setdefault(word, row)
+        # Backwards, so that of two alike the first wins.
+        self._rows = dict(zip(reversed(words), reversed(range(len(words))), strict=True))
 
     @classmethod
     def build(cls, words: list[str], vectors: np.ndarray) -> "Lexicon":

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
+from ...parallel.sharing import serial_torch
 from .files import read_vectors
 from .folding import folded_forms
 from .projection import principal_components, standardise, unit_rows
@@ -14,6 +15,7 @@ from .spelling import is_mark
 from .text import Text, fold_number
 
 MAX_WORDS = 150_000  # the most that an encoder reads
+_SEARCHED = 5_000_000  # the words among which they are chosen
 _BLOCK_SIZE = 150
 _JUDGED_WORDS = 150  # the commonest, whose contexts even a small text shows well
 _USELESS, _USEFUL = 0.3, 0.48  # agreements at which trust is 0 and 1
@@ -42,10 +44,12 @@ def pretrained_vectors(
     encoder = Transformer(source, progress)
     sums = np.zeros((len(text.words), encoder.width), np.float32)
     counts = np.zeros((len(text.words), 1), np.float32)
+    text = text.head(_SEARCHED)
     sentences = choose_sentences(text, max_words)
-    for positions, vectors in encode_tokens(text, encoder, sentences, progress):
-        np.add.at(sums, text.ids[positions], vectors)
-        np.add.at(counts, text.ids[positions], 1)
+    with serial_torch():
+        for positions, vectors in encode_tokens(text, encoder, sentences, progress):
+            np.add.at(sums, text.ids[positions], vectors)
+            np.add.at(counts, text.ids[positions], 1)
     return sums / np.maximum(counts, 1)
 
 
@@ -72,7 +76,7 @@ def agreement(text: Text, vectors: np.ndarray, contexts: np.ndarray) -> float:
     """
     # Marks, numbers and capitals are told apart in any language, and so prove nothing.
     plain = np.array([not is_mark(word) and fold_number(word) != "0" for word in text.words])
-    judged = np.flatnonzero(plain & (text.true_case() == np.arange(len(plain))))[:_JUDGED_WORDS]
+    judged = np.flatnonzero(plain & (text.true_case == np.arange(len(plain))))[:_JUDGED_WORDS]
     wanted, judged = len(judged), judged[vectors[judged].any(axis=1)]
     if len(judged) < max(wanted / 2, 3):  # A few words may agree by chance.
         return 0.0

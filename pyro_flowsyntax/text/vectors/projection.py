@@ -1,8 +1,15 @@
 """The linear algebra that turns blocks of features into vectors."""
 
+from functools import partial, reduce
+from operator import add
+
 import numpy as np
 import scipy.linalg
 from scipy import sparse
+
+from ...parallel.sharing import on_threads
+
+_ROWS, _COLUMNS = 8192, 52  # that are worked on at once
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -17,24 +24,36 @@ def standardise(rows: np.ndarray) -> np.ndarray:
 
 
 def principal_components(
-    rows: np.ndarray | sparse.csr_array, weights: np.ndarray, size: int, whitening: float = 0.0
+    rows: np.ndarray | sparse.csr_array | list[np.ndarray],
+    weights: np.ndarray,
+    size: int,
+    whitening: float = 0.0,
 ) -> np.ndarray:
     """[rows, at most size] coordinates on the leading axes of the weighted covariance.
 
-    Each axis is divided by its variance to the power `whitening`: 0.5 would whiten fully.
-    (scikit-learn's PCA takes no weights.)
+    A list is of blocks side by side. Each axis is divided by its variance to the power
+    `whitening`: 0.5 would whiten fully. (scikit-learn's PCA takes no weights.)
     """
     shares = (weights / weights.sum()).astype(np.float32)
-    mean = rows.T @ shares
-    scaled = sparse.diags_array(np.sqrt(shares)) @ rows
-    moments = scaled.T @ scaled
-    covariance = (moments.toarray() if sparse.issparse(moments) else moments) - np.outer(mean, mean)
-    width = len(covariance)
+    parts = [slice(first, first + _ROWS) for first in range(0, len(shares), _ROWS)]
+
+    def joined(part: slice) -> np.ndarray | sparse.csr_array:
+        return np.hstack([block[part] for block in rows]) if isinstance(rows, list) else rows[part]
+
+    def moments(part: slice) -> np.ndarray:
+        """The second, and under them the first."""
+        own = joined(part)
+        scaled = sparse.diags_array(np.sqrt(shares[part])) @ own
+        second = scaled.T @ scaled
+        return np.vstack([second.toarray() if sparse.issparse(own) else second, shares[part] @ own])
+
+    total = reduce(add, on_threads(moments, parts))
+    mean, width = total[-1], total.shape[1]
     variances, axes = scipy.linalg.eigh(
-        covariance, subset_by_index=[max(width - size, 0), width - 1]
+        total[:-1] - np.outer(mean, mean), subset_by_index=[max(width - size, 0), width - 1]
     )
     axes = (axes / np.maximum(variances, 1e-7) ** whitening)[:, ::-1].astype(np.float32)
-    return rows @ axes - mean @ axes
+    return np.vstack([*on_threads(lambda part: joined(part) @ axes - mean @ axes, parts)])
 
 
 def ridge_fit(
@@ -45,6 +64,13 @@ def ridge_fit(
     By conjugate gradients, since the flags are too many to factorise. (SciPy's takes one target
     at a time.)
     """
+    parts = np.split(targets, range(_COLUMNS, targets.shape[1], _COLUMNS), axis=1)
+    return np.hstack([*on_threads(partial(_ridge_fit, flags, penalty, steps), parts)])
+
+
+def _ridge_fit(
+    flags: sparse.csr_array, penalty: float, steps: int, targets: np.ndarray
+) -> np.ndarray:
     scale = 1 / (flags.sum(axis=0)[:, None] + penalty)  # the inverse of the system's diagonal
     residual = flags.T @ (targets - targets.mean(axis=0))  # [flags, width]
     weights, direction = np.zeros_like(residual), scale * residual

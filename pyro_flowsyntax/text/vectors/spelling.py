@@ -1,9 +1,10 @@
 """What a word's spelling says about its class, in any script and without word lists."""
 
 import unicodedata
-from collections import Counter
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import count
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,7 @@ from .folding import clipped
 
 def is_mark(word: str) -> bool:
     """Whether the word is all punctuation and symbols."""
-    return not any(character.isalnum() for character in word)
+    return not any(map(str.isalnum, word))
 
 
 def shape_block(words: Sequence[str]) -> np.ndarray:
@@ -34,21 +35,24 @@ def word_parts(word: str) -> list[str]:
     beginnings = [letters[:n] for n in range(1, 4)] + [lower[:1]]
     parts = [">" + ending for ending in endings] + ["<" + start for start in beginnings]
     parts += ["+" + character for character in lower]
-    parts += [f"#{min(len(lower), 8)}", "=" + "".join(str(int(flag)) for flag in _shape(word))]
-    return list(dict.fromkeys(unicodedata.normalize("NFD", part) for part in parts))
+    parts += [f"#{min(len(lower), 8)}", "={:d}{:d}{:d}{:d}".format(*_shape(word))]
+    if not lower.isascii():
+        parts = [unicodedata.normalize("NFD", part) for part in parts]
+    return list(dict.fromkeys(parts))
 
 
 def part_flags(words: Sequence[str], size: int = 30_000) -> sparse.csr_array:
     """[words, at most size] flags for the parts that the most words share."""
-    parts = [word_parts(word) for word in words]
-    commonest = Counter(chain.from_iterable(parts)).most_common(size)
-    columns = {part: column for column, (part, count) in enumerate(commonest) if count > 1}
-    rows = [[columns[part] for part in row if part in columns] for row in parts]
-    indices = np.fromiter(chain.from_iterable(rows), np.int64)
-    ends = np.cumsum([0, *map(len, rows)])
-    flags = np.ones(len(indices), np.float32)
-    return sparse.csr_array((flags, indices, ends), (len(words), len(columns)))
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    found, ends = array("i"), array("i", [0])
+    for word in words:
+        found.extend(map(numbers.__getitem__, word_parts(word)))
+        ends.append(len(found))
+    flags = sparse.csr_array((np.ones(len(found), np.float32), found, ends))
+    counts = np.bincount(found)
+    commonest = np.argsort(-counts, kind="stable")[:size]
+    return flags[:, commonest[counts[commonest] > 1]]
 
 
 def _shape(word: str) -> tuple[bool, ...]:
-    return word[:1].isupper(), any(c.isdigit() for c in word), "-" in word, is_mark(word)
+    return word[:1].isupper(), any(map(str.isdigit, word)), "-" in word, is_mark(word)

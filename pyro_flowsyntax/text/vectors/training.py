@@ -1,15 +1,19 @@
 """Training word vectors that reflect syntax rather than topic."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from gensim.models import FastText, KeyedVectors, Word2Vec
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
+from ...parallel.sharing import beside, using
 from .context import context_block, neighbour_block
 from .pretrained import agreement, fill_gaps, pretrained_block, pretrained_vectors, trust_in
 from .projection import principal_components, ridge_fit, rotate, standardise, unit_rows
@@ -40,10 +44,11 @@ _HALF_TRUST = 3  # the occurrences at which a word's own contexts count half
 _SPELLING_PENALTY = 40.0  # likewise, the words that must share a part
 _SPARSE_TEXT = 0.04  # the share of tokens whose word occurs once
 _DRAFT_DIMENSIONS = 50
+_READ = 5_000_000  # words that gensim reads in all, if the text is no larger
 
 
 def train_vectors(
-    sentences: Iterable[Sequence[str]],
+    sentences: Iterable[Sequence[str]] | Text,
     *,
     kind: str = "combined",
     dimensions: int = 100,
@@ -51,6 +56,8 @@ def train_vectors(
     pretrained: str | os.PathLike[str] | None = None,
     trust_pickle: bool = False,
     progress: bool = True,
+    threads: int | None = None,
+    scheduler: str | None = None,
 ) -> KeyedVectors:
     """Vectors for every word type of the sentences (in NFC), the commonest first.
 
@@ -60,7 +67,12 @@ def train_vectors(
     `pretrained` joins one more block to those: a Hugging Face encoder's name or folder, or a file
     of vectors (a pickled one needs `trust_pickle`). Its weight is set from the text, with a
     warning if it is low. `progress` shows an encoder's work.
+
+    The sentences are read once, and kept on disk. The result is the same on any number of
+    `threads`, and with the counting shared out by a Dask `scheduler`.
     """
+    if threads is not None and threads < 1:
+        raise InputError(f"`threads` must be at least 1, not {threads}")
     if kind not in KINDS:
         raise InputError(f"unknown kind of vectors {kind!r}: choose from {', '.join(KINDS)}")
     if dimensions < 1:
@@ -68,32 +80,52 @@ def train_vectors(
     if pretrained is not None and kind != "combined":
         raise InputError(f"`pretrained` joins the combined vectors, and these would be {kind}")
     dimensions, seed = int(dimensions), int(seed)
-    text = Text.index(list(sentences))
-    _check_size(text, dimensions)
-    if kind == "combined":
-        given = None
-        if pretrained is not None:
-            given = pretrained_vectors(
-                text, pretrained, trust_pickle=trust_pickle, progress=progress
+    text = sentences if isinstance(sentences, Text) else Text.index(sentences)
+    with using(threads, scheduler):
+        _check_size(text, dimensions)
+        if kind == "combined":
+            given = None
+            if pretrained is not None:
+                given = pretrained_vectors(
+                    text, pretrained, trust_pickle=trust_pickle, progress=progress
+                )
+            with threadpool_limits(1, "blas"):
+                observed = beside(observe, text, DEFAULT_RECIPE)
+                # Few dimensions are better taken from a wide fastText block than trained directly.
+                fasttext = gensim_block(text, kind, max(dimensions, 100), seed)
+                own = observed.result()
+            vectors = combine(
+                text, fasttext, observed=own, pretrained=given, dimensions=dimensions, seed=seed
             )
-        # Few dimensions are better taken from a wide fastText block than trained directly.
-        fasttext = gensim_block(text, "fasttext", max(dimensions, 100), seed)
-        vectors = combine(text, fasttext, pretrained=given, dimensions=dimensions, seed=seed)
-    else:
-        vectors = gensim_block(text, kind, dimensions, seed)
-    table = KeyedVectors(dimensions)
-    table.add_vectors(text.words, vectors)
-    for word, count in zip(text.words, text.counts, strict=True):
-        table.set_vecattr(word, "count", count)
+        else:
+            vectors = gensim_block(text, kind, dimensions, seed)
+    table, listed = KeyedVectors(dimensions), slice(len(text.words) - text.lumped)
+    table.add_vectors(text.words[listed], vectors[listed])
+    table.expandos["count"] = text.counts[listed]
     return table
 
 
+class _Pieces:
+    """Every nth sentence, for gensim, which goes over them several times."""
+
+    def __init__(self, text: Text, forms: np.ndarray, step: int) -> None:
+        # gensim drops the end of a longer sentence, so cut there too.
+        cuts = np.union1d(text.starts, np.arange(0, len(text.ids), MAX_WORDS_IN_BATCH))
+        self.starts, self.ends = cuts[::step], np.append(cuts[1:], len(text.ids))[::step]
+        self.forms, self.ids = forms, text.ids
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for start, end in zip(self.starts, self.ends, strict=True):
+            yield self.forms[self.ids[start:end]].tolist()
+
+
 def gensim_block(text: Text, kind: str, dimensions: int, seed: int) -> np.ndarray:
-    """[types, dimensions] fastText or skip-gram vectors: the slow part of training."""
+    """[types, dimensions] fastText or skip-gram vectors: the slow part of training.
+
+    For `combined`, fastText is one block of several, and sees a sample of a large text once.
+    """
     forms = np.array([fold_number(word) for word in text.words], dtype=object)
-    # gensim drops the end of a longer sentence, so cut there too.
-    cuts = np.union1d(text.starts, np.arange(0, len(text.ids), MAX_WORDS_IN_BATCH))
-    sentences = [piece.tolist() for piece in np.split(forms[text.ids], cuts[1:])]
+    sentences = _Pieces(text, forms, 1 + len(text.ids) // _READ if kind == "combined" else 1)
     settings = {
         "sg": 1,
         "window": 1,
@@ -102,14 +134,43 @@ def gensim_block(text: Text, kind: str, dimensions: int, seed: int) -> np.ndarra
         "seed": seed % 2**32,
         "workers": 1,  # several would race, and a seed would no longer fix the result
     }
-    passes = min(5_000_000 // len(text.ids), 30)  # more passes over less text
-    if kind == "fasttext":
+    passes = min(_READ // len(text.ids), 30)  # more passes over less text
+    if kind != "skipgram":
         # Tags as good as from gensim's defaults, in a quarter of the time.
-        quick = {"epochs": max(passes, 2), "max_n": 4, "negative": 3, "alpha": 0.05}
+        epochs = max(passes, 1 if kind == "combined" else 2)
+        quick = {"epochs": epochs, "max_n": 4, "negative": 3, "alpha": 0.05}
         model = FastText(sentences, bucket=min(200_000, 50 * len(forms)), **settings, **quick)
     else:
         model = Word2Vec(sentences, epochs=max(passes, 5), **settings)
     return model.wv[forms.tolist()]
+
+
+class Observed(NamedTuple):
+    """What needs no fastText, and so can be counted while that trains. Each is [types, any]."""
+
+    flags: sparse.csr_array  # of the word's parts
+    shape: np.ndarray
+    contexts: list[np.ndarray]
+
+
+def observe(text: Text, recipe: Recipe) -> Observed:
+    flags = part_flags([fold_number(word) for word in text.words])
+    contexts = _contexts(text, flags, recipe, partial(context_block, text))
+    return Observed(flags, recipe.shape * shape_block(text.words), contexts)
+
+
+def _contexts(
+    text: Text, flags: sparse.csr_array, recipe: Recipe, block: Callable[[int], np.ndarray]
+) -> list[np.ndarray]:
+    """As observed, and as spelling predicts them."""
+    counts = np.bincount(text.pooled, text.counts).astype(np.float32)[text.pooled, None]
+    weights = {1: recipe.near_context, 2: recipe.far_context}
+    seen = np.hstack(
+        [weight * standardise(block(distance)) for distance, weight in weights.items()]
+    )
+    predicted = recipe.spelling * standardise(ridge_fit(flags, seen, _SPELLING_PENALTY))
+    seen *= counts / (counts + _HALF_TRUST)  # A rare word is left to its spelling.
+    return [seen, predicted]
 
 
 def combine(
@@ -117,6 +178,7 @@ def combine(
     fasttext: np.ndarray,
     recipe: Recipe = DEFAULT_RECIPE,
     *,
+    observed: Observed | None = None,
     pretrained: np.ndarray | None = None,
     dimensions: int = 100,
     seed: int = 0,
@@ -126,8 +188,8 @@ def combine(
     `fasttext` comes from `gensim_block`, and `pretrained` from `pretrained_vectors`.
     """
     # The order of a threaded sum, and so its rounding, depends on the number of threads.
-    with threadpool_limits(1):
-        blocks, contexts = _own_blocks(text, fasttext, recipe)
+    with threadpool_limits(1, "blas"):
+        blocks, contexts = _own_blocks(text, fasttext, observed or observe(text, recipe), recipe)
         if pretrained is not None:
             block = pretrained_block(text, pretrained)
             if weight := recipe.pretrained * trust_in(agreement(text, block, contexts)):
@@ -140,29 +202,17 @@ def combine(
 
 
 def _own_blocks(
-    text: Text, fasttext: np.ndarray, recipe: Recipe
+    text: Text, fasttext: np.ndarray, observed: Observed, recipe: Recipe
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """The weighted blocks, each [types, any], and the one that best shows a word's contexts."""
     if recipe.unit_length:
         # The length of a fastText vector mostly tells how common the word is.
         fasttext = unit_rows(standardise(fasttext))
-    flags = part_flags([fold_number(word) for word in text.words])
-    counts = np.bincount(text.pooled, text.counts).astype(np.float32)[text.pooled, None]
-    trust = counts / (counts + _HALF_TRUST)  # A rare word is left to its spelling.
-
-    def contexts(block: Callable[[int], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """As observed, and as spelling predicts them."""
-        near, far = standardise(block(1)), standardise(block(2))
-        seen = np.hstack([recipe.near_context * near, recipe.far_context * far])
-        predicted = standardise(ridge_fit(flags, seen, _SPELLING_PENALTY))
-        return trust * seen, recipe.spelling * predicted
-
-    counted, spelled = contexts(lambda distance: context_block(text, distance))
-    blocks = [recipe.fasttext * standardise(fasttext), recipe.shape * shape_block(text.words)]
-    blocks.append(counted)
+    blocks = [recipe.fasttext * standardise(fasttext), observed.shape, observed.contexts[0]]
     # With draft vectors in hand, neighbours are described by what they are like.
-    draft = _reduce(text, [*blocks, spelled], recipe, _DRAFT_DIMENSIONS)
-    described, spelled = contexts(lambda distance: neighbour_block(text, distance, draft))
+    draft = _reduce(text, [*blocks, observed.contexts.pop()], recipe, _DRAFT_DIMENSIONS)
+    describe = partial(neighbour_block, text, vectors=draft)
+    described, spelled = _contexts(text, observed.flags, recipe, describe)
     # That blurs fine classes, which is a loss in a text so large that few neighbours are new.
     need = min(float(np.sum(text.counts == 1)) / len(text.ids) / _SPARSE_TEXT, 1.0)
     return [*blocks, need * described, spelled], described
@@ -170,16 +220,15 @@ def _own_blocks(
 
 def _reduce(text: Text, blocks: list[np.ndarray], recipe: Recipe, dimensions: int) -> np.ndarray:
     """[types, dimensions] the principal components of the blocks side by side."""
-    features = np.hstack(blocks)
-    if recipe.true_case:
-        features = features[text.true_case()]
-    vectors = principal_components(features, text.counts, dimensions, recipe.whitening)
+    rows = text.true_case if recipe.true_case else np.arange(len(text.words))
+    weights = np.bincount(rows, text.counts, len(rows))
+    vectors = principal_components(blocks, weights, dimensions, recipe.whitening)[rows]
     return unit_rows(vectors) if recipe.unit_length else vectors
 
 
 def _check_size(text: Text, dimensions: int) -> None:
     """n distinct vectors span n - 1 dimensions, and a model needs variance along every one."""
-    distinct = len({fold_number(text.words[i]) for i in text.true_case()})
+    distinct = len({fold_number(text.words[i]) for i in text.true_case})
     if distinct > dimensions:
         return
     advice = f" or set `dimensions` to {distinct - 1} or less" if distinct > 1 else ""

@@ -11,6 +11,7 @@ import torch
 from tqdm import tqdm
 
 from ...errors import InputError
+from ...parallel.sharing import on_threads
 from .text import Text
 
 _DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training task.
@@ -81,18 +82,19 @@ def encode_tokens(
         for window in _windows(np.arange(start, start + length), sizes, encoder.room)
     ]
     windows.sort(key=lambda window: -sizes[window].sum())  # like lengths need little padding
-    total, done = sum(map(len, windows)), 0
+    total, done, batches = sum(map(len, windows)), 0, []
+    while done < len(windows):
+        batches.append(windows[done : done + max(_BATCH_PIECES // sizes[windows[done]].sum(), 1)])
+        done += len(batches[-1])
+    inputs = ([[pieces[i] for i in text.ids[window]] for window in batch] for batch in batches)
     # Redrawing suits a terminal or a notebook, but would fill a log file.
     pause = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 60
     with tqdm(
         total=total, desc="encoding", unit=" words", mininterval=pause, disable=not progress
     ) as bar:
-        while done < len(windows):
-            batch = windows[done : done + max(_BATCH_PIECES // sizes[windows[done]].sum(), 1)]
-            vectors = encoder.encode([[pieces[i] for i in text.ids[window]] for window in batch])
+        for batch, vectors in zip(batches, on_threads(encoder.encode, inputs), strict=True):
             positions = np.concatenate(batch)
             yield positions[readable[positions]], vectors[readable[positions]]
-            done += len(batch)
             bar.update(len(vectors))
 
 

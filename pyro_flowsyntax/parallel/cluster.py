@@ -1,14 +1,17 @@
 """Running tasks on a Dask cluster, whose workers or scheduler may be lost on the way."""
 
 import time
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..errors import InputError, TrainingError
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,7 +35,7 @@ def connect(scheduler: str) -> "Client":
 
 
 def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The results as they finish. The scheduler gives a lost worker's tasks to the others."""
+    """The results in order. The scheduler gives a lost worker's tasks to the others."""
     from distributed import KilledWorker
 
     with connect(scheduler) as client:
@@ -45,19 +48,46 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
 
 
 def _results(client: "Client", task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    waiting, staffed = client.map(task, list(items), pure=False), time.monotonic()
-    while waiting:
-        for future in [future for future in waiting if future.done()]:
-            waiting.remove(future)
-            yield future.result()
+    # The task holds a model or a corpus, and travels once. Unlike scattered data, the result of a
+    # task is made again when its worker is lost.
+    shared, running = _submit(client, attrgetter("item"), _Opaque(task)), deque["Future"]()
+    for item in items:
+        running.append(_submit(client, _apply, shared, _Opaque(item)))
+        while len(running) > 2 * max(sum(client.nthreads().values()), 1):
+            yield _result(client, running.popleft())
+    while running:
+        yield _result(client, running.popleft())
+
+
+class _Opaque(Generic[T]):
+    """Dask would search a plain list or tuple for its own objects."""
+
+    def __init__(self, item: T) -> None:
+        self.item = item
+
+
+def _apply(task: Callable[[T], R], wrapped: _Opaque[T]) -> R:
+    return task(wrapped.item)
+
+
+def _submit(client: "Client", function: Callable, *arguments: object) -> "Future":
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(function, *arguments, pure=False)
+
+
+def _result(client: "Client", future: "Future") -> Any:
+    staffed = time.monotonic()
+    while not future.done():
         if client.status != "running":
             raise ConnectionError
         if client.nthreads():
             staffed = time.monotonic()
         elif time.monotonic() - staffed > PATIENCE:
             raise _stopped(f"the Dask cluster has had no workers for {PATIENCE} seconds")
-        time.sleep(0.2)
+        time.sleep(0.05)
+    return future.result()
 
 
 def _stopped(cause: str) -> LostCluster:
-    return LostCluster(f"{cause}; `resume` goes on from what was finished")
+    return LostCluster(f"{cause}; in training, `resume` goes on from what was finished")
