@@ -138,7 +138,10 @@ def generate() -> None:
 
 def scale() -> None:
     print("| command | ours | | |\n| --- | --- | --- | --- |")
-    row("`train tagger --states 300`", flowsyntax("train", "tagger", WSJ, "--states", 300, "-o", "m"))
+    row(
+        "`train tagger --states 300`",
+        flowsyntax("train", "tagger", WSJ, "--states", 300, "-o", "m"),
+    )
     python(__file__, "generate")
     for millions in 3, 30:
         cost = flowsyntax("train", "tagger", f"{millions}.txt", "--format", "text", "-o", "m")

@@ -1,6 +1,6 @@
-"""Regenerates the tables of docs/results.md. Finished runs are kept, so it can be resumed.
+"""Regenerates the tables of docs/results.md and docs/rivals.md. Finished runs are kept.
 
-    FLOWSYNTAX_TEST_DATA=FOLDER python benchmarks/results.py --jobs 2 [--only ^suite]
+    FLOWSYNTAX_TEST_DATA=FOLDER python benchmarks/results.py --jobs 2 [--only ^paper]
 
 Delete benchmarks/cache after changing the package.
 """
@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import claims
 import corpora
 import curve
 import joblib
@@ -19,8 +20,9 @@ from tables import TABLES, Row
 from threadpoolctl import threadpool_limits
 
 from pyro_flowsyntax.files import atomic_write
+from pyro_flowsyntax.parallel.sharing import using
 
-PAGE = Path(__file__).parent.parent / "docs/results.md"
+DOCS = Path(__file__).parent.parent / "docs"
 HEADINGS = {"wsj": "WSJ sample", "ewt": "EWT"}
 
 
@@ -43,7 +45,7 @@ def waiting(setting: str, seed: int, pattern: str) -> Iterator[tuple[Row, Path]]
 def run(setting: str, seed: int, pattern: str) -> None:
     """One corpus and seed in one process, since their rows share vectors, starts and taggers."""
     for row, path in waiting(setting, seed, pattern):
-        with threadpool_limits(1):
+        with threadpool_limits(1), using(1):
             scores = row.experiment(setting, seed)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
@@ -92,15 +94,33 @@ def by_row(name: str) -> Iterator[list[str]]:
     groups = [[s] for s in settings] if settings[0] in HEADINGS else [settings]
     published = any(row.published for row in rows)
     headings = (HEADINGS.get(group[0], f"mean of {len(group)} languages") for group in groups)
-    yield ["", *headings, *["published"] * published, "seeds"]
+    timed = TABLES[name].timed
+    yield ["", *headings, *["published"] * published, "seeds", *["seconds"] * timed]
     for row in rows:
         cells = (cell(name, row, *group) for group in groups)
-        yield [row.label, *cells, *[row.published] * published, str(len(row.seeds))]
+        extra = [*[row.published] * published, str(len(row.seeds))]
+        yield [row.label, *cells, *extra, *([seconds(name, row)] if timed else [])]
+
+
+def seconds(table: str, row: Row) -> str:
+    files = (result_file(table, row, TABLES[table].settings[0], seed) for seed in row.seeds)
+    times = [json.loads(file.read_text()).get("seconds", 0) for file in files if file.exists()]
+    return f"{max(times):.0f}" if any(times) else ""
+
+
+def first_scores(table: str, label: str) -> np.ndarray | None:
+    """[seeds]"""
+    row = next(row for row in TABLES[table].rows if row.label == label)
+    scores = scores_of(table, row, TABLES[table].settings)
+    return None if scores is None else scores[0, :, 0]
 
 
 def markdown(name: str, old: str) -> str:
     """A line with a run missing stays as the page has it."""
-    first, *rest = (by_language if TABLES[name].by_language else by_row)(name)
+    if name == "claims":
+        first, *rest = claims.table(first_scores)
+    else:
+        first, *rest = (by_language if TABLES[name].by_language else by_row)(name)
     kept = {line.split(" | ")[0]: line for line in old.splitlines()}
     lines = []
     for cells in first, ["---"] * len(first), *rest:
@@ -121,18 +141,19 @@ def main() -> None:
         for setting in corpora.SETTINGS
         if any(waiting(setting, seed, arguments.only))
     )
-    text = PAGE.read_text("utf-8")
-    for name in TABLES:
-        before, mark, rest = text.partition(f"<!-- {name} -->\n")
-        old, end, after = rest.partition("<!-- end")
-        text = before + mark + markdown(name, old) + end + after if mark else text
-    with atomic_write(PAGE) as file:
-        file.write(text.encode())
+    for page in DOCS / "results.md", DOCS / "rivals.md":
+        text = page.read_text("utf-8")
+        for name in *TABLES, "claims":
+            before, mark, rest = text.partition(f"<!-- {name} -->\n")
+            old, end, after = rest.partition("<!-- end")
+            text = before + mark + markdown(name, old) + end + after if mark else text
+        with atomic_write(page) as file:
+            file.write(text.encode())
     points = {
         row.label: scores_of("curve", row, TABLES["curve"].settings) for row in TABLES["curve"].rows
     }
     if all(scores is not None for scores in points.values()):
-        curve.draw(points, PAGE.parent / "images/curve.png")
+        curve.draw(points, DOCS / "images/curve.png")
 
 
 if __name__ == "__main__":

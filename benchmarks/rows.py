@@ -11,6 +11,7 @@ import corpora
 import numpy as np
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.recipes.presets import preset_for
 from pyro_flowsyntax.recipes.run import configured
 from pyro_flowsyntax.stages import PARSER, TAGGER
 from pyro_flowsyntax.text.vectors.folding import normalise, word_counts
@@ -55,6 +56,12 @@ def tag(
         return scores | {"seconds": seconds}
 
     return run
+
+
+def rival_tagger(preset: str, emission: str | None = None) -> Experiment:
+    """One on words has no use for the extra text."""
+    recipe = preset_for("tagger", {"preset": preset, "emission": emission})
+    return tag(recipe, emission=emission or "discrete")
 
 
 def default_tagger(setting: str, seed: int, encoder: str) -> fs.Tagger:
@@ -128,7 +135,7 @@ def parse(
     def run(setting: str, seed: int) -> Scores:
         corpus, text = corpora.sentences(setting)
         own = options | {"seed": seed, "progress": False}
-        if setting == "wsj" and recipe[1].start != "paper":
+        if setting == "wsj":
             own["heads"] = "function"
         if facts:
             own["word_order"] = corpora.SUITE[setting][1]
@@ -141,7 +148,24 @@ def parse(
         began = time.process_time()
         parser = fs.train_parser(corpus, stages=recipe, **own)
         seconds = time.process_time() - began
-        scores = fs.evaluate_trees(_treebank(setting), decode(parser, _treebank(setting)))
-        return {group: scores[group]["directed"] for group in scores} | {"seconds": seconds}
+        return _tree_scores(setting, decode(parser, _treebank(setting))) | {"seconds": seconds}
+
+    return run
+
+
+def _tree_scores(setting: str, trees: fs.Analyses) -> Scores:
+    scores = fs.evaluate_trees(_treebank(setting), trees)
+    return {group: scores[group]["directed"] for group in scores}
+
+
+def preset_parser(preset: str, **options: Any) -> Experiment:
+    """As in the paper: on the corpus alone, and decoded by Viterbi."""
+
+    def run(setting: str, seed: int) -> Scores:
+        own = options if "gold_tags" in options else {"tagger": default_tagger(setting, seed, "")}
+        corpus, began = corpora.sentences(setting)[0], time.process_time()
+        parser = fs.train_parser(corpus, preset=preset, seed=seed, progress=False, **own | options)
+        seconds = time.process_time() - began
+        return _tree_scores(setting, viterbi(parser, _treebank(setting))) | {"seconds": seconds}
 
     return run

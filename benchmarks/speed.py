@@ -116,7 +116,9 @@ def loop_speed() -> None:
         shapes = (1, 1, 45), (1, 1, 45, 2, 2, 2), (1, 1, 45, 2, 1, 45), (200, 25, 45)
         *grammar, emission = (torch.randn(shape).log_softmax(-1) for shape in shapes)
         emission[..., 5:] = -torch.inf
-        work = partial(senses.marginals, fs.TreePotentials(*grammar, emission), torch.full([200], 25))
+        work = partial(
+            senses.marginals, fs.TreePotentials(*grammar, emission), torch.full([200], 25)
+        )
         report("trees: 200 × 25 words × 5 tags", 200 * 4 * 25**3 * 5**2, work, np.float64)
 
 

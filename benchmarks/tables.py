@@ -1,15 +1,15 @@
-"""Which experiments make up each table of docs/results.md."""
+"""Which experiments make up each table of docs/results.md and docs/rivals.md."""
 
 from typing import NamedTuple
 
 import labels
 import rows
 from corpora import SEEDS, SUITE
-from rows import changed, parse, tag
+from rows import changed, parse, preset_parser, rival_tagger, tag
 
-from pyro_flowsyntax.stages import PAPER_PARSER, PAPER_TAGGER, PARSER
+from pyro_flowsyntax.stages import PAPER_TAGGER, PARSER
 
-ENGLISH, LANGUAGES = ("wsj", "ewt"), tuple(SUITE)
+LANGUAGES = tuple(SUITE)
 TAGS, TREES = ("many_to_one", "v_measure"), ("up_to_10", "all")
 # Nothing in these rows was tuned since they were measured.
 EARLY = 0, 1, 2
@@ -30,10 +30,12 @@ class Table(NamedTuple):
     by_language: bool = False  # a line for each language and a column for each row; else the mean
     margins: bool = True  # with each column's worst language against the first column
     runs: str = ""  # the table whose runs it shares
+    timed: bool = False  # with a column for the time that training took
 
 
-ONCE = SEEDS[:1]
+ONCE, TWICE = SEEDS[:1], SEEDS[:2]
 GAUSSIAN = {"emission": "gaussian"}
+PAPER_START = GAUSSIAN | {"restarts": 1, "epochs": 0}
 ROLES = changed(PARSER, start="roles")
 ENCODED = {"": "defaults", "mbert": "mBERT"}
 ORDERED = {
@@ -108,41 +110,94 @@ TABLES = {
         by_language=True,
         margins=False,
     ),
+    "paper-tags": Table(
+        TAGS,
+        ("wsj",),
+        [
+            Row("discrete HMM", tag(emission="discrete"), "62.7 / 53.8"),
+            Row("`brown`", rival_tagger("brown"), "76.1"),
+            Row("`feature-hmm`", rival_tagger("feature-hmm"), "75.5"),
+            Row("`neural-hmm`", rival_tagger("neural-hmm"), "59.8 / 54.2"),
+            Row("`neural-hmm-conv`", rival_tagger("neural-hmm-conv"), "74.1 / 66.1", TWICE),
+            Row("`neural-hmm-lstm`", rival_tagger("neural-hmm-lstm"), "79.1 / 71.7", TWICE),
+            Row("`paper`, Gaussian", tag(PAPER_TAGGER, **PAPER_START), "75.4 / 68.5", TWICE),
+            Row("`paper`", tag(PAPER_TAGGER, restarts=1), "80.8 / 74.1", TWICE),
+            Row(
+                "`paper` on our vectors, Gaussian",
+                tag(PAPER_TAGGER, kind="combined", **PAPER_START),
+                seeds=TWICE,
+            ),
+            Row(
+                "`paper` on our vectors", tag(PAPER_TAGGER, kind="combined", restarts=1), "", TWICE
+            ),
+            Row("ours, Gaussian", tag(**GAUSSIAN)),
+            Row("**ours**", tag()),
+            Row("`neural-hmm`, flow", rival_tagger("neural-hmm", "flow"), seeds=TWICE),
+            Row("`neural-hmm-lstm`, flow", rival_tagger("neural-hmm-lstm", "flow"), seeds=TWICE),
+        ],
+        timed=True,
+    ),
+    "paper-trees": Table(
+        TREES,
+        ("wsj",),
+        [
+            Row("next word", rows.baseline("next_word"), seeds=ONCE),
+            Row("`paper`, discrete", preset_parser("paper", emission="discrete"), "49.6 / 35.8"),
+            Row("`unambiguous-dmv`", preset_parser("unambiguous-dmv"), "58.9 / 46.1"),
+            Row("`neural-dmv`", preset_parser("neural-dmv"), "55.3 / 42.7"),
+            Row("`crf-autoencoder`", preset_parser("crf-autoencoder"), "37.2 / 29.5"),
+            Row("`lexicalised-dmv`", preset_parser("lexicalised-dmv"), "gold tags: 77.2 / 63.2"),
+            Row("`paper`, Gaussian", preset_parser("paper", **GAUSSIAN), "55.4 / 43.1"),
+            Row("`paper`", preset_parser("paper"), "60.2 / 47.9"),
+            *(
+                Row(f"`{name}`, flow", preset_parser(name, emission="flow"), seeds=TWICE)
+                for name in ("unambiguous-dmv", "neural-dmv", "lexicalised-dmv")
+            ),
+            Row("**ours**, `--heads function`", parse(ROLES)),
+            *(
+                Row(f"`{name}` on gold tags", preset_parser(name, gold_tags="xpos"), published)
+                for name, published in [
+                    ("paper", "55.1 / 39.7"),
+                    ("unambiguous-dmv", "71.4 / 57.0"),
+                    ("neural-dmv", "72.5 / 57.6"),
+                    ("crf-autoencoder", "71.7 / 55.7"),
+                ]
+            ),
+        ],
+        timed=True,
+    ),
+    "pairings": Table(
+        TAGS,
+        LANGUAGES,
+        [
+            Row("ours", tag(), seeds=ONCE),
+            Row("`neural-hmm-lstm`, flow", rival_tagger("neural-hmm-lstm", "flow"), seeds=ONCE),
+        ],
+    ),
     "tagging": Table(
         TAGS,
-        ENGLISH,
+        ("ewt",),
         [
-            Row("**flow, 4 layers (default)**", tag(), "79.5 / 73.0"),
-            Row("Gaussian HMM", tag(**GAUSSIAN), "75.4 / 68.5"),
+            Row("**flow, 4 layers (default)**", tag()),
+            Row("Gaussian HMM", tag(**GAUSSIAN)),
             Row("flow, with mBERT", tag(encoder="mbert"), seeds=ONCE),
             Row("Gaussian, with mBERT", tag(encoder="mbert", **GAUSSIAN), seeds=ONCE),
             Row("fastText, Gaussian", tag(kind="fasttext", **GAUSSIAN), seeds=EARLY),
             Row("fastText, flow", tag(kind="fasttext"), seeds=EARLY),
-            Row("skip-gram, flow", tag(kind="skipgram"), "79.5 / 73.0", EARLY),
-            Row("discrete HMM", tag(emission="discrete", restarts=1), "62.7 / 53.8", EARLY),
-            Row(
-                "`--preset paper --restarts 1`",
-                tag(PAPER_TAGGER, restarts=1),
-                "80.8 / 74.1",
-                EARLY,
-                ("wsj",),
-            ),
+            Row("skip-gram, flow", tag(kind="skipgram"), seeds=EARLY),
         ],
     ),
     "parsing": Table(
         TREES,
-        ENGLISH,
+        ("ewt",),
         [
             Row("next word", rows.baseline("next_word"), seeds=ONCE),
             Row("previous word", rows.baseline("previous_word"), seeds=ONCE),
-            Row("**flow, 4 layers**", parse(ROLES), "58.4 / 46.2"),
-            Row("DMV on induced tags", parse(ROLES, emission="discrete"), "49.6 / 35.8"),
-            Row("Gaussian DMV", parse(ROLES, **GAUSSIAN), "55.4 / 43.1"),
+            Row("**flow, 4 layers**", parse(ROLES)),
+            Row("DMV on induced tags", parse(ROLES, emission="discrete")),
+            Row("Gaussian DMV", parse(ROLES, **GAUSSIAN)),
             Row("flow, with mBERT", parse(ROLES, encoder="mbert"), seeds=ONCE),
-            Row("DMV on gold tags", parse(gold_tags="xpos"), "55.1 / 39.7", ONCE),
-            Row(
-                "`--preset paper`, default tagger", parse(PAPER_PARSER, rows.viterbi), "60.2 / 47.9"
-            ),
+            Row("DMV on gold tags", parse(gold_tags="xpos"), seeds=ONCE),
         ],
     ),
     "parsing-ewt": Table(

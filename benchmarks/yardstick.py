@@ -27,8 +27,9 @@ def environment() -> dict[str, str]:
 
 def _time_epochs(corpus_file: str, vectors: str) -> None:
     """One epoch for each line of input, so that the two versions can take turns."""
-    import pyro_flowsyntax as fs
     from pyro_flowsyntax.encoding import encode
+
+    import pyro_flowsyntax as fs
     from pyro_flowsyntax.training.isolation import isolated
     from pyro_flowsyntax.training.svi import Schedule, train_epochs
 

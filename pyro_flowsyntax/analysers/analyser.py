@@ -80,6 +80,11 @@ class Analyser(Generic[P]):
         return Encoder(self.lexicon, self.dimensions)
 
     @property
+    def vocabulary(self) -> list[str] | None:
+        """The word for each id, if the model takes ids."""
+        return self.lexicon.words if isinstance(self.lexicon, Vocabulary) else None
+
+    @property
     def tag_names(self) -> list[str]:
         """The names that are written, and that known tags go by."""
         return self.names

@@ -88,7 +88,8 @@ def _broken_weights(meta: Json, arrays: Arrays) -> str | None:
     if "architecture" not in meta:  # a checkpoint
         return None
     # The buffers of a model that its user built may hold anything.
-    others = ("tagger/",) if meta["architecture"] else ("tagger/", "model/", "medians/")
+    ours = meta["architecture"] or "zoo" in meta
+    others = ("tagger/",) if ours else ("tagger/", "model/", "medians/")
     for name, array in arrays.items():
         if array.dtype.kind == "f" and not name.startswith(others):
             usable = array < np.inf if _LOG_SCORES.match(name) else np.isfinite(array)

@@ -90,7 +90,7 @@ def _is_closed_pipe(error: OSError) -> bool:
 
 def main() -> None:
     # Importing torch makes a million objects, and searching them for garbage took a second.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     restore = wording.set(_with_flags)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {_with_flags(message)}\n"

@@ -95,7 +95,8 @@ def report(
     from ..viz.report import write_report
 
     analyser = load(model)
-    write_report(analyser, list(reader.read(corpus, analyser.cutting)), output, split)
+    sentences = list(reader.read(corpus, analyser.cutting))
+    write_report(analyser, sentences, output, split, reader.language)
     reader.say(f"wrote {output}")
 
 

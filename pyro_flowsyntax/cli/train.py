@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar
 
 from ..errors import InputError
+from ..plugins import PRESETS
 from ..recipes.options import checked_options
 from .reading import Columns, Encoding, Field, Format, Language, Quiet, Reader
 from .shared import (
@@ -46,7 +47,9 @@ LearningRate = Annotated[float | None, option("The rate at which SVI begins.", m
 Restarts = Annotated[
     int | None, option("Starts of the tagger; the likeliest is kept.", metavar="N")
 ]
-Preset = Annotated[str, option("default, or paper for the recipe of He et al.", metavar="NAME")]
+Preset = Annotated[
+    str, option(f"default, paper (He et al.), or a rival: {', '.join(PRESETS)}.", metavar="NAME")
+]
 Init = Annotated[str | None, option("Go on training this model.", metavar="MODEL")]
 Labelled = Annotated[
     str | None, option("Sentences with tags, heads or relations to learn.", metavar="FILE")

@@ -7,7 +7,8 @@ from pyro.distributions import ComposeTransformModule
 from pyro.nn import PyroModule
 
 from ..errors import InputError
-from ..state import State, prefixed, under
+from ..plugins import PARTS, from_zoo
+from ..state import Json, State, prefixed, under
 from .emissions import CategoricalEmission, FlowEmission, GaussianEmission
 from .priors import DMVPrior, MarkovPrior
 from .structured import StructuredModel, TagModel, TreeModel
@@ -55,17 +56,16 @@ def plain_parts(emission: object) -> tuple[GaussianEmission, list[AdditiveCoupli
     return (emission, couplings) if all(type(c) is AdditiveCoupling for c in couplings) else None
 
 
-def architecture_of(model: StructuredModel) -> Architecture | None:
-    """None if any part of the model is the user's own."""
-    prior, emission = model.prior, model.emission
+def _prior_kind(model: StructuredModel) -> str | None:
+    prior = model.prior
     if type(model) is TagModel and type(prior) is MarkovPrior:
-        kind = "markov"
-    elif type(model) is TreeModel and type(prior) is DMVPrior:
-        kind = "extended-dmv" if prior.attachment.size(2) == 2 else "dmv"
-    else:
-        return None
-    if _draws_latents(model):
-        return None
+        return "markov"
+    if type(model) is TreeModel and type(prior) is DMVPrior:
+        return "extended-dmv" if prior.attachment.size(2) == 2 else "dmv"
+    return None
+
+
+def _with_emission(kind: str, emission: object) -> Architecture | None:
     if type(emission) is CategoricalEmission:
         return Architecture(kind, "discrete", *emission.logits.shape[:2])  # type: ignore[arg-type]
     if not (parts := plain_parts(emission)):
@@ -80,11 +80,48 @@ def architecture_of(model: StructuredModel) -> Architecture | None:
     return Architecture(kind, family, states, size, len(couplings), hidden, *variance)
 
 
+def architecture_of(model: StructuredModel) -> Architecture | None:
+    """None if any part of the model is the user's own, or the zoo's."""
+    kind = _prior_kind(model)
+    return _with_emission(kind, model.emission) if kind and not _draws_latents(model) else None
+
+
+def _with_zoo_parts(model: StructuredModel) -> Json | None:
+    """The zoo's parts, and an architecture for the rest; None if any is the user's own."""
+    parts = {}
+    for place in "prior", "emission":
+        part = getattr(model, place)
+        name = type(part).__name__
+        if name in PARTS and type(part) is from_zoo(PARTS[name], name):
+            parts[place] = name, part.settings
+    if not parts or type(model) not in (TagModel, TreeModel) or _draws_latents(model):
+        return None
+    usual = "markov" if type(model) is TagModel else "dmv"
+    kind = usual if "prior" in parts else _prior_kind(model)
+    form = kind and _with_emission(kind, model.emission)
+    if kind and "emission" in parts:
+        form = Architecture(kind, "discrete", parts["emission"][1]["states"], 1)
+    return {"rest": asdict(form), "parts": parts} if form else None
+
+
+def _built(meta: Json) -> StructuredModel:
+    if meta["architecture"]:
+        return Architecture(**meta["architecture"]).build()
+    model = Architecture(**meta["zoo"]["rest"]).build()
+    parts = {"prior": model.prior, "emission": model.emission}
+    for place, (name, settings) in meta["zoo"]["parts"].items():
+        if name not in PARTS:
+            raise InputError(f"it has the part {name}, which this release lacks: upgrade")
+        parts[place] = from_zoo(PARTS[name], name)(**settings)
+    return type(model)(**parts)
+
+
 def model_to_state(model: StructuredModel) -> State:
     architecture = architecture_of(model)
     arrays = prefixed("model/", to_arrays(model.state_dict()))
     arrays |= prefixed("medians/", to_arrays(model.medians))
-    return {"architecture": architecture and asdict(architecture)}, arrays
+    meta = {"architecture": architecture and asdict(architecture)}
+    return meta | ({"zoo": zoo} if (zoo := _with_zoo_parts(model)) else {}), arrays
 
 
 def model_from_state(state: State, model: StructuredModel | None) -> StructuredModel | None:
@@ -92,10 +129,10 @@ def model_from_state(state: State, model: StructuredModel | None) -> StructuredM
     meta, arrays = state
     weights = to_tensors(under("model/", arrays))
     if model is None:
-        if meta["architecture"] is None:
+        if meta["architecture"] is None and "zoo" not in meta:
             return None
         with torch.random.fork_rng([]):
-            model = Architecture(**meta["architecture"]).build().to(next(iter(weights.values())))
+            model = _built(meta).to(next(iter(weights.values())))
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:

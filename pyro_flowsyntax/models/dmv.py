@@ -71,12 +71,16 @@ class TreePosterior(Posterior[TreePotentials]):
         """
         emission = self._scores.emission.detach()
         kept = emission >= emission.amax(-1, keepdim=True) - nats
+        if any(table.size(1) > 1 for table in self._scores[:3]):  # Only the slower kernel can run.
+            count = min(count, 4)
         if count < min(self._states, self._beam or self._states):
             kept &= _likeliest(self._scores, count)
         scores = self._scores._replace(emission=emission.where(kept, -torch.inf))
         quick = type(self)(scores, self._lengths, self.batch_shape)
-        quick._quick = True  # noqa: SLF001
-        return quick if senses.suits(scores) else self
+        quick._quick = suited = senses.suits(scores)  # noqa: SLF001
+        # Without scores by word, fewer tags would save nothing. A ban may need any of them.
+        banned = any(t.isneginf().any() for t in (*scores[:3], scores.all_arcs()))
+        return quick if suited or (scores.by_word and not banned) else self
 
     @torch.no_grad()
     def minimum_risk(self) -> Tensor:

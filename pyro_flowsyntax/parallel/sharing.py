@@ -10,11 +10,8 @@ from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
 R = TypeVar("R")
-Shard = tuple[np.ndarray, np.ndarray]  # word ids [N], and the lengths of their sentences
 
 
 class _Machines(NamedTuple):
@@ -106,11 +103,3 @@ def on_machines(
     from .cluster import on_cluster
 
     return on_cluster(scheduler, partial(alone, task), items)
-
-
-def shards(ids: np.ndarray, lengths: np.ndarray, least: int, most: int) -> list[Shard]:
-    """Whole sentences, in 16 parts if those then have `least` to `most` words."""
-    size, ends = min(max(len(ids) // 16 + 1, least), most), lengths.cumsum()
-    cuts = np.unique(np.searchsorted(ends, np.arange(size, len(ids), size)) + 1)
-    cuts = cuts[cuts < len(lengths)]
-    return list(zip(np.split(ids, ends[cuts - 1]), np.split(lengths, cuts), strict=True))

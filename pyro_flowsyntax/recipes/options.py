@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 
 from ..errors import InputError
+from ..plugins import PRESETS
 
 CHOICES = {
     "emission": ("flow", "gaussian", "discrete"),
     "kind": ("combined", "fasttext", "skipgram"),
     "variance": ("shared", "per-tag"),
-    "preset": ("default", "paper"),
+    "preset": ("default", "paper", *PRESETS),
     "heads": ("content", "function"),
     "start": ("transfer", "roles", "paper"),
     "gold_tags": ("upos", "xpos"),
@@ -81,6 +82,9 @@ def checked_options(options: Mapping[str, object]) -> dict:
         raise InputError('`emission="discrete"` has no variance to set or learn')
     if "gold_tags" in given and emission not in (None, "discrete"):
         raise InputError("`gold_tags` trains on tags alone, so its emission is discrete")
+    for other in ("labelled", "known", "model") if given.get("preset") in PRESETS else ():
+        if other in given:
+            raise InputError(f"the preset {given['preset']} cannot be combined with `{other}`")
     if "conditional" in given and "labelled" not in given:
         raise InputError("`conditional` weighs the `labelled` sentences, and there are none")
     if given.get("resume") and "checkpoints" not in given:

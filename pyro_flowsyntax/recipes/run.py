@@ -1,6 +1,7 @@
 """The state of a training run, and the stages that take one state to the next."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
@@ -13,9 +14,10 @@ from ..text.corpus import Sentence
 from ..text.corpus.cutting import Cutting
 from ..text.corpus.stored import cutting_of
 from ..training.arc_features import Cues
-from ..training.data import Dataset
+from ..training.data import Batch, Dataset
+from ..training.isolation import isolated
 from .options import checked_value
-from .setup import Setup
+from .setup import OWN_STAGES, Setup
 
 A = TypeVar("A", bound=Analyser)
 
@@ -61,6 +63,16 @@ class Run:
         if not isinstance(self.analyser, kind):
             raise InputError(f"one of the `stages` is for a {kind.kind}, which this is not")
         return self.analyser, self.data
+
+    def seeded(self) -> AbstractContextManager:
+        """Inside, torch's random numbers follow the run's seed, and no sum depends on the cores."""
+        return isolated(self.setup.seed_for(OWN_STAGES))
+
+    def batches(self, words: int = 4096) -> Iterator[Batch]:
+        """The training data as the model's arguments, in sentences of like length."""
+        analyser, data = self.built(Analyser)
+        data = data.for_model(analyser.model)
+        return (data.batch(group, analyser.model.device) for group in data.groups(words))
 
     def through(self, stages: Iterable["Stage"]) -> "Run":
         run = self

@@ -23,7 +23,7 @@ from ..training.restarts import seed_for
 T = TypeVar("T")
 _SUFFIX = ".checkpoint"
 # Each job draws from a stream of its own, so that none depends on what ran before it.
-BUILDING, RESTARTS, EPOCHS, SAMPLING, LABELS = range(5)
+BUILDING, RESTARTS, EPOCHS, SAMPLING, LABELS, OWN_STAGES = range(6)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,9 @@ class SVI(Config, Schedule):
         if run.setup.device:
             model.to(torch.device(run.setup.device))
         with isolated(run.setup.seed_for(EPOCHS, len(history)), *home(model)):
-            for value in run.setup.track(self._epochs(run), self.epochs, "SVI epochs"):
+            for value in run.setup.track(
+                self._epochs(run), self.epochs, f"the {analyser.kind}'s SVI epochs"
+            ):
                 history.append(value)
                 if self._after_epoch(run):
                     run = replace(run, stopped=True)

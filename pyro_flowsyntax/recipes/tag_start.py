@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import torch
 
@@ -29,6 +30,8 @@ class TagStart(Config, HMMStart):
 
     restarts: int = 4
     words: int | None = 100_000  # The restarts see a sample of a larger corpus.
+
+    label: ClassVar = "restarts"
 
     def __call__(self, run: Run) -> Run:
         tagger, _ = run.built(Tagger)
@@ -80,7 +83,7 @@ class TagStart(Config, HMMStart):
         remaining, failure = [seed for seed in seeds if seed not in results], None
         start = partial(start_tagger, data, states, hmm)
         finished = run_restarts(start, remaining, setup.jobs, len(data.rows) > _LARGE)
-        for seed, result in setup.track(finished, len(remaining), "restarts"):
+        for seed, result in setup.track(finished, len(remaining), self.label):
             if isinstance(result, TrainingError):
                 failure = result
                 setup.say(f"restart {seeds.index(seed) + 1} stopped: {result}")
@@ -99,6 +102,8 @@ class Refit(TagStart):
     It replaces all but the flow, so it is passed over if anything else is the user's, or was
     learned for them.
     """
+
+    label: ClassVar = "refits under the flow"
 
     def __call__(self, run: Run) -> Run:
         tagger, data = run.built(Tagger)

@@ -36,6 +36,7 @@ class BuildTagger(Form, Words):
     """Trains or reads the word vectors, and builds an untrained tagger on them."""
 
     vocabulary: Sequence[str] | None = None  # of a discrete emission
+    one_number: bool = False  # give every number the vector of "0", as the paper's vectors need
     unlabelled: float = 0.25  # sentences of the corpus per labelled one, where there are any
 
     def __call__(self, run: Run) -> Run:
@@ -128,7 +129,8 @@ class BuildTagger(Form, Words):
             ignore("vocabulary", "only a discrete emission has one")
         if run.arrays:
             return None
-        return make_lexicon(self, sentences, run.text, shape.word[0] if shape else None, run.setup)
+        size = shape.word[0] if shape else None
+        return make_lexicon(self, sentences, run.text, size, run.setup, self.one_number)
 
     def _mostly_labelled(self, data: Dataset, run: Run) -> Dataset:
         """All the text shapes the vectors. Much of it here would pull states off their names."""

@@ -11,13 +11,14 @@ from ..analysers.parser import Parser
 from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..models.emissions import Fittable, core_of
+from ..plugins import PRESETS
 from ..text.corpus import Sentence
 from ..text.corpus.punctuation import is_punctuation
 from ..text.corpus.stored import Stored
 from ..text.labels import merged, read_labels, without_classes
 from .form import Form, check_model, continued, opened, rebuilding
 from .options import checked_options, ignore, names_words
-from .presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
+from .presets import preset_for
 from .run import A, Run, Stage, configured, settings_of
 from .setup import Setup
 
@@ -53,7 +54,7 @@ def train_tagger(corpus: Corpus, *, explicit: bool = False, **options: Any) -> T
     emission = getattr(given.get("model"), "emission", None)
     if emission and given.get("restarts", 1) > 1 and not isinstance(core_of(emission), Fittable):
         raise InputError("`restarts` need the EM start, so an emission with an `m_step`")
-    return _train(Tagger, corpus, PAPER_TAGGER if "preset" in given else TAGGER, given)
+    return _train(Tagger, corpus, preset_for("tagger", given), given)
 
 
 def train_parser(corpus: Corpus, **options: Any) -> Parser:
@@ -67,11 +68,12 @@ def train_parser(corpus: Corpus, **options: Any) -> Parser:
     if "vocabulary" in given:
         raise InputError("`vocabulary` is for taggers: a discrete parser emits tags")
     discrete = given.get("emission") == "discrete" or "gold_tags" in given
+    discrete = discrete and given.get("preset") not in PRESETS
     if discrete and not given.keys() & {"model", "init", "stages"}:
         for name in given.keys() & _OF_EPOCHS if "epochs" not in given else ():
             ignore(name, "EM fits all of a new discrete parser, so it has no epochs by default")
         given.setdefault("epochs", 0)
-    return _train(Parser, corpus, PAPER_PARSER if "preset" in given else PARSER, given)
+    return _train(Parser, corpus, preset_for("parser", given), given)
 
 
 def _given(options: Mapping[str, object], allowed: set[str]) -> dict:
@@ -88,6 +90,8 @@ def _train(kind: type[A], corpus: Corpus, preset: Sequence[Stage], options: dict
     if not stages or not all(callable(s) and not isinstance(s, type) for s in stages):
         raise InputError("`stages` takes a list of stages, such as `stages.TAGGER`")
     for name in options.keys() - _OF_THE_RUN.union(*map(settings_of, stages)):
+        if "preset" in options:
+            raise InputError(f"the preset {options['preset']} has no use for `{name}`")
         raise InputError(f"none of the `stages` has a setting for `{name}`")
     stages = configured(stages, options)
     form: Any = next((stage for stage in stages if isinstance(stage, Form)), Form())

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from ..text.corpus import Sentence
 from ..text.corpus.stored import Stored
 from ..text.vectors.folding import folded_forms, word_counts
 from ..text.vectors.lexicon import Lexicon
+from ..text.vectors.text import Text, fold_number
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.units import varying_columns
 from .run import Config
@@ -59,7 +60,6 @@ def _trained(
     fingerprint = setup.fingerprint(text, kind, dimensions, setup.seed, _stamp(words.pretrained))
     if kept := setup.kept("vectors", fingerprint):
         return kept[0]["words"], kept[1]["vectors"]
-    from ..text.vectors.text import Text
     from ..text.vectors.training import train_vectors
 
     setup.say(f"training {kind} vectors on {len(stored.ids):,} words")
@@ -88,6 +88,13 @@ def _given(words: Words, sentences: Sequence[Sentence]) -> Table:
     return [str(word) for word in table.index_to_key], table.vectors
 
 
+def _with_one_number(listed: list[str], vectors: np.ndarray, others: Iterable[str]) -> Table:
+    """The table, in which its own numbers and any among the `others` have the vector of "0"."""
+    rows, zero = dict(zip(listed, range(len(listed)), strict=True)), listed.index("0")
+    rows |= {word: zero for word in (*listed, *others) if fold_number(word) == "0"}
+    return list(rows), vectors[list(rows.values())]
+
+
 def _check_coverage(share: float, setup: Setup) -> None:
     message = f"the vectors cover {share:.1%} of the corpus's words"
     if share < NO_COVERAGE:
@@ -103,6 +110,7 @@ def make_lexicon(
     text: Sequence[Sentence],
     size: int | None,
     setup: Setup,
+    one_number: bool = False,
 ) -> Lexicon:
     """Vectors with zero mean and unit variance over the corpus, to suit one learning rate.
 
@@ -115,6 +123,8 @@ def make_lexicon(
         listed, vectors = _trained(words, whole, counts, size, setup)
     else:
         listed, vectors = _given(words, whole)
+    if one_number and "0" in listed:
+        listed, vectors = _with_one_number(listed, vectors, counts)
     weights = np.zeros(len(listed))
     row_of = {word: row for row, word in enumerate(listed)}
     for word, count in counts.items():

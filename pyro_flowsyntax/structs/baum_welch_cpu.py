@@ -8,7 +8,8 @@ import numpy as np
 
 from .compiled import kernel
 
-_BLOCK = 1024  # words, whose two charts then fit in a core's own cache
+# Words, whose two charts then fit in a core's own cache. With many tags, taller products matter more.
+_BLOCK = 1024
 
 
 @kernel
@@ -93,7 +94,7 @@ def expected_counts(
             size += 1
     counts = np.zeros(tags), np.zeros((tags, tags)), np.zeros((size, tags))
     tables, starts = (initial, transition, transition.T.copy(), emission), lengths.cumsum()
-    room = max(_BLOCK, lengths.max())
+    room = max(_BLOCK * (4 if tags > 128 else 1), lengths.max())
     alpha, ahead = np.empty((room, tags), initial.dtype), np.empty((room, tags), initial.dtype)
     rows, scale = np.empty(room, np.uint32), np.empty(room, initial.dtype)
     done, log_z = 0, 0.0

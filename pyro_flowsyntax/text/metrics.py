@@ -8,8 +8,6 @@ from itertools import chain, zip_longest
 from operator import and_, attrgetter, eq, or_
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError
 from .corpus import UD_TAGS, Sentence
 from .corpus.head_rules import PENN_PUNCTUATION
@@ -49,7 +47,7 @@ def evaluate_tags(
     >>> scores["many_to_one"], round(scores["one_to_one"])
     (100.0, 67)
     """
-    from scipy.optimize import linear_sum_assignment
+    from .agreement import best_matching, contingency, v_measure
 
     if column not in (None, "upos", "xpos"):
         raise InputError(f"the column must be upos or xpos, not {column!r}")
@@ -69,12 +67,11 @@ def evaluate_tags(
     if len(guesses) > _FEW and guesses in (_values(gold, "xpos"), _values(gold, "upos")):
         _warn_of_copy("tag", "a parser that reads its input's tags keeps them")
     counts = Counter(pairs)
-    table = _contingency(counts)
-    matched = table[linear_sum_assignment(table, maximize=True)]
+    table = contingency(counts)
     scores = {
         "many_to_one": 100 * int(table.max(axis=0).sum()) / len(pairs),
-        "one_to_one": 100 * int(matched.sum()) / len(pairs),
-        "v_measure": 100 * _v_measure(table),
+        "one_to_one": 100 * best_matching(table) / len(pairs),
+        "v_measure": 100 * v_measure(table),
         "words": len(pairs),
         "column": column,
     }
@@ -83,21 +80,6 @@ def evaluate_tags(
     if 2 * sum(n for (_, guess), n in counts.items() if guess in names) > len(pairs):
         scores["accuracy"] = 100 * sum(n for (a, b), n in counts.items() if a == b) / len(pairs)
     return scores
-
-
-def _contingency(counts: Counter[tuple[str, str]]) -> np.ndarray:
-    """[gold tags, predicted tags]"""
-    rows, columns = (np.unique(side, return_inverse=True)[1] for side in zip(*counts, strict=True))
-    table = np.zeros((rows.max() + 1, columns.max() + 1), np.int64)
-    table[rows, columns] = list(counts.values())
-    return table
-
-
-def _v_measure(table: np.ndarray) -> float:
-    """The mutual information over the mean of the two entropies (Rosenberg and Hirschberg 2007)."""
-    shares = (counts[counts > 0] / table.sum() for counts in (table.sum(0), table.sum(1), table))
-    first, second, joint = (-float(np.sum(p * np.log(p))) for p in shares)
-    return min(max(2 - 2 * joint / (first + second), 0.0), 1.0) if first + second else 1.0
 
 
 def evaluate_trees(
@@ -117,12 +99,16 @@ def evaluate_trees(
     _check_filled(predicted, "heads", "predicted")
     if _keeps_gold_trees(gold, predicted):
         _warn_of_copy("head", "tagging keeps its input's heads, and only parsing predicts them")
-    labelled = not any(_PLACEHOLDERS.issuperset(_values(c, "relations")) for c in (gold, predicted))
+    labelled = not any(
+        all(_PLACEHOLDERS.issuperset(own.relations) for own in corpus)
+        for corpus in (gold, predicted)
+    )
     scores = [score for score in TREE_SCORES if labelled or score != "labelled"]
-    unscored = _punctuation_tags(gold)
+    tags = [*map(_best_tags, gold)]
+    unscored = _punctuation_tags(gold, tags)
     totals: dict[str, Counter[str]] = {"up_to_10": Counter(), "all": Counter()}
-    for answer, guess in zip(gold, predicted, strict=True):
-        kept = _scored_words(answer, unscored)
+    for answer, own, guess in zip(gold, tags, predicted, strict=True):
+        kept = _scored_words(answer, own, unscored)
         if len(kept) == 1 and skip_single_words:
             continue
         agreed = _same_relations(answer, guess, kept) if labelled else []
@@ -185,7 +171,8 @@ def _check_filled(corpus: Sequence[Sentence], column: str, role: str) -> None:
 
 def _keeps_gold_trees(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> bool:
     """A parser writes relations of its own, so even a perfect one seldom matches both columns."""
-    if any(_values(gold, c) != _values(predicted, c) for c in ("heads", "relations")):
+    pairs = zip(gold, predicted, strict=True)
+    if any((a.heads, a.relations) != (b.heads, b.relations) for a, b in pairs):
         return False
     relations = _values(gold, "relations")
     return len(relations) > _FEW or not {"root", "punct", "dep"}.issuperset(relations)
@@ -203,10 +190,10 @@ def _best_tags(gold: Sentence) -> list[str | None]:
     return [u if u in UD_TAGS else x or u for u, x in zip(gold.upos, gold.xpos, strict=True)]
 
 
-def _punctuation_tags(gold: Sequence[Sentence]) -> set[str]:
+def _punctuation_tags(gold: Sequence[Sentence], tags: list[list[str | None]]) -> set[str]:
     """UD's and Penn's, and in any tag set those that are mostly given to punctuation marks."""
     lead: Counter[str] = Counter()
-    pairs = Counter(chain.from_iterable(zip(s, _best_tags(s), strict=True) for s in gold))
+    pairs = Counter(chain.from_iterable(map(zip, gold, tags)))
     for (word, tag), count in pairs.items():
         if tag:  # A lone apostrophe says nothing, since it may be a possessive.
             lead[tag] += 0 if word in ("'", "’") else count if is_punctuation(word) else -count
@@ -215,11 +202,11 @@ def _punctuation_tags(gold: Sequence[Sentence]) -> set[str]:
     return (found if _UNSCORED_TAGS.isdisjoint(lead) else found - UD_TAGS) | _UNSCORED_TAGS
 
 
-def _scored_words(gold: Sentence, unscored: set[str]) -> list[int]:
+def _scored_words(gold: Sentence, tags: list[str | None], unscored: set[str]) -> list[int]:
     """The numbers of the words that are not punctuation, going by the best evidence there is."""
     return [
         number
-        for number, (word, tag) in enumerate(zip(gold, _best_tags(gold), strict=True), 1)
+        for number, (word, tag) in enumerate(zip(gold, tags, strict=True), 1)
         if not (tag in unscored if tag else is_punctuation(word))
     ]
 

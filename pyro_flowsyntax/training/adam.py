@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 _MOMENTS = "exp_avg", "exp_avg_sq"
-_USUAL: dict = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+_USUAL: dict = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _USUAL |= {"amsgrad": False, "maximize": False, "fused": True}
 
 
@@ -25,9 +25,11 @@ class FusedAdam(PyroOptim):
         steps: float,
         parts: Mapping[torch.nn.Module, float],
         clip: float | None = None,
+        shrinkage: float = 0.0,
     ) -> None:
         super().__init__(torch.optim.Adam, {})
         self.rate, self.steps, self.clip, self.step = rate, steps, clip, 0
+        self.options = _USUAL | {"weight_decay": shrinkage}
         self.rates: dict[Tensor, float] = {
             parameter: own for part, own in parts.items() for parameter in part.parameters()
         }
@@ -51,5 +53,5 @@ class FusedAdam(PyroOptim):
             # The function, since making a `torch.optim.Adam` spends seconds on imports.
             with torch.no_grad():
                 rate *= 1 - self.step / self.steps
-                adam(own, gradients, first, second, [], steps, lr=rate, **_USUAL)
+                adam(own, gradients, first, second, [], steps, lr=rate, **self.options)
         self.step += 1

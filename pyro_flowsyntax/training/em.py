@@ -9,7 +9,8 @@ from torch import Tensor
 
 from ..errors import TrainingError
 from ..models.structured import TagModel
-from ..parallel.sharing import Shard, on_machines, shards
+from ..parallel.shards import Shard, shards
+from ..parallel.sharing import on_machines
 from ..structs.compiled import EXACT
 from .data import Dataset
 from .densities import densities

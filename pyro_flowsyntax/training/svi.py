@@ -31,6 +31,7 @@ class Schedule:
     noise: float | None = None  # jitter on the vectors, in standard deviations of the data
     emission_rate: float = 1.0  # the emission's learning rate, as a share of the prior's
     clip: float | None = None  # the largest norm of the gradient, per sentence
+    shrinkage: float = 0.0  # the precision of a Gaussian prior at 0, on every weight
     epoch_words: int | None = None  # An epoch sees a new sample of a larger corpus.
     explicit: bool = False  # train the explicit form, with `TraceEnum_ELBO`
     guide: Callable[..., object] | None = None
@@ -67,7 +68,9 @@ class Loop:
         rates[model.emission] = rate * schedule.emission_rate
         usual = TraceEnum_ELBO(max_plate_nesting=1) if schedule.explicit else Trace_ELBO()
         clip = schedule.clip and schedule.clip * len(data)
-        self.adam = FusedAdam(rate, steps if schedule.decay else math.inf, rates, clip)
+        self.adam = FusedAdam(
+            rate, steps if schedule.decay else math.inf, rates, clip, schedule.shrinkage
+        )
         self.svi = SVI(
             model.explicit if schedule.explicit else model,
             no_guide if schedule.guide is None else schedule.guide,

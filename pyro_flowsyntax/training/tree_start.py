@@ -78,7 +78,7 @@ def biased_em(
 def viterbi_em(
     data: Dataset, extended: bool, iterations: int
 ) -> tuple[Sequence[Tensor], list[float]]:
-    """The paper's start: hard EM with add-one smoothing, from a preference for short arcs."""
+    """The paper's start: hard EM from a preference for short arcs, smoothing all but the stops."""
 
     def harmonic(sentences: Tensor) -> Tensor:
         positions = torch.arange(int(data.lengths[sentences].max()))
@@ -86,12 +86,19 @@ def viterbi_em(
         # Chains of neighbours tie wherever their root is. Taking the first would fix every
         # head on the left, which hard EM never undoes, so chance decides.
         root = 0.01 * torch.rand(len(sentences), len(positions), 1)
+        lengths = data.lengths[sentences, None]
+        at_an_end = (positions == 0) | (positions == lengths - 1)
+        root[at_an_end & (lengths >= 5)] = -torch.inf
         return torch.cat([root, weight.expand(len(sentences), -1, -1)], -1)
+
+    def smoothed(counts: Sequence[Tensor]) -> list[Tensor]:
+        """An M-step adds 0.1. That makes up the ones, and is lost among the scaled decisions."""
+        return [counts[0] + 0.9, 1000 * counts[1], counts[2] + 0.9]
 
     grammar = _uniform(len(data.values))
     grammar[1] = torch.tensor([[0.7, 0.3], [0.3, 0.7]]).log().expand_as(grammar[1])
     found, history = e_step(grammar, data, harmonic, hard=True), []
     for _ in range(iterations):
-        found = e_step(m_step(found.prior, 1.0, extended), data, None, hard=True)
+        found = e_step(m_step(smoothed(found.prior), 0.1, extended), data, None, hard=True)
         history.append(found.per_word)
-    return [table + 0.9 for table in found.prior], history  # An M-step adds the last 0.1.
+    return smoothed(found.prior), history

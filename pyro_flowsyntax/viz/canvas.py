@@ -56,10 +56,11 @@ def class_colours(count: int) -> np.ndarray:
     return colours[np.arange(count) % len(colours)]
 
 
-def heat_map_size(rows: int, columns: int) -> tuple[float, float]:
+def heat_map_size(rows: Sequence[str], columns: Sequence[str]) -> tuple[float, float]:
     """A figure's width and height in inches, with room for every label."""
-    width, height = (count * (0.28 if count <= _ROOMY else 0.125) for count in (columns, rows))
-    return 2 + max(width, 2.4), 1.2 + max(height, 2)
+    width, height = (len(own) * (0.28 if len(own) <= _ROOMY else 0.125) for own in (columns, rows))
+    left, below = (0.06 * min(max(map(len, own)), 20) for own in (rows, columns))
+    return 1.8 + left + max(width, 2.4), 1.1 + below + max(height, 2)
 
 
 def heat_map(
@@ -71,7 +72,7 @@ def heat_map(
     top: float = 1,
 ) -> Axes:
     """Draws `values` from 0 to `top`, on a square-root scale so that small ones show."""
-    ax = ax or new_axes(*heat_map_size(*values.shape))
+    ax = ax or new_axes(*heat_map_size(rows, columns))
     norm = PowerNorm(0.5, vmin=0, vmax=top)
     image = ax.imshow(values, cmap="Blues", norm=norm, aspect="auto", interpolation="none")
     ax.figure.colorbar(image, ax=ax, label=scale, aspect=30, pad=0.015)

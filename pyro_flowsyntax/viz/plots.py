@@ -20,10 +20,11 @@ from ..errors import InputError
 from ..models.context import takes_context
 from ..models.tensors import home
 from ..text.corpus import Sentence
-from ..text.drawing.layout import LONGEST, shown_tags, stack_arcs
+from ..text.drawing.layout import LONGEST, runs_leftwards, shown_tags, stack_arcs
 from ..text.metrics import evaluate_tags
 from ..training.isolation import inference
 from .canvas import as_typed, class_colours, heat_map, new_axes
+from .summary import Tagged, described
 
 _WORDS_IN_SPACES = 5000
 _MOST_TAGS = 200
@@ -63,7 +64,7 @@ def training(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def transitions(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
+def transitions(analyser: Analyser, *, tagged: Tagged = None, ax: Axes | None = None) -> Axes:
     """A tagger's transition matrix, or a parser's attachment tables side by side.
 
     A parser's row is what a head takes first on that side: a class, or "none" if it stops. An
@@ -74,7 +75,7 @@ def transitions(analyser: Analyser, *, ax: Axes | None = None) -> Axes:
         raise InputError("this prior's tables vary with the sentence")
     with inference():
         tables = [_numpy(table.exp()) for table in analyser.model.tables()]
-    names = analyser.names
+    names = described(analyser.tag_names if tagged else analyser.names, tagged)
     if isinstance(analyser, Tagger):
         ax = heat_map(ax, tables[1], names, names, "P(next class | class)")
         ax.set(xlabel="next class", ylabel="class")
@@ -107,6 +108,7 @@ def classes(
     predicted: Sequence[Sentence],
     column: str | None = None,
     *,
+    tagged: Tagged = None,
     ax: Axes | None = None,
 ) -> Axes:
     """How many words of each gold tag fall in each class; `column` is as in `evaluate_tags`.
@@ -123,7 +125,8 @@ def classes(
     names = sorted({name for _, name in pairs})
     counts = np.array([[pairs[tag, name] for name in names] for tag in tags])
     order = np.lexsort((-counts.max(0), counts.argmax(0)))
-    ax = heat_map(ax, counts[:, order], tags, [names[i] for i in order], "words", counts.max())
+    names = described([names[i] for i in order], tagged)
+    ax = heat_map(ax, counts[:, order], tags, names, "words", counts.max())
     ax.set(xlabel="class", ylabel=f"gold {column.upper()}")
     return ax
 
@@ -175,6 +178,7 @@ def posterior(
     sentence: Iterable[str] | Array,
     *,
     vectors: Array | None = None,
+    tagged: Tagged = None,
     ax: Axes | None = None,
 ) -> Axes:
     """For each word of one sentence, the probability of each tag or, from a parser, each head.
@@ -195,7 +199,7 @@ def posterior(
     states = _numpy(analyser.posterior([words], vectors=arrays).tag_marginals[0])
     names = list(dict.fromkeys(analyser.names))  # Several states may share a named tag.
     tags = states @ np.array([[own == name for name in names] for own in analyser.names])
-    ax = heat_map(ax, tags, labels, names, "P(class | sentence)")
+    ax = heat_map(ax, tags, labels, described(names, tagged), "P(class | sentence)")
     ax.set(xlabel="class", ylabel="word")
     return ax
 
@@ -227,6 +231,7 @@ def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
     for path in paths:
         ax.add_patch(FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=9, color="0.3"))
     ax.set(xlim=(0, widths.sum()), ylim=(-0.1, top))
+    ax.xaxis.set_inverted(runs_leftwards(sentence))
     ax.set_axis_off()
     return ax
 

@@ -4,6 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from html import escape
 
 from matplotlib import rc_context
@@ -17,6 +18,8 @@ from ..analysers.tagger import Tagger
 from ..errors import InputError
 from ..files import atomic_write, check_output
 from ..text.corpus import Sentence
+from ..text.corpus.cutting import Cutting
+from ..text.drawing.layout import runs_leftwards
 from ..text.metrics import TAG_SCORES, TREE_SCORES, evaluate_tags, evaluate_trees
 from . import plots
 from .canvas import heat_map_size
@@ -31,7 +34,7 @@ _SVG: dict = {
     "svg.image_inline": True,
 }
 _HEAD = """<!DOCTYPE html>
-<html lang="en">
+<html lang="{language}">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
@@ -41,7 +44,7 @@ h2 { margin-top: 1.8em; border-bottom: 1px solid #ccc }
 table { border-collapse: collapse; margin: 1em 0 }
 th, td { padding: .2em .7em; text-align: right; vertical-align: top; border-bottom: 1px solid #eee }
 th:first-child, .classes td:last-child, .classes th:last-child { text-align: left }
-bdi { display: inline-block; margin-right: .45em }
+bdi { display: inline-block; margin: 0 .22em }
 figure { margin: 0; overflow-x: auto }
 figure svg { max-width: max(100%, 1000px); height: auto }
 </style>"""
@@ -52,12 +55,18 @@ def write_report(
     sentences: Sequence[Sentence],
     path: str | os.PathLike[str],
     split: bool = False,
+    language: str | None = None,
 ) -> None:
-    """Analyses all the sentences, and scores the result against any tags and heads they have."""
+    """Analyses all the sentences, and scores the result against any tags and heads they have.
+
+    The page declares the corpus's `language`, by which a browser chooses fonts, or that it is
+    undetermined. Our own English is marked as such.
+    """
     check_output(path)
     if not any(sentences):
         raise InputError("the corpus has no words")
-    page = "\n".join(_page(analyser, sentences, split))
+    code = Cutting(language).language or analyser.cutting.language or "und"
+    page = "\n".join([_HEAD.replace("{language}", code), *_page(analyser, sentences, split)])
     with atomic_write(path) as file:
         file.write(page.encode("utf-8", "replace"))
 
@@ -67,10 +76,10 @@ def _page(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> Iterator
     analyses, given_tags = _analyse(analyser, gold, split)
     title = f"What the {'parser' if parses else 'tagger'} has learned"
     emission = escape(type(analyser.model.emission).__name__)
-    yield f"{_HEAD}\n<title>{title}</title>\n<h1>{title}</h1>"
+    yield f'<title lang="en">{title}</title>\n<h1 lang="en">{title}</h1>'
     yield (
-        f"<p>{len(analyser.names)} states and a {emission}, run on {len(gold):,} sentences of "
-        f"{sum(map(len, gold)):,} words by pyro_flowsyntax {__version__}.</p>"
+        f'<p lang="en">{len(analyser.names)} states and a {emission}, run on {len(gold):,} '
+        f"sentences of {sum(map(len, gold)):,} words by pyro_flowsyntax {__version__}.</p>"
     )
     if parses:
         yield _tree_scores(gold, analyses)
@@ -83,7 +92,7 @@ def _page(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> Iterator
     yield _picture(
         "One sentence's posterior",
         f"How sure the model is of each word's {'head' if parses else 'class'}.",
-        plots.posterior,
+        partial(plots.posterior, tagged=analyses),
         analyser,
         shown[0],
     )
@@ -91,14 +100,14 @@ def _page(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> Iterator
         yield _picture(
             "Classes against gold tags",
             "A class that matches one tag has a single dark cell in its column.",
-            plots.classes,
+            partial(plots.classes, tagged=analyses),
             gold,
             analyses,
         )
     yield _picture(
         "Attachments" if parses else "Transitions",
         "What a head takes, nearest first." if parses else "Which class follows which.",
-        plots.transitions,
+        partial(plots.transitions, tagged=analyses),
         analyser,
     )
     yield _picture(
@@ -129,11 +138,11 @@ def _analyse(analyser: Analyser, gold: Sequence[Sentence], split: bool) -> tuple
 
 
 def _section(title: str, note: str, body: str) -> str:
-    return f"<h2>{title}</h2>\n<p>{note}</p>\n{body}"
+    return f'<h2 lang="en">{title}</h2>\n<p lang="en">{note}</p>\n{body}'
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "scores") -> str:
-    lines = ["<tr>" + "".join(f"<th>{heading}</th>" for heading in headings) + "</tr>"]
+    lines = ['<tr lang="en">' + "".join(f"<th>{heading}</th>" for heading in headings) + "</tr>"]
     for first, *cells in rows:
         lines.append(f"<tr><th>{first}</th>" + "".join(f"<td>{c}</td>" for c in cells) + "</tr>")
     return "\n".join([f'<table class="{kind}">', *lines, "</table>"])
@@ -172,11 +181,12 @@ def _tree_scores(gold: Sequence[Sentence], analyses: Analyses) -> str:
 
 
 def _classes(analyses: Analyses) -> str:
-    rows = []
+    rows, leftwards = [], runs_leftwards(word for sentence in analyses[:200] for word in sentence)
     for name, counts in words_by_class(analyses).items():
         words = [word for word, _ in counts.most_common(_WORDS_IN_CLASS)]
         cut = (w if len(w) <= _LONGEST_WORD else f"{w[:_LONGEST_WORD]}…" for w in words)
         listed = " ".join(f"<bdi>{escape(word)}</bdi>" for word in cut)
+        listed = f'<div dir="rtl" style="text-align:right">{listed}</div>' if leftwards else listed
         rows.append([escape(name), f"{counts.total():,}", f"{len(counts):,}", listed])
     table = _table(["class", "words", "distinct", "commonest"], rows, "classes")
     return _section("Classes", "The largest first.", table)
@@ -193,8 +203,9 @@ def _picture(title: str, note: str, plot: Callable[..., object], *arguments: obj
             plot(*arguments, ax=figure.subplots(1, 1 + pair))
         except InputError:
             return ""
-        for image in figure.axes[0].images:
-            figure.set_size_inches(heat_map_size(*image.get_size()))
+        if (first := figure.axes[0]).images:
+            sides = first.get_yticklabels(), first.get_xticklabels()
+            figure.set_size_inches(heat_map_size(*([t.get_text() for t in own] for own in sides)))
         for axes in figure.axes:
             for points in axes.collections:
                 points.set_rasterized(True)  # As shapes, they would take a megabyte.

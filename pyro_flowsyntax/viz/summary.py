@@ -1,8 +1,27 @@
 """What the demo and the report choose to show of an analysed corpus."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from ..analysers.analyses import Analyses
+from ..text.corpus import Sentence
+
+Tagged = Sequence[Sentence] | None
+_LABEL = 17  # characters
+
+
+def described(names: Sequence[str], tagged: Tagged) -> list[str]:
+    """Each class that has only a number, with its commonest words in the `tagged` sentences."""
+    if tagged is None:
+        return list(names)
+    classes, labels = words_by_class(Analyses(tagged)), []
+    for name in names:
+        common = classes[name].most_common(2) if name.isdecimal() and name in classes else []
+        label = " ".join([name, *(word for word, _ in common)])
+        shorter = " ".join([name, *(word for word, _ in common[:1])])
+        label = label if len(label) <= _LABEL else shorter
+        labels.append(label if len(label) <= _LABEL or not common else label[: _LABEL - 1] + "…")
+    return labels
 
 
 def words_by_class(analyses: Analyses) -> dict[str, Counter[str]]:

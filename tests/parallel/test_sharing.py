@@ -13,6 +13,7 @@ from helpers import FIXTURES, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.parallel import sharing
+from pyro_flowsyntax.parallel.shards import shards
 from pyro_flowsyntax.recipes import tag_start, words
 from pyro_flowsyntax.text.corpus import stored
 from pyro_flowsyntax.text.vectors import projection, text
@@ -25,7 +26,7 @@ QUICK = TOY | {"dimensions": 12, "epochs": 1, "restarts": 1}
 def small_shards(monkeypatch):
     """The toy corpus is then cut up as a large one is."""
     monkeypatch.setattr(em, "_SHARD_WORDS", (900, 900))
-    monkeypatch.setattr(text, "shards", lambda *own: sharing.shards(*own[:2], 900, 900))
+    monkeypatch.setattr(text, "shards", lambda *own: shards(*own[:2], 900, 900))
     monkeypatch.setattr(densities, "_ROWS", 16)
     monkeypatch.setattr(projection, "_ROWS", 16)
     monkeypatch.setattr(stored, "_BLOCK", 500)
@@ -36,7 +37,7 @@ def test_shards_hold_every_sentence_whole_and_once():
     for size in 1, 7, 50, 10_000:
         lengths = rng.integers(0, 30, 100)
         ids = np.arange(lengths.sum())
-        parts = sharing.shards(ids, lengths, size, size)
+        parts = shards(ids, lengths, size, size)
         assert all(len(own) == sizes.sum() < size + 30 and len(sizes) for own, sizes in parts)
         for whole, pieces in zip((ids, lengths), zip(*parts, strict=True), strict=True):
             assert np.array_equal(np.concatenate(pieces), whole)

@@ -2,9 +2,11 @@ import random
 import warnings
 from math import log
 
+import numpy as np
 import pytest
 
 from pyro_flowsyntax.errors import InputError
+from pyro_flowsyntax.text.agreement import best_matching
 from pyro_flowsyntax.text.corpus import Sentence, read_corpus
 from pyro_flowsyntax.text.metrics import evaluate_tags, evaluate_trees
 
@@ -145,3 +147,12 @@ def test_the_v_measure_equals_scikit_learns():
         words = Sentence(["w"] * 9)
         found = evaluate_tags([words.with_tags(gold)], [words.with_tags(guess)])["v_measure"]
         assert found == pytest.approx(100 * v_measure_score(gold, guess), abs=1e-9)
+
+
+def test_the_best_matching_equals_scipys():
+    from scipy.optimize import linear_sum_assignment
+
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        table = rng.integers(rng.integers(1, 50), size=rng.integers(1, 9, 2))
+        assert best_matching(table) == table[linear_sum_assignment(table, maximize=True)].sum()

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from gensim.models import FastText
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -19,6 +20,7 @@ from pyro_flowsyntax.text.vectors.context import neighbour_block, neighbour_mean
 from pyro_flowsyntax.text.vectors.folding import folded_forms
 from pyro_flowsyntax.text.vectors.guesser import spelling_features
 from pyro_flowsyntax.text.vectors.lexicon import Lexicon
+from pyro_flowsyntax.text.vectors.predictive import fasttext_vectors
 from pyro_flowsyntax.text.vectors.projection import principal_components, ridge_fit
 from pyro_flowsyntax.text.vectors.spelling import part_flags, shape_block, word_parts
 from pyro_flowsyntax.text.vectors.text import Text
@@ -262,3 +264,9 @@ def test_a_turkish_first_word_loses_its_capital():
     lowered = lower_first_words(corpus, usually_lower_case(corpus))
     assert [sentence[0] for sentence in lowered] == ["iyi", "ışık", "İzmir"]
     assert lower_first_words(corpus, ["iyi", "ışık"]) == corpus  # as an older model lists them
+
+
+def test_fasttext_vectors_equal_gensims_for_seen_and_unseen_words():
+    trained = FastText(phrases(ENGLISH), vector_size=4, min_count=1, bucket=99, epochs=1).wv
+    words = ["dog", "a", "doghouse", "q"]
+    np.testing.assert_allclose(fasttext_vectors(trained, words), trained[words], atol=1e-6)

@@ -7,6 +7,7 @@ import matplotlib
 import pytest
 import torch
 from helpers import shaken
+from matplotlib.figure import Figure
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import InputError, Sentence
@@ -132,3 +133,24 @@ def test_the_command_works_without_pyplot(discrete, tmp_path, monkeypatch):
     report(str(model), [str(text)], str(page))
     assert "<bdi>owl</bdi>" in page.read_text("utf-8")
     assert "<figure>" in page.read_text("utf-8")
+
+
+def test_the_page_declares_the_corpuss_language_and_direction(toy_parser, tmp_path):
+    persian = [Sentence(["جغد", "موش", "را", "گرفت", "."])]
+    path, page = tmp_path / "page.html", Page(toy_parser, persian, tmp_path)
+    assert '<html lang="und">' in page.source and 'dir="rtl"' in page.source
+    places = [
+        int(re.search(rf'<text x="(\d+)" y="\d+">{w}<', page.source)[1]) for w in persian[0][:4]
+    ]
+    assert places == sorted(places, reverse=True)
+    assert fs.plots.arcs(toy_parser.parse(persian)[0], ax=Figure().subplots()).xaxis_inverted()
+    write_report(toy_parser, GOLD, path, language="FAS")
+    assert '<html lang="fa">' in (source := path.read_text("utf-8")) and 'dir="rtl"' not in source
+
+
+def test_numbered_classes_are_shown_with_their_commonest_words(toy_tagger):
+    tagged = [Sentence(["the", "a", "the", "x" * 30, "owl"]).with_tags(["0", "0", "0", "1", "N"])]
+    named = toy_tagger.with_names({2: "N"})
+    ax = fs.plots.transitions(named, tagged=tagged, ax=Figure().subplots())
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert labels[:4] == ["0 the a", "1 " + "x" * 14 + "…", "N", "3"]

@@ -1,6 +1,7 @@
 """Cutting a table's lines into cells: at tabs, at spaces, or as a spreadsheet separates them."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -84,6 +85,35 @@ def split_rows(
         if dialect.quoted is None and '""' in line:
             cells = [_unquoted(cell) for cell in cells]
         yield number, cells
+
+
+class Run(list[str]):
+    """The cells of several rows, end to end. None is empty, or holds a space or a doubled quote."""
+
+
+def split_runs(
+    lines: Iterable[Line], dialect: Dialect, name: str, width: int, shunned: str
+) -> Iterator[Cells]:
+    """As `split_rows` with tabs, but faultless rows come together, which takes half the time."""
+    run: list[Line] = []
+    size = 0
+    for line in itertools.chain(lines, [(0, "")]):
+        plain = line[1] and line[1][0] != "#"
+        if plain:
+            run.append(line)
+            size += len(line[1])
+        if run and (not plain or size > SAMPLE_CHARACTERS):
+            numbers, texts = zip(*run, strict=True)
+            cells = Run((text := "\t".join(texts)).split())
+            regular = {row.count("\t") for row in texts} == {width - 1} and text == "\t".join(cells)
+            unbroken = numbers[-1] - numbers[0] == len(run) - 1
+            if regular and unbroken and '""' not in text and shunned not in text:
+                yield numbers[0], cells
+            else:
+                yield from split_rows(run, dialect, name)
+            run, size = [], 0
+        if not plain and line[0]:
+            yield from split_rows([line], dialect, name)
 
 
 def sample_rows(source: Source, dialect: Dialect, *, strip: bool = True) -> list[Cells]:

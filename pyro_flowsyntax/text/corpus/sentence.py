@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
+from functools import lru_cache
 from numbers import Integral
 from typing import Literal, overload
 
@@ -19,7 +20,9 @@ ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 Row = list[str]
 Changes = dict[int, tuple[str, ...]]  # for some columns, each word's new cell
 _UNCHANGED: Changes = {}
-_READERS: dict[int, Callable] = dict.fromkeys([UPOS, XPOS, DEPREL], sys.intern) | {HEAD: int}
+_name = lru_cache(4096)(lambda cell: None if cell == "_" else cell)
+_number = lru_cache(4096)(lambda cell: None if cell == "_" else int(cell))
+_READERS: dict[int, Callable] = dict.fromkeys([UPOS, XPOS, DEPREL], _name) | {HEAD: _number}
 
 
 class Sentence(Sequence[str]):
@@ -206,8 +209,8 @@ class Sentence(Sequence[str]):
             return (None,) * len(self)
         self._columns = self._columns or {}
         if index not in self._columns:
-            cells, read = self._changes.get(index) or self._own_cells(index), _READERS[index]
-            self._columns[index] = tuple([None if cell == "_" else read(cell) for cell in cells])
+            cells = self._changes.get(index) or self._own_cells(index)
+            self._columns[index] = tuple(map(_READERS[index], cells))
         return self._columns[index]
 
     def _own_cells(self, index: int) -> list[str]:
@@ -272,7 +275,8 @@ def from_rows(
     rows: list[Row], comments: Sequence[str], location: str, lines: Sequence[int] = ()
 ) -> Sentence:
     """The sentence that these ten-column rows describe; `lines` has one number for each word."""
-    sentence = Sentence([row[FORM] for row in word_rows(rows)], location=location)
+    words = rows if len(rows) == len(lines) else word_rows(rows)
+    sentence = Sentence([row[FORM] for row in words], location=location)
     if lines:
         span = range(lines[0], lines[-1] + 1)
         sentence._lines = span if len(span) == len(lines) else tuple(lines)

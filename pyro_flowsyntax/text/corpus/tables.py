@@ -3,12 +3,11 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
 
 import regex
 
 from ...errors import InputError
-from .cells import SEPARATORS, Cells, find_dialect, sample_rows, split_rows
+from .cells import SEPARATORS, Cells, Run, find_dialect, sample_rows, split_rows, split_runs
 from .layouts import (
     CONLLU,
     DECLARATION,
@@ -19,14 +18,13 @@ from .layouts import (
     find_layout,
     trimmed,
 )
-from .lines import MOST_ROWS, Line, check_size
+from .lines import Line, check_size
 from .sentence import DEPS, HEAD, ID, UPOS, XPOS, Row, Sentence, from_rows, new_row, word_rows
 from .source import Reading, Source
 
 # Heads the output of a command inside its own input folder, for later runs to pass over.
 OUTPUT_MARK = "# generator = flowsyntax"
 
-_SURELY_SHORT = MOST_ROWS  # characters, of which a row has at least one
 _PLACES = {name: place for place, name in enumerate(CONLLU)}
 _IDS = tuple(map(str, range(1, 1000)))
 _CLOSING = regex.compile(r"""[\p{Sentence_Terminal}\p{Pe}\p{Pf}]+|''|-R[RSC]B-""")
@@ -46,7 +44,11 @@ def read_table(source: Source, conll: bool = False) -> Reading:
         kind += f", under the column names on line {layout.heading[0]}"
     elif layout.heading[0]:
         kind += ", under a title"
-    return kind, read_rows(split_rows(source.lines, dialect, source.name), layout, source.name)
+    table = split_rows(source.lines, dialect, source.name)
+    tabbed = dialect.separator == "\t" and not dialect.quoted
+    if tabbed and not (layout.heading[0] or layout.unbroken or "SENTENCE" in layout.columns):
+        table = split_runs(source.lines, dialect, source.name, len(layout.columns), NEW_DOCUMENT)
+    return kind, read_rows(table, layout, source.name)
 
 
 def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sentence]:
@@ -54,35 +56,39 @@ def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sen
     comments: list[Line] = []
     rows: list[Row] = []
     numbers: list[int] = []
-    size, width = 0, len(layout.columns)
-    # From a row's cells, its position and a blank, to CoNLL-U's columns.
-    places = {name: place for place, name in enumerate(layout.columns)}
-    arrange = itemgetter(places.get("ID", width), *(places.get(c, -1) for c in CONLLU[1:]))
+    size = 0
     for number, cells in itertools.chain(_with_breaks(table, layout, name), [(0, [])]):
         if not cells:
             if rows:
                 yield _build(rows, numbers, [comment for _, comment in comments], name)
                 comments, rows, numbers, size = [], [], [], 0
             continue
-        line = " ".join(cells)
-        if cells[0][:1] == "#" and _is_comment(cells, layout, inside=bool(rows)):
+        if isinstance(cells, Run):
+            own = _rows_of(cells, layout.columns, len(rows) + 1)
+            rows += own
+            numbers += range(number, number + len(own))
+        elif cells[0][:1] == "#" and _is_comment(cells, layout, inside=bool(rows)):
             comment = layout.separator.join(trimmed(cells)).replace("\n", " ")
             # These two describe the file that was read, and would be untrue of one written.
             if comment != OUTPUT_MARK and not DECLARATION.match(comment):
                 comments.append((number, comment))
-        elif len(cells) == width and line.split() == cells:  # There is nothing to mend or refuse.
-            rows.append(list(arrange([*cells, str(len(rows) + 1), "_"])))
-            numbers.append(number)
         else:
             rows.append(_read_row(cells, layout, len(rows) + 1, f"{name}:{number}"))
             numbers.append(number)
-        size += len(line) - len(cells) + 1
-        if size > _SURELY_SHORT:
-            check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
+        size += sum(map(len, cells))
+        check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
     if comments:
         raise InputError(
             f"{name}:{comments[0][0]}: no sentence follows this comment; is the file cut short?"
         )
+
+
+def _rows_of(run: Run, columns: tuple[str, ...], first: int) -> list[Row]:
+    count = len(run) // len(columns)
+    found = {column: run[place :: len(columns)] for place, column in enumerate(columns)}
+    if "ID" not in found:
+        found["ID"] = [*map(str, range(first, first + count))]
+    return [*map(list, zip(*(found.get(c) or ["_"] * count for c in CONLLU), strict=True))]
 
 
 def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Cells]:

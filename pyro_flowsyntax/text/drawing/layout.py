@@ -1,5 +1,8 @@
 """Where the arcs of a sentence go, for every way of drawing it."""
 
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..corpus import Sentence
@@ -41,6 +44,16 @@ def stack_arcs(sentence: Sentence, over_phrases: bool = False) -> list[Arc]:
 def shown_tags(sentence: Sentence) -> list[str]:
     """XPOS, where induced classes go, or else UPOS."""
     return [tag or "" for tag in (sentence.xpos if any(sentence.xpos) else sentence.upos)]
+
+
+def runs_leftwards(words: Iterable[str]) -> bool:
+    """Whether most letters are of a script that is read from right to left.
+
+    >>> runs_leftwards(["CNN", "گزارش", "داد"]), runs_leftwards(["12", "owls"])
+    (True, False)
+    """
+    kinds = Counter(unicodedata.bidirectional(letter) for word in words for letter in word[:40])
+    return kinds["R"] + kinds["AL"] > kinds["L"]
 
 
 def has_tree(sentence: Sentence) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from ...parallel.sharing import Shard
+from ...parallel.shards import Shard
 from .projection import principal_components, unit_rows
 from .text import Text, fold_number
 

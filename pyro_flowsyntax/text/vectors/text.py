@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from ...errors import InputError
-from ...parallel.sharing import Shard, on_machines, shards
+from ...parallel.shards import Shard, shards
+from ...parallel.sharing import on_machines
 from ..corpus.sentence import is_listing
 from ..corpus.stored import Stored, renumbered, tally
 from .folding import normalise, word_counts

@@ -1,20 +1,20 @@
 """Training word vectors that reflect syntax rather than topic."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from gensim.models import FastText, KeyedVectors, Word2Vec
-from gensim.models.word2vec import MAX_WORDS_IN_BATCH
+from gensim.models import KeyedVectors
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
 from ...parallel.sharing import beside, using
 from .context import context_block, neighbour_block
+from .predictive import gensim_block
 from .pretrained import agreement, fill_gaps, pretrained_block, pretrained_vectors, trust_in
 from .projection import principal_components, ridge_fit, rotate, standardise, unit_rows
 from .spelling import part_flags, shape_block
@@ -44,7 +44,6 @@ _HALF_TRUST = 3  # the occurrences at which a word's own contexts count half
 _SPELLING_PENALTY = 40.0  # likewise, the words that must share a part
 _SPARSE_TEXT = 0.04  # the share of tokens whose word occurs once
 _DRAFT_DIMENSIONS = 50
-_READ = 5_000_000  # words that gensim reads in all, if the text is no larger
 
 
 def train_vectors(
@@ -103,46 +102,6 @@ def train_vectors(
     table.add_vectors(text.words[listed], vectors[listed])
     table.expandos["count"] = text.counts[listed]
     return table
-
-
-class _Pieces:
-    """Every nth sentence, for gensim, which goes over them several times."""
-
-    def __init__(self, text: Text, forms: np.ndarray, step: int) -> None:
-        # gensim drops the end of a longer sentence, so cut there too.
-        cuts = np.union1d(text.starts, np.arange(0, len(text.ids), MAX_WORDS_IN_BATCH))
-        self.starts, self.ends = cuts[::step], np.append(cuts[1:], len(text.ids))[::step]
-        self.forms, self.ids = forms, text.ids
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for start, end in zip(self.starts, self.ends, strict=True):
-            yield self.forms[self.ids[start:end]].tolist()
-
-
-def gensim_block(text: Text, kind: str, dimensions: int, seed: int) -> np.ndarray:
-    """[types, dimensions] fastText or skip-gram vectors: the slow part of training.
-
-    For `combined`, fastText is one block of several, and sees a sample of a large text once.
-    """
-    forms = np.array([fold_number(word) for word in text.words], dtype=object)
-    sentences = _Pieces(text, forms, 1 + len(text.ids) // _READ if kind == "combined" else 1)
-    settings = {
-        "sg": 1,
-        "window": 1,
-        "min_count": 1,
-        "vector_size": dimensions,
-        "seed": seed % 2**32,
-        "workers": 1,  # several would race, and a seed would no longer fix the result
-    }
-    passes = min(_READ // len(text.ids), 30)  # more passes over less text
-    if kind != "skipgram":
-        # Tags as good as from gensim's defaults, in a quarter of the time.
-        epochs = max(passes, 1 if kind == "combined" else 2)
-        quick = {"epochs": epochs, "max_n": 4, "negative": 3, "alpha": 0.05}
-        model = FastText(sentences, bucket=min(200_000, 50 * len(forms)), **settings, **quick)
-    else:
-        model = Word2Vec(sentences, epochs=max(passes, 5), **settings)
-    return model.wv[forms.tolist()]
 
 
 class Observed(NamedTuple):
