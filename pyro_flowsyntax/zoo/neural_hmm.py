@@ -97,7 +97,7 @@ class NeuralEmission(PyroModule):
         self.tags = nn.Parameter(torch.randn(states, width))
         self.hidden = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.spelling = Convolutions(words, width) if spelling else None
-        self.vectors = None if spelling else nn.Parameter(0.02 * torch.randn(len(words), width))
+        self.vectors = None if spelling else nn.Parameter(0.3 * torch.randn(len(words), width))
         self.bias = nn.Parameter(-torch.arange(1.0, len(words) + 1).log())  # Zipf's law
 
     def forward(self, tags: Tensor) -> Categorical:

@@ -49,7 +49,7 @@ def gensim_block(text: Text, kind: str, dimensions: int, seed: int) -> np.ndarra
         quick = {"epochs": epochs, "max_n": 4, "negative": 3, "alpha": 0.05}
         model = FastText(bucket=min(200_000, 50 * len(forms)), **settings, **quick)
         # gensim would average each word's n-grams in a Python loop, before training and after.
-        model.wv.adjust_vectors = lambda: None
+        model.wv.adjust_vectors = lambda: setattr(model.wv, "vectors", model.wv.vectors_vocab)
         model.build_vocab(sentences)
         model.train(sentences, total_examples=model.corpus_count, epochs=epochs)
         return fasttext_vectors(model.wv, forms.tolist())
