@@ -23,7 +23,7 @@ from ..structs.tree_paths import is_projective_tree
 from ..text import labels
 from ..text.corpus import UD_TAGS, Sentence
 from ..text.corpus.cutting import Cutting
-from ..text.corpus.sentence import ranked
+from ..text.corpus.sentence import all_tagged, ranked
 from ..text.vectors.lexicon import Lexicon
 from ..text.vectors.vocabulary import Vocabulary
 from ..training.arc_features import Cues
@@ -358,6 +358,9 @@ class Analyser(Generic[P]):
         """The sentences with these states' names or, if they are to `keep` them, with their own."""
         names = self.tag_names
         columns: list = ["upos"] * UD_TAGS.issuperset(names) + ["xpos"]
+        if chances is None and not keep:
+            yield from all_tagged(sentences, names, states.tolist(), len(columns) > 1)
+            return
         named, end = np.array(names, dtype=object)[states.numpy()].tolist(), 0
         odds = None if chances is None else chances.tolist()
         for sentence in sentences:

@@ -1,6 +1,7 @@
 """Where a tagger starts: an HMM without a flow, fitted from means near the data's own."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from ..models.structured import TagModel
 from .data import Dataset
 from .em import e_step, m_step, run_em
 from .merging import merge_states
+from .neighbours import neighbour_vectors
 from .restarts import Start
 from .svi import Loop, Schedule
 from .units import varying_columns
@@ -81,6 +83,32 @@ def check_distinct(word_counts: Tensor) -> None:
         )
 
 
+def _from_surplus(
+    data: Dataset, states: int, recipe: HMMStart, history: list[float]
+) -> TagModel:
+    """A Gaussian HMM, merged down from a larger one."""
+    model = near_the_mean(data, states, recipe.tempered)
+    extra = min((recipe.surplus - 1) * states, recipe.most_surplus)
+    large = near_the_mean(data, states + extra, recipe.tempered)
+    history += run_em(large, data, recipe.iterations)
+    means = (large.emission.mean / large.emission.variance.sqrt()).detach()
+    m_step(model, data, merge_states(e_step(large, data), means, states))
+    history += run_em(model, data, recipe.iterations_after_merging)
+    return model
+
+
+def _from_neighbours(data: Dataset, states: int, recipe: HMMStart) -> TagModel:
+    """A discrete HMM. From a random start, EM would keep rare words wherever they first fell."""
+    model = plain_hmm(data, states)
+    if data.allowed is None:
+        vectors = replace(data, values=neighbour_vectors(data))
+        with suppress(TrainingError):  # Neighbours may say too little, and then chance starts it.
+            counts = e_step(_from_surplus(vectors, states, recipe, []), vectors)
+            check_distinct(counts.words)
+            m_step(model, data, counts)
+    return model
+
+
 def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Start:
     """One restart. Its variance depends on the data alone, so that likelihoods compare."""
     history: list[float] = []
@@ -91,19 +119,13 @@ def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Start:
         history += [loop.epoch() for _ in range(recipe.svi.epochs)]
         loop.settle()
     elif data.values.dim() == 1:
-        model = plain_hmm(data, states)
+        model = _from_neighbours(data, states, recipe)
         history += run_em(model, data, recipe.discrete_iterations)
     elif data.allowed is not None:  # Clamped states have their meanings, and must not merge.
         model = near_the_mean(data, states, recipe.tempered)
         history += run_em(model, data, recipe.iterations)
     else:
-        model = near_the_mean(data, states, recipe.tempered)
-        extra = min((recipe.surplus - 1) * states, recipe.most_surplus)
-        large = near_the_mean(data, states + extra, recipe.tempered)
-        history += run_em(large, data, recipe.iterations)
-        means = (large.emission.mean / large.emission.variance.sqrt()).detach()
-        m_step(model, data, merge_states(e_step(large, data), means, states))
-        history += run_em(model, data, recipe.iterations_after_merging)
+        model = _from_surplus(data, states, recipe, history)
     counts = e_step(model, data)
     if data.allowed is None:  # States that share a name may as well be alike.
         check_distinct(counts.words)

@@ -52,5 +52,5 @@ def use_features(run: Any) -> Any:
     return run
 
 
-_TRAIN = stages.SVI(epochs=40, learning_rate=0.1, batch_size=256, shrinkage=1.0)
+_TRAIN = stages.SVI(epochs=40, learning_rate=0.3, batch_size=256, shrinkage=1.0)
 PRESETS = {"feature-hmm": (stages.BuildTagger(emission="discrete"), use_features, _TRAIN)}

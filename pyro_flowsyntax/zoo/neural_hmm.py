@@ -133,8 +133,11 @@ def add_lstm(run: Any) -> Any:
 
 
 _BUILD = stages.BuildTagger(emission="discrete")
-_TRAIN = stages.SVI(epochs=20, learning_rate=0.005, batch_size=64, clip=5)
-_SPELLED = _BUILD, partial(use_networks, spelling=True), replace(_TRAIN, epochs=12, batch_size=96)
+_TRAIN = stages.SVI(
+    epochs=20, learning_rate=0.02, batch_size=128, clip=5, emission_rate=0.3, shrinkage=3
+)
+_LONGER = replace(_TRAIN, epochs=24, learning_rate=0.04, batch_size=96, emission_rate=0.25)
+_SPELLED = _BUILD, partial(use_networks, spelling=True), _LONGER
 _LSTM = add_lstm, stages.SVI(epochs=2, learning_rate=0.002, clip=5)
 _FLOW = stages.TAGGER[0], use_networks, *stages.TAGGER[1:4]
 

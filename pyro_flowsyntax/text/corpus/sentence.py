@@ -196,10 +196,15 @@ class Sentence(Sequence[str]):
                 if chances is not None or row[column] != changes[column][number]:
                     _note(row, note, None if chances is None else chances[number])
             changes = changes | {MISC: tuple(row[MISC] for row in rows)}
+        new = self._with_words(self.words)
+        new._changes = self._changes | changes
+        return new
+
+    def _with_words(self, words: tuple[str, ...]) -> "Sentence":
         new = object.__new__(type(self))
-        new.words, new.location, new.cutting = self.words, self.location, self.cutting
+        new.words, new.location, new.cutting = words, self.location, self.cutting
         new._lines, new._comments, new._text = self._lines, self._comments, self._text
-        new._table, new._changes, new._columns = self._table, self._changes | changes, None
+        new._table, new._changes, new._columns = self._table, _UNCHANGED, None
         if type(self) is not Sentence:
             getattr(new, "__dict__", {}).update(getattr(self, "__dict__", {}))
         return new
@@ -207,6 +212,8 @@ class Sentence(Sequence[str]):
     def _column(self, index: int) -> tuple:
         if not self._table and index not in self._changes:
             return (None,) * len(self)
+        if (cells := self._changes.get(index)) and index != HEAD and "_" not in cells:
+            return cells
         self._columns = self._columns or {}
         if index not in self._columns:
             cells = self._changes.get(index) or self._own_cells(index)
@@ -250,7 +257,13 @@ def is_listing(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, unmeant)
 
 
+_EMPTY = Sentence([])
+
+
 def as_sentence(words: Iterable[str]) -> Sentence:
+    if type(words) in (list, tuple):
+        with suppress(TypeError):  # Only plain strings can be interned, so that checks them too.
+            return _EMPTY._with_words(tuple(map(sys.intern, words)))
     if isinstance(words, Sentence):
         return words
     if is_listing(words):
@@ -260,6 +273,18 @@ def as_sentence(words: Iterable[str]) -> Sentence:
     raise InputError(
         f"a sentence is a list of words, or an array [T, D] of vectors, not {repr(words)[:40]}"
     )
+
+
+def all_tagged(
+    sentences: Iterable[Sentence], names: Sequence[str], numbers: Sequence[int], upos: bool
+) -> Iterator[Sentence]:
+    """`with_tags` for a corpus, given each word's place among `names`, which are checked once."""
+    cells = Sentence(names)._cells_of(names, "tag", "_")
+    tags, end = tuple(map(cells.__getitem__, numbers)), 0
+    for sentence in sentences:
+        own = tags[end : (end := end + len(sentence.words))]
+        changes = {UPOS: own, XPOS: own} if upos else {XPOS: own}
+        yield sentence._changed(changes, XPOS, "Confidence", None)
 
 
 def new_row(number: int, word: str, tag: str = "_", head: str = "_") -> Row:

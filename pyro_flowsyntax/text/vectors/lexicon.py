@@ -48,7 +48,7 @@ class Lexicon:
 
         A word that is neither found nor guessed gets zeros, and is left to its context.
         """
-        rows = np.array([self._row(word) for word in words], dtype=np.int64)
+        rows = np.array([self._rows.get(word) or self._row(word) for word in words], np.int64)
         vectors, known = self.vectors[rows], rows >= 0
         missing = np.flatnonzero(~known).tolist()
         if missing:
