@@ -19,6 +19,8 @@ from torch import Tensor, nn
 
 from pyro_flowsyntax import DMV, InputError, stages
 
+from .harmonic import BUILD, START
+
 _DISTANCES = -10, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 11  # where each range begins
 
 
@@ -93,7 +95,5 @@ def use_autoencoder(run: Any) -> Any:
     return run
 
 
-_PAPER, _START = stages.PAPER_PARSER[:2]
-_BUILD = replace(_PAPER, tagger_stages=stages.TAGGER, emission="discrete")  # type: ignore[type-var]
 _TRAIN = stages.SVI(epochs=10, learning_rate=0.01, shrinkage=1.0)
-PRESETS = {"crf-autoencoder": (_BUILD, use_autoencoder, _START, _TRAIN)}
+PRESETS = {"crf-autoencoder": (replace(BUILD, extended=False), use_autoencoder, START, _TRAIN)}

@@ -1,14 +1,22 @@
-"""Klein and Manning 2004, "Corpus-Based Induction of Syntactic Structure": the harmonic start,
-from which the rival parsers begin.
+"""Klein and Manning 2004, "Corpus-Based Induction of Syntactic Structure": the harmonic start.
 
 Each of T words is the root with probability 1 / T, and otherwise picks a head in inverse proportion
 to its distance. The grammar is fitted to what those choices lead one to expect.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from pyro_flowsyntax import stages
+
+# The extended DMV on our tagger's tags, and the start that He et al. give it.
+BUILD: Any
+START: Any
+BUILD, START = stages.PAPER_PARSER[:2]
+BUILD = replace(BUILD, tagger_stages=stages.TAGGER, emission="discrete", extended=True)
 
 
 def harmonic_counts(tags: Tensor, lengths: Tensor, states: int) -> list[Tensor]:

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from pyro_flowsyntax import InputError
 
-from .neural_dmv import BUILD, START, TRAIN, NeuralDMVPrior
+from .harmonic import BUILD, START
+from .neural_dmv import TRAIN, NeuralDMVPrior
 
 
 class LexicalisedPrior(NeuralDMVPrior):
@@ -39,6 +40,6 @@ def use_words(run: Any) -> Any:
     return run
 
 
-_RECIPE = replace(BUILD, emission="gaussian"), use_words, START, replace(TRAIN, epochs=4)  # type: ignore[type-var]
+_RECIPE = replace(BUILD, emission="gaussian"), use_words, START, replace(TRAIN, epochs=4)
 PRESETS = {"lexicalised-dmv": _RECIPE}
 ON_VECTORS = {"lexicalised-dmv": (*_RECIPE[:3], replace(TRAIN, epochs=4, emission_rate=1))}

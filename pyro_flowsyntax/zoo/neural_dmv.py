@@ -14,6 +14,8 @@ from torch import Tensor, nn
 
 from pyro_flowsyntax import stages
 
+from .harmonic import BUILD, START, harmonic_start
+
 
 class NeuralDMVPrior(PyroModule):
     def __init__(self, states: int, width: int = 10) -> None:
@@ -57,8 +59,6 @@ def use_network(run: Any) -> Any:
     return run
 
 
-_PAPER, START = stages.PAPER_PARSER[:2]
-BUILD = replace(_PAPER, tagger_stages=stages.TAGGER, emission="discrete", extended=True)  # type: ignore[type-var]
 TRAIN = stages.SVI(epochs=10, learning_rate=0.003, emission_rate=0, noise=0)
 
 PRESETS = {"neural-dmv": (BUILD, use_network, START, TRAIN)}

@@ -2,7 +2,7 @@
 Grammars".
 
 A penalty of σ on the posterior's entropy makes EM count trees by q ∝ p(z | x)^(1 / (1 - σ)). At 1
-that is Viterbi EM, which is the start. From there σ falls to 0, which is plain EM.
+that is Viterbi EM. It falls from just under 1 to 0, which is plain EM.
 """
 
 from dataclasses import dataclass, replace
@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 
 from pyro_flowsyntax import TreeModel, TreePotentials, stages
+
+from .harmonic import BUILD, START, harmonic_start
 
 
 def softmax_counts(model: TreeModel, x: Tensor, lengths: Tensor, sigma: float) -> list[Tensor]:
@@ -26,7 +28,7 @@ def softmax_counts(model: TreeModel, x: Tensor, lengths: Tensor, sigma: float) -
 
 @dataclass(frozen=True)
 class Anneal:
-    steps: int = 20
+    steps: int = 30
 
     def __call__(self, run: Any) -> Any:
         model = run.analyser.model
@@ -39,9 +41,8 @@ class Anneal:
         return run
 
 
-_PAPER, _START = stages.PAPER_PARSER[:2]
-_BUILD = replace(_PAPER, tagger_stages=stages.TAGGER, emission="discrete", extended=True)  # type: ignore[type-var]
+_RECIPE = replace(BUILD, max_length=15), START, harmonic_start, Anneal()
 _FLOW = stages.SVI(epochs=10, learning_rate=0.003, noise=0)
 
-PRESETS = {"unambiguous-dmv": (_BUILD, _START, Anneal())}
-ON_VECTORS = {"unambiguous-dmv": (_BUILD, _START, Anneal(), _FLOW)}
+PRESETS = {"unambiguous-dmv": _RECIPE}
+ON_VECTORS = {"unambiguous-dmv": (*_RECIPE, _FLOW)}
