@@ -8,7 +8,7 @@ import numpy as np
 
 from .compiled import kernel
 
-# Words, whose two charts then fit in a core's own cache. With many tags, taller products matter more.
+# Words, whose two charts then fit in a core's own cache. Many tags need taller products.
 _BLOCK = 1024
 
 

@@ -18,7 +18,11 @@ def neighbour_vectors(data: Dataset, neighbours: int = 1000, size: int = 100) ->
     edge = columns.max() + 1
     counts = sparse.csr_array((len(columns), 2 * edge + 2), dtype=np.float32)
     for rows, lengths in shards(data.rows.numpy(), data.lengths.numpy(), 500_000, 500_000):
-        before, after, ends = np.roll(columns[rows], 1), np.roll(columns[rows], -1), lengths.cumsum()
+        before, after, ends = (
+            np.roll(columns[rows], 1),
+            np.roll(columns[rows], -1),
+            lengths.cumsum(),
+        )
         before[ends % len(rows)] = after[ends - 1] = edge
         for side in before, edge + 1 + after:
             counts += sparse.csr_array((np.ones(len(rows), np.float32), (rows, side)), counts.shape)

@@ -83,9 +83,7 @@ def check_distinct(word_counts: Tensor) -> None:
         )
 
 
-def _from_surplus(
-    data: Dataset, states: int, recipe: HMMStart, history: list[float]
-) -> TagModel:
+def _from_surplus(data: Dataset, states: int, recipe: HMMStart, history: list[float]) -> TagModel:
     """A Gaussian HMM, merged down from a larger one."""
     model = near_the_mean(data, states, recipe.tempered)
     extra = min((recipe.surplus - 1) * states, recipe.most_surplus)

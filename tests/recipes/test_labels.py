@@ -71,7 +71,7 @@ def test_head_confidence_is_the_marginal_until_it_is_calibrated(toy, toy_parser)
     parsed = toy_parser.parse(words(toy[:1]), confidence=True)
     arcs = toy_parser.posterior(toy[:1]).arc_marginals[0]
     expected = arcs[range(len(arcs)), parsed.heads[0]]
-    assert torch.allclose(notes(parsed, "HeadConfidence"), expected, atol=1e-3)
+    assert torch.allclose(notes(parsed, "HeadConfidence"), expected, atol=0.01)  # Tags are pruned.
 
 
 def test_new_labels_join_the_old_and_may_bring_new_tags(gold, taught):

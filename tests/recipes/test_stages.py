@@ -152,3 +152,12 @@ def test_held_out_text_of_the_wrong_kind_is_refused_before_training(toy):
     for held_out in [], fs.samples.bent(3)[0]:
         with pytest.raises(fs.InputError, match="`validate` takes sentences"):
             fs.train_tagger(toy, validate=held_out)
+
+
+def test_the_papers_tagger_looks_every_number_up_as_zero(toy):
+    corpus = [*toy[:100], ["0", "owls"], ["1,200.5", "foxes"], ["1990s", "foxes"]]
+    table = fs.train_vectors(corpus, kind="skipgram", dimensions=8)
+    table["1,200.5"] = -table["0"]
+    recipe = fs.stages.PAPER_TAGGER[:1]
+    vectors = fs.train_tagger(corpus, stages=recipe, vectors=table, states=3).word_vectors()
+    assert (vectors["1,200.5"] == vectors["0"]).all() and (vectors["1990s"] != vectors["0"]).any()

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 from pyro_flowsyntax.training import em, tree_start
 from pyro_flowsyntax.training.data import Dataset, as_observed
 from pyro_flowsyntax.training.merging import merge_states
+from pyro_flowsyntax.training.neighbours import neighbour_vectors
 from pyro_flowsyntax.training.roles import Roles, role_bias
 from pyro_flowsyntax.training.statistics import Statistics
 from pyro_flowsyntax.training.tag_start import near_the_mean
@@ -78,3 +79,22 @@ def test_roles_make_a_closed_class_a_leaf_that_leans_on_its_phrase(mirrored):
     assert bias.attachment.mean((1, 2, 3)).argmin() == article
     before, after = bias.attachment[noun, :, 1, article]
     assert (after > before) == mirrored
+
+
+def test_neighbour_vectors_keep_the_hellinger_affinity_of_contexts():
+    sentences = [[0, 1, 2], [3], [0, 3, 1, 1], [2, 0]]
+    data = Dataset(torch.arange(4), torch.tensor([*itertools.chain(*sentences)]), LENGTHS)
+    counts = torch.zeros(4, 2, 5)  # The last neighbour is the sentence's edge.
+    for words in sentences:
+        for before, word, after in zip([4, *words], words, [*words[1:], 4], strict=False):
+            counts[word, [0, 1], [before, after]] += 1
+    roots = (counts / counts.sum((1, 2), keepdim=True)).sqrt().flatten(1)
+    vectors = neighbour_vectors(data)
+    assert_close(vectors @ vectors.T, roots @ roots.T)
+
+
+@pytest.mark.parametrize("size, ends", [(4, True), (5, False)])
+def test_the_papers_first_pass_keeps_a_long_sentences_root_off_its_ends(size, ends):
+    data = as_observed(torch.arange(size).repeat(40), torch.full([40], size), size)
+    (roots, _, _), _ = tree_start.viterbi_em(data, False, 0)
+    assert (roots > 1).tolist() == [ends, *[True] * (size - 2), ends]

@@ -21,6 +21,7 @@ from pyro_flowsyntax.zoo import (
     brown,
     crf_autoencoder,
     feature_hmm,
+    harmonic,
     lexicalised_dmv,
     neural_dmv,
     neural_hmm,
@@ -103,6 +104,28 @@ def test_no_single_move_betters_browns_classes():
     assert likelihood(found) > likelihood(start)
     for word, other in itertools.product(range(8), range(3)):
         assert likelihood([*found[:word], other, *found[word + 1 :]]) <= likelihood(found) + 1e-9
+
+
+def test_the_harmonic_counts_are_expectations_over_each_words_choice_of_head():
+    x, shapes = torch.tensor([[0, 1, 1, 0], [1, 0, 0, 0]]), [(2,), (2, 2, 2, 2), (2, 2, 2, 2)]
+    root, decision, attachment = expected = [*map(torch.zeros, shapes)]
+    for tags in x[0].tolist(), x[1, :2].tolist():
+        words = range(len(tags))
+        for heads in itertools.product(words, repeat=len(tags)):  # A root is its own head.
+            near = [[1 / abs(h - d) if h != d else 0 for h in words] for d in words]
+            chance = math.prod(
+                (near[d][h] / sum(near[d]) * (len(tags) - 1) or 1) / len(tags)
+                for d, h in enumerate(heads)
+            )
+            for h, tag in enumerate(tags):
+                root[tag] += chance * (heads[h] == h)
+                for side, others in enumerate([words[:h], words[h + 1 :]]):
+                    own = [d for d in others if heads[d] == h]
+                    decision[tag, side, min(len(own), 1), 1] += chance
+                    for number, d in enumerate(own):
+                        decision[tag, side, min(number, 1), 0] += chance
+                        attachment[tag, side, :, tags[d]] += chance
+    assert_close(harmonic.harmonic_counts(x, torch.tensor([4, 2]), 2), expected)
 
 
 def test_the_neural_dmv_learns_the_counts_that_it_is_given():
