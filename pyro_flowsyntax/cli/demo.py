@@ -14,7 +14,7 @@ def run_demo(seed: int = 0) -> None:
     corpus = news()
     _say(f"Learning from {sum(map(len, corpus)):,} words of news, with no labels.")
     # Smaller than the defaults, to suit so little text and to finish in about a minute.
-    tagger = train_tagger(corpus, states=20, dimensions=40, restarts=1, epochs=3, seed=seed)
+    tagger = train_tagger(corpus, states=36, dimensions=60, restarts=2, epochs=3, seed=seed)
     tagged = tagger.tag(corpus)
     _say("\nWord classes, with their commonest words", _classes(tagged))
     _say("Tagged sentences", str(examples(tagged, 3, 10, 14)))

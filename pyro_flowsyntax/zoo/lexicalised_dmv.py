@@ -11,10 +11,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from pyro_flowsyntax import InputError
+from pyro_flowsyntax import InputError, stages
 
 from .harmonic import BUILD, START
-from .neural_dmv import TRAIN, NeuralDMVPrior
+from .neural_dmv import NeuralDMVPrior
 
 
 class LexicalisedPrior(NeuralDMVPrior):
@@ -40,6 +40,8 @@ def use_words(run: Any) -> Any:
     return run
 
 
-_RECIPE = replace(BUILD, emission="gaussian"), use_words, START, replace(TRAIN, epochs=4)
-PRESETS = {"lexicalised-dmv": _RECIPE}
-ON_VECTORS = {"lexicalised-dmv": (*_RECIPE[:3], replace(TRAIN, epochs=4, emission_rate=1))}
+_BEGIN = replace(BUILD, emission="gaussian"), use_words, START
+_TRAIN = stages.SVI(epochs=4, learning_rate=0.003, emission_rate=0, noise=0)
+
+PRESETS = {"lexicalised-dmv": (*_BEGIN, _TRAIN)}
+ON_VECTORS = {"lexicalised-dmv": (*_BEGIN, replace(_TRAIN, emission_rate=1))}

@@ -1,7 +1,7 @@
 """Jiang, Han and Tu 2016, "Unsupervised Neural Dependency Parsing".
 
 The extended DMV's tables come from a network of the head's tag, the side and the valence, so that
-like tags share what they learn. It is fitted to the usual start, and then follows the gradient of
+like tags share what they learn. It is fitted to the harmonic start, and then follows the gradient of
 the likelihood, where the paper has Viterbi EM.
 """
 
@@ -59,7 +59,8 @@ def use_network(run: Any) -> Any:
     return run
 
 
-TRAIN = stages.SVI(epochs=10, learning_rate=0.003, emission_rate=0, noise=0)
+_BEGIN = BUILD, START, use_network, harmonic_start
+_TRAIN = stages.SVI(epochs=10, learning_rate=0.02, emission_rate=0, noise=0)
 
-PRESETS = {"neural-dmv": (BUILD, use_network, START, TRAIN)}
-ON_VECTORS = {"neural-dmv": (BUILD, use_network, START, replace(TRAIN, emission_rate=1))}
+PRESETS = {"neural-dmv": (*_BEGIN, _TRAIN)}
+ON_VECTORS = {"neural-dmv": (*_BEGIN, replace(_TRAIN, emission_rate=0.15))}
