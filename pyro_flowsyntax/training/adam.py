@@ -29,7 +29,7 @@ class FusedAdam(PyroOptim):
     ) -> None:
         super().__init__(torch.optim.Adam, {})
         self.rate, self.steps, self.clip, self.step = rate, steps, clip, 0
-        self.options = _USUAL | {"weight_decay": shrinkage}
+        self.options: dict = _USUAL | {"weight_decay": shrinkage}
         self.rates: dict[Tensor, float] = {
             parameter: own for part, own in parts.items() for parameter in part.parameters()
         }

@@ -66,8 +66,10 @@ def cluster(run: Any) -> Any:
         words = np.pad(x.where(inside, edge).numpy(), [(0, 0), (1, 1)], constant_values=edge)
         first, second = words[:, :-1].ravel(), words[:, 1:].ravel()
         pairs += sparse.csr_array((1.0 * (first + second < 2 * edge), (first, second)), pairs.shape)
+    # The commonest words find their classes first, while all the others share one.
+    start, common = np.append(np.full(edge, states - 1), states), min(4 * states, edge)
     with run.seeded():
-        start = np.append(torch.randint(states, [edge]).numpy(), states)
+        start[:common] = torch.randint(states - 1, [common]).numpy()
     classes = exchange(pairs, start)
     table = torch.tensor(class_pairs(pairs, classes))
     tagger.model.prior.m_step(table[-1, :-1], table[:-1, :-1])

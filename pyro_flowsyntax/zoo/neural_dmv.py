@@ -1,8 +1,8 @@
 """Jiang, Han and Tu 2016, "Unsupervised Neural Dependency Parsing".
 
 The extended DMV's tables come from a network of the head's tag, the side and the valence, so that
-like tags share what they learn. It is fitted to the harmonic start, and then follows the gradient of
-the likelihood, where the paper has Viterbi EM.
+like tags share what they learn. It is fitted to the harmonic start, and then follows the gradient
+of the likelihood, where the paper has Viterbi EM.
 """
 
 from dataclasses import replace

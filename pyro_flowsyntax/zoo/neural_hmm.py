@@ -34,7 +34,7 @@ class NeuralPrior(PyroModule):
     @torch.no_grad()
     def m_step(self, initial: Tensor, transition: Tensor) -> None:
         wanted = (torch.cat([transition, initial[None]]) + 0.1).log().flatten()
-        self.table.bias += wanted - self.table(self.query)
+        self.table.bias.add_(wanted - self.table(self.query))
 
 
 class LSTMPrior(PyroModule):
@@ -101,7 +101,7 @@ class NeuralEmission(PyroModule):
         self.bias = nn.Parameter(-torch.arange(1.0, len(words) + 1).log())  # Zipf's law
 
     def forward(self, tags: Tensor) -> Categorical:
-        words = self.spelling() if self.spelling else self.vectors
+        words: Any = self.spelling() if self.spelling else self.vectors
         return Categorical(
             logits=nn.functional.linear(self.hidden(self.tags), words, self.bias)[tags]
         )
@@ -127,8 +127,9 @@ def add_lstm(run: Any) -> Any:
         with run.seeded():
             tagger.model.prior = prior = LSTMPrior(len(initial), size, x.dim() == 3).to(initial)
         prior.initial.copy_(initial)
-        prior.table[1].weight.zero_()
-        prior.table[1].bias.copy_(transition.flatten())
+        last: Any = prior.table[1]
+        last.weight.zero_()
+        last.bias.copy_(transition.flatten())
     return run
 
 

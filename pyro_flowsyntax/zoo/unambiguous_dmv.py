@@ -22,7 +22,7 @@ def softmax_counts(model: TreeModel, x: Tensor, lengths: Tensor, sigma: float) -
         posterior = model.posterior(x, lengths).prune(1)
         more = [(table * sigma / (1 - sigma)).requires_grad_() for table in model.tables()]
     # Scores per arc select the chart over each word's own tags, which is quicker for one.
-    sharper = posterior.reweight(TreePotentials(*more, arcs=torch.zeros(())))  # type: ignore[misc]
+    sharper = posterior.reweight(TreePotentials(*more, arcs=torch.zeros(())))  # type: ignore[misc, arg-type]
     return list(torch.autograd.grad(sharper.log_partition.sum(), more))
 
 

@@ -212,8 +212,8 @@ class Sentence(Sequence[str]):
     def _column(self, index: int) -> tuple:
         if not self._table and index not in self._changes:
             return (None,) * len(self)
-        if (cells := self._changes.get(index)) and index != HEAD and "_" not in cells:
-            return cells
+        if (given := self._changes.get(index)) and index != HEAD and "_" not in given:
+            return given
         self._columns = self._columns or {}
         if index not in self._columns:
             cells = self._changes.get(index) or self._own_cells(index)
