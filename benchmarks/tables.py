@@ -36,6 +36,7 @@ class Table(NamedTuple):
 ONCE, TWICE = SEEDS[:1], SEEDS[:2]
 GAUSSIAN = {"emission": "gaussian"}
 PAPER_START = GAUSSIAN | {"restarts": 1, "epochs": 0}
+PAIRED = "unambiguous-dmv", "neural-dmv", "lexicalised-dmv"  # with the flow
 ROLES = changed(PARSER, start="roles")
 ENCODED = {"": "defaults", "mbert": "mBERT"}
 ORDERED = {
@@ -151,7 +152,7 @@ TABLES = {
             Row("`paper`", preset_parser("paper"), "60.2 / 47.9"),
             *(
                 Row(f"`{name}`, flow", preset_parser(name, emission="flow"), seeds=TWICE)
-                for name in ("unambiguous-dmv", "neural-dmv", "lexicalised-dmv")
+                for name in PAIRED
             ),
             Row("**ours**, `--heads function`", parse(ROLES)),
             *(
@@ -170,8 +171,18 @@ TABLES = {
         TAGS,
         LANGUAGES,
         [
-            Row("ours", tag(), seeds=ONCE),
-            Row("`neural-hmm-lstm`, flow", rival_tagger("neural-hmm-lstm", "flow"), seeds=ONCE),
+            *(
+                Row(f"`{name}`, flow", rival_tagger(name, "flow"), seeds=ONCE)
+                for name in ("neural-hmm", "neural-hmm-lstm")
+            ),
+        ],
+    ),
+    "pairings-trees": Table(
+        ("all",),
+        LANGUAGES,
+        [
+            Row(f"`{name}`, flow", preset_parser(name, emission="flow"), seeds=ONCE)
+            for name in PAIRED
         ],
     ),
     "tagging": Table(

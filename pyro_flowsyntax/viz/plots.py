@@ -86,7 +86,7 @@ def transitions(analyser: Analyser, *, tagged: Tagged = None, ax: Axes | None = 
     go_on, stop = decision[:, :, :valences, :1], decision[:, :, :valences, 1:]
     steps = np.concatenate([go_on * attachment, stop], -1).reshape(len(names), -1)
     turns = ("first", "later")[:valences]
-    titles = [f"{turn} on the {side}" for side in ("left", "right") for turn in turns]
+    titles = [f"{turn} {side} the head" for side in ("before", "after") for turn in turns]
     ax = heat_map(ax, steps, names, [*names, "none"] * len(titles), "P(dependent | head)")
     for block, title in enumerate(titles):
         ax.text(
