@@ -156,8 +156,8 @@ class Parser(Analyser[TreePosterior]):
                     heads=given
                 )
             else:
-                count = min(_TAGS, max(_SENSES // int(pieces.lengths[group].max()), 1))
-                posterior = posterior.for_decoding(count, _NATS_UNDER_ARCS if steered else _NATS)
+                counts = (_SENSES // pieces.lengths[group].clamp(min=1)).clamp(1, _TAGS)
+                posterior = posterior.for_decoding(counts, _NATS_UNDER_ARCS if steered else _NATS)
             z = posterior.minimum_risk() if minimum_risk else posterior.mode
             chances = torch.zeros_like(z)
             if confidence:

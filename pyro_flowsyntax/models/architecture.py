@@ -53,7 +53,14 @@ def plain_parts(emission: object) -> tuple[GaussianEmission, list[AdditiveCoupli
         couplings, emission = emission.flow.parts, emission.base
     if type(emission) is not GaussianEmission or _draws_latents(emission):
         return None
-    return (emission, couplings) if all(type(c) is AdditiveCoupling for c in couplings) else None
+    return (emission, couplings) if all(map(_is_plain, couplings)) else None
+
+
+def _is_plain(coupling: object) -> bool:
+    if type(coupling) is not AdditiveCoupling or type(coupling.net) is not torch.nn.Sequential:
+        return False
+    usual = [torch.nn.Linear, torch.nn.ReLU] * 2 + [torch.nn.Linear]
+    return [*map(type, coupling.net)] == usual and len([*coupling.parameters()]) == 6
 
 
 def _prior_kind(model: StructuredModel) -> str | None:

@@ -64,17 +64,17 @@ class TreePosterior(Posterior[TreePotentials]):
             algorithm = senses if self._quick else algorithm_for(self._scores)
             return algorithm.marginals(self._scores, self._lengths)
 
-    def for_decoding(self, count: int, nats: float) -> Self:
-        """An approximation on each word's best tags, at most so many and so far behind the first.
+    def for_decoding(self, counts: Tensor, nats: float) -> Self:
+        """An approximation on each word's best tags: at most `counts` [B], within `nats`.
 
         Its `mode` and `marginals` come from a quicker kernel, if that suits the scores.
         """
         emission = self._scores.emission.detach()
         kept = emission >= emission.amax(-1, keepdim=True) - nats
         if any(table.size(1) > 1 for table in self._scores[:3]):  # Only the slower kernel can run.
-            count = min(count, 4)
-        if count < min(self._states, self._beam or self._states):
-            kept &= _likeliest(self._scores, count)
+            counts = counts.clamp(max=4)
+        for count in counts[counts < (self._beam or self._states)].unique().tolist():
+            kept &= _likeliest(self._scores, count) | (counts != count).to(kept)[:, None, None]
         scores = self._scores._replace(emission=emission.where(kept, -torch.inf))
         quick = type(self)(scores, self._lengths, self.batch_shape)
         quick._quick = suited = senses.suits(scores)  # noqa: SLF001

@@ -1,5 +1,6 @@
 """Running tasks on a Dask cluster, whose workers or scheduler may be lost on the way."""
 
+import logging
 import time
 import warnings
 from collections import deque
@@ -38,6 +39,7 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
     """The results in order. The scheduler gives a lost worker's tasks to the others."""
     from distributed import KilledWorker
 
+    logging.getLogger("distributed.client").addFilter(_is_not_reconnecting)
     with connect(scheduler) as client:
         try:
             yield from _results(client, task, items)
@@ -45,6 +47,11 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
             raise _stopped("one task killed several workers, perhaps for want of memory") from error
         except (OSError, CancelledError) as error:
             raise _stopped(f"lost the Dask scheduler at {scheduler}") from error
+
+
+def _is_not_reconnecting(record: logging.LogRecord) -> bool:
+    """Dask would print tracebacks of a loss that we report in one line."""
+    return not (record.exc_info and isinstance(record.exc_info[1], OSError | CancelledError))
 
 
 def _results(client: "Client", task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -36,6 +36,6 @@ def to_rebuild(analyser: Analyser, labelled: Sequence[Sentence]) -> Architecture
     if missing and not architecture:
         raise InputError(
             f"`labelled` has the tag {min(map(str, missing))}, and cannot add it to a trained "
-            "model of your own; pass a new one as `model`"
+            "rival or model of your own; start from a new model"
         )
     return architecture if has_tags(labelled) and (missing or analyser.labelled) else None

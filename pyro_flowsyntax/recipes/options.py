@@ -18,7 +18,9 @@ CHOICES = {
     "gold_tags": ("upos", "xpos"),
 }
 _LEAST = dict.fromkeys(["layers", "epochs", "seed"], 0)
-_LEAST |= dict.fromkeys(["restarts", "batch_size", "jobs", "threads", "iterations"], 1)
+_LEAST |= dict.fromkeys(
+    ["restarts", "batch_size", "jobs", "threads", "iterations", "epoch_words"], 1
+)
 _LEAST |= dict.fromkeys(["states", "dimensions", "max_length"], 2)
 _NEW_TAGGER = "kind", "dimensions", "pretrained", "restarts"
 _NEW_PARSER = "heads", "start", "word_order", "extended", "gold_tags"
@@ -50,9 +52,9 @@ def checked_value(name: str, value: object) -> object:
             f"`{name}` must be a whole number of at least {_LEAST[name]}, not {value!r}"
         )
     number = float(value) if isinstance(value, Real) else -1
-    if name == "learning_rate" and not 0 < number < float("inf"):
+    if name in ("learning_rate", "clip") and not 0 < number < float("inf"):
         raise InputError(f"`{name}` must be above 0, not {value!r}")
-    if name == "noise" and not 0 <= number < float("inf"):
+    if name in ("noise", "shrinkage") and not 0 <= number < float("inf"):
         raise InputError(f"`{name}` must be 0 or more, not {value!r}")
     if name == "conditional" and not 0 <= number <= 1:
         raise InputError(f"`{name}` must lie between 0 and 1, not {value!r}")
@@ -82,7 +84,7 @@ def checked_options(options: Mapping[str, object]) -> dict:
         raise InputError('`emission="discrete"` has no variance to set or learn')
     if "gold_tags" in given and emission not in (None, "discrete"):
         raise InputError("`gold_tags` trains on tags alone, so its emission is discrete")
-    for other in ("labelled", "known", "model") if given.get("preset") in PRESETS else ():
+    for other in ("labelled", "known", "model", "init") if given.get("preset") in PRESETS else ():
         if other in given:
             raise InputError(f"the preset {given['preset']} cannot be combined with `{other}`")
     if "conditional" in given and "labelled" not in given:

@@ -41,7 +41,7 @@ class BuildParser(Form, Words):
     extended: bool = False
     true_case: bool = True
     max_length: int = 20
-    text_words: int = 500_000  # of the corpus, and again of the extra text, for the start
+    text_words: int = 500_000  # of the extra text, for the start
     training_words: int | None = 100_000  # in short sentences, the corpus's own coming first
 
     def __call__(self, run: Run) -> Run:
@@ -63,8 +63,10 @@ class BuildParser(Form, Words):
         generator = torch.Generator().manual_seed(run.setup.seed_for(SAMPLING))
         extra = _sample(run.text, self.text_words, generator)
         own = run.sentences
-        if lengths_of(own).sum() > self.text_words and run.known is None and not run.arrays:
-            own = _sample(own, self.text_words, generator) or own
+        # A sample so large holds enough short sentences.
+        most = max(10 * self.training_words, 1_000_000) if self.training_words else None
+        if most and lengths_of(own).sum() > most and run.known is None and not run.arrays:
+            own = _sample(own, most, generator) or own
         used = [*own, *extra]
         known = None if run.known is None else [*run.known, *[None] * len(extra)]
         run.setup.say(f"tagging {sum(map(len, used)):,} words")

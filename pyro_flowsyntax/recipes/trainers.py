@@ -176,7 +176,7 @@ def _new_run(corpus: Corpus, options: dict, parsing: bool) -> Run:
         setup=setup,
         sentences=sentences,
         arrays=arrays,
-        text=_streamed(options.get("text", []))[0],
+        text=(as_sentences if "stages" in options else _streamed)(options.get("text", []))[0],
         known=options.get("known"),
         labelled=options.get("labelled", ()),
     )

@@ -19,15 +19,20 @@ from .data import Dataset
 from .em import count_shard
 
 _BEAM = 200.0  # nats; what is further behind would make denormal numbers, which are slow
+_HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_post_accumulate_grad_hooks"
 
 
 def is_usual(model: StructuredModel) -> bool:
-    """Whether it is built in, with one fixed variance, and has no frozen part."""
+    """Whether it is built in, with one fixed variance, and has no frozen, tied or hooked part."""
     form = architecture_of(model) if type(model) is TagModel else None
     if not form or form.emission == "discrete" or form.per_tag or form.learn_variance:
         return False
-    trained = all(parameter.requires_grad for parameter in model.parameters())
-    return trained and home(model) == (torch.device("cpu"), torch.float32)
+    weights = [weight for _, weight in model.named_parameters(remove_duplicate=False)]
+    free = len({id(weight) for weight in weights if weight.requires_grad}) == len(weights)
+    hooked = any(
+        getattr(part, name, None) for part in (*weights, *model.modules()) for name in _HOOKS
+    )
+    return free and not hooked and home(model) == (torch.device("cpu"), torch.float32)
 
 
 def _set(parameter: Tensor, gradient: np.ndarray) -> None:

@@ -161,3 +161,20 @@ def test_the_papers_tagger_looks_every_number_up_as_zero(toy):
     recipe = fs.stages.PAPER_TAGGER[:1]
     vectors = fs.train_tagger(corpus, stages=recipe, vectors=table, states=3).word_vectors()
     assert (vectors["1,200.5"] == vectors["0"]).all() and (vectors["1990s"] != vectors["0"]).any()
+
+
+def test_a_stage_of_ones_own_sees_the_whole_corpus_and_the_texts_tags(toy):
+    seen = []
+    build = replace(fs.stages.PAPER_PARSER[0], text_words=50, max_length=400)
+    recipe = [build, lambda run: seen.append(run) or run]
+    fs.train_parser(toy, gold_tags="upos", stages=recipe, progress=False)
+    recipe[0] = fs.stages.BuildTagger(emission="discrete")
+    with pytest.warns(UserWarning, match="text"):
+        fs.train_tagger(toy, text=iter(toy), stages=recipe, progress=False)
+    assert len(seen[0].data) == len(toy) and seen[1].text[0].upos == toy[0].upos
+
+
+@pytest.mark.parametrize("name", ["clip", "shrinkage", "epoch_words"])
+def test_a_negative_setting_is_refused(name):
+    with pytest.raises(fs.InputError, match=name):
+        replace(fs.stages.TAGGER[2], **{name: -1})

@@ -296,3 +296,12 @@ def test_converted_treebank_agrees_with_the_sample(real_data, tmp_path):
     heads = ([head for s in corpus for head in s.heads] for corpus in (ours, theirs))
     same = [a == b for a, b in zip(*heads, strict=True)]
     assert 100 * sum(same) / len(same) == pytest.approx(84.9, abs=0.05)
+
+
+def test_a_subclass_of_sentence_keeps_its_slots():
+    class Numbered(Sentence):
+        __slots__ = ("number",)
+
+    sentence = Numbered(["a", "owl"])
+    sentence.number = 3
+    assert sentence.with_tags(["1", "2"]).with_heads([2, 0]).number == 3

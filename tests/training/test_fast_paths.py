@@ -129,3 +129,25 @@ def test_400_words_stay_in_range():
     arcs, tags = senses.marginals(scores, lengths)
     assert_close([arcs.sum(-1), tags.sum(-1)], [torch.ones(1, 400).double()] * 2)
     assert tree_paths.score(scores, lengths, senses.best_trees(scores, lengths)).isfinite()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model, nets: nets[0].__setitem__(1, torch.nn.Tanh()),
+        lambda model, nets: nets[0].register_forward_hook(lambda *given: 2 * given[-1]),
+        lambda model, nets: setattr(nets[0][2], "weight", nets[1][2].weight),
+        lambda model, nets: model.emission.base.mean.register_hook(torch.zeros_like),
+    ],
+)
+def test_a_model_that_its_user_has_altered_is_left_to_autograd(change):
+    model = flow_model()
+    assert is_usual(model)
+    change(model, [coupling.net for coupling in model.emission.flow.parts])
+    assert not is_usual(model)
+
+
+def test_each_sentence_keeps_its_own_number_of_tags():
+    model, x = shaken(fs.TreeModel(fs.DMVPrior(4), fs.GaussianEmission(4, 2))), torch.randn(2, 3, 2)
+    tags = model.posterior(x).for_decoding(torch.tensor([1, 3]), 99).marginals[1]
+    assert (tags > 0).sum(-1).tolist() == [[1] * 3, [3] * 3]

@@ -217,6 +217,7 @@ def test_a_preset_trains_saves_and_loads(preset, emission, toy, toy_vectors, toy
         ({"preset": "brown", "emission": "flow"}, "an emission of its own"),
         ({"preset": "brown", "epochs": 3}, "no use for `epochs`"),
         ({"preset": "brown", "known": []}, "cannot be combined with `known`"),
+        ({"preset": "brown", "init": "flow.fsx"}, "cannot be combined with `init`"),
         ({"preset": "neural-hmm", "layers": 2}, "`layers` needs"),
     ],
 )

@@ -1,5 +1,6 @@
 """A sentence: its words, and whatever else its file said about it."""
 
+import copy
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
@@ -201,12 +202,10 @@ class Sentence(Sequence[str]):
         return new
 
     def _with_words(self, words: tuple[str, ...]) -> "Sentence":
-        new = object.__new__(type(self))
+        new = object.__new__(Sentence) if type(self) is Sentence else copy.copy(self)
         new.words, new.location, new.cutting = words, self.location, self.cutting
         new._lines, new._comments, new._text = self._lines, self._comments, self._text
         new._table, new._changes, new._columns = self._table, _UNCHANGED, None
-        if type(self) is not Sentence:
-            getattr(new, "__dict__", {}).update(getattr(self, "__dict__", {}))
         return new
 
     def _column(self, index: int) -> tuple:

@@ -70,8 +70,8 @@ def train_vectors(
     The sentences are read once, and kept on disk. The result is the same on any number of
     `threads`, and with the counting shared out by a Dask `scheduler`.
     """
-    if threads is not None and threads < 1:
-        raise InputError(f"`threads` must be at least 1, not {threads}")
+    if threads is not None and (threads < 1 or threads % 1):
+        raise InputError(f"`threads` must be a whole number of at least 1, not {threads}")
     if kind not in KINDS:
         raise InputError(f"unknown kind of vectors {kind!r}: choose from {', '.join(KINDS)}")
     if dimensions < 1:
