@@ -1,5 +1,6 @@
 """Running tasks on a Dask cluster, whose workers or scheduler may be lost on the way."""
 
+import asyncio
 import logging
 import time
 import warnings
@@ -51,7 +52,7 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
 
 def _is_not_reconnecting(record: logging.LogRecord) -> bool:
     """Dask would print tracebacks of a loss that we report in one line."""
-    return not (record.exc_info and isinstance(record.exc_info[1], OSError | CancelledError))
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _results(client: "Client", task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -1,5 +1,6 @@
 """Broken runs: interrupted SVI, and lost workers, schedulers and parents."""
 
+import logging.handlers
 import os
 import subprocess
 import sys
@@ -87,8 +88,11 @@ time.sleep(100)
             next(results)
         finally:
             machines.kill()
+    logged = logging.handlers.BufferingHandler(99)
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [logged])
     with pytest.raises(fs.TrainingError, match="lost the Dask scheduler.*resume"):
         next(results)
+    assert not any(record.exc_info for record in logged.buffer)
 
 
 def test_the_refit_is_not_passed_over_for_a_lost_cluster(toy, toy_vectors, monkeypatch):
