@@ -94,9 +94,12 @@ def test_each_form_of_the_model_learns(toy, toy_vectors, options):
 
 def test_the_discrete_hmm_learns_and_tags_an_unseen_word_from_its_context(toy):
     tagger = fs.train_tagger(toy, emission="discrete", **TOY)
-    assert fs.evaluate_tags(toy, tagger.tag(toy), "upos")["many_to_one"] > 65
-    seen, unseen = tagger.tag([["she", "finds", w, "owl"] for w in ("the", "zzz")]).tags
-    assert seen == unseen
+    tagged = tagger.tag(toy)
+    assert fs.evaluate_tags(toy, tagged, "upos")["many_to_one"] > 65
+    # Determiners may have several classes, and any of them is right.
+    unseen = tagger.tag([["she", "finds", "zzz", "owl"]]).tags[0][2]
+    gold = [s.upos[i] for s in tagged for i, tag in enumerate(s.xpos) if tag == unseen]
+    assert gold.count("DET") > len(gold) / 2
 
 
 def test_a_gaussian_model_can_be_continued_with_a_flow(toy, toy_vectors):
