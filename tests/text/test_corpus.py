@@ -12,6 +12,7 @@ import pytest
 
 from pyro_flowsyntax.errors import InputError
 from pyro_flowsyntax.text.corpus import Sentence, iter_corpus, read_corpus, write_corpus
+from pyro_flowsyntax.text.corpus.lines import read_lines
 from pyro_flowsyntax.text.corpus.sentence import ranked
 
 CONLLU = """\
@@ -305,3 +306,15 @@ def test_a_subclass_of_sentence_keeps_its_slots():
     sentence = Numbered(["a", "owl"])
     sentence.number = 3
     assert sentence.with_tags(["1", "2"]).with_heads([2, 0]).number == 3
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_keep_their_numbers_and_checks_far_into_a_file(tmp_path, end):
+    lines = ["é" * (n % 23) for n in range(9000)]
+    marked = [*lines[:7000], "\ufeff" + lines[7000], *lines[7001:]]
+    (path := tmp_path / "long.txt").write_bytes(end.join(marked).encode())
+    assert list(read_lines(str(path), "utf-8")) == list(enumerate(lines, 1))
+    for fault in b"\xff", b"\0":
+        path.write_bytes((end.join(lines) + end).encode() + fault)
+        with pytest.raises(InputError, match="long.txt:9001: this line .* not utf-8 text"):
+            list(read_lines(str(path), "utf-8"))

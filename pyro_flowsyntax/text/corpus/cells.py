@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from operator import methodcaller
 from typing import NamedTuple
 
 from ...errors import InputError
@@ -16,6 +17,7 @@ from .source import SAMPLE_CHARACTERS, Source, share
 Cells = tuple[int, list[str]]  # a row's line number and its cells
 
 SEPARATORS = {"\t": "tabs", " ": "spaces", ";": "semicolons", "|": "bars", ",": "commas"}
+_TABS = methodcaller("count", "\t")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t]|"")*+)"(?![^\t\n])')
 
 
@@ -95,25 +97,25 @@ def split_runs(
     lines: Iterable[Line], dialect: Dialect, name: str, width: int, shunned: str
 ) -> Iterator[Cells]:
     """As `split_rows` with tabs, but faultless rows come together, which takes half the time."""
-    run: list[Line] = []
-    size = 0
-    for line in itertools.chain(lines, [(0, "")]):
-        plain = line[1] and line[1][0] != "#"
+    run: list[str] = []
+    after = size = 0  # the number of the line that would continue the run
+    for number, line in itertools.chain(lines, [(0, "")]):
+        plain = line and line[0] != "#"
+        if run and (not plain or number != after or size > SAMPLE_CHARACTERS):
+            first, cells = after - len(run), Run((text := "\t".join(run)).split())
+            regular = {*map(_TABS, run)} == {width - 1} and text == "\t".join(cells)
+            if regular and '""' not in text and shunned not in text:
+                yield first, cells
+            else:
+                yield from split_rows(enumerate(run, first), dialect, name)
+            run, size = [], 0
         if plain:
             run.append(line)
-            size += len(line[1])
-        if run and (not plain or size > SAMPLE_CHARACTERS):
-            numbers, texts = zip(*run, strict=True)
-            cells = Run((text := "\t".join(texts)).split())
-            regular = {row.count("\t") for row in texts} == {width - 1} and text == "\t".join(cells)
-            unbroken = numbers[-1] - numbers[0] == len(run) - 1
-            if regular and unbroken and '""' not in text and shunned not in text:
-                yield numbers[0], cells
-            else:
-                yield from split_rows(run, dialect, name)
-            run, size = [], 0
-        if not plain and line[0]:
-            yield from split_rows([line], dialect, name)
+            after, size = number + 1, size + len(line)
+        elif line:
+            yield from split_rows([(number, line)], dialect, name)
+        elif number:
+            yield number, [""]
 
 
 def sample_rows(source: Source, dialect: Dialect, *, strip: bool = True) -> list[Cells]:

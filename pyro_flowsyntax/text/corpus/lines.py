@@ -3,9 +3,8 @@
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,6 +21,8 @@ NAME_THE_ENCODING = "name its encoding with `encoding`"
 
 # Bytes that do not decode arrive as surrogates, so that the message can name their line.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_ODD = re.compile("[\ud800-\udfff\ufeff]")
+_BLOCK = 16_384  # characters, whose lines are checked at once
 _BINARY = {
     "PK\3\4": "a zip archive or Office file",
     "\udcd0\udccf\x11": "an Office file",
@@ -66,30 +67,39 @@ def read_lines(source: str, encoding: str, advice: str = NAME_THE_ENCODING) -> I
         except LookupError:
             raise InputError(f"unknown encoding {encoding!r}") from None
         try:
-            for number, line in enumerate(iter(partial(text.readline, MOST_CHARACTERS + 1), ""), 1):
-                if number == 1:
-                    for start in filter(line.startswith, _BINARY):
-                        raise InputError(f"{name} is {_BINARY[start]}, not plain text")
-                    if line.startswith(("ustar\0", "ustar  \0"), 257):
-                        raise InputError(f"{name} is a tar archive; unpack it, and give the folder")
-                if ("\0" in line or not line.isascii()) and NOT_TEXT.search(line):
-                    fault = "holds a NUL, so it is" if "\0" in line else "is"
-                    raise InputError(
-                        f"{name}:{number}: this line {fault} not {encoding} text; {advice}"
-                    )
-                line = line.rstrip("\n")
-                if len(line) > MOST_CHARACTERS:
-                    raise InputError(
-                        f"{name}:{number}: this line is longer than the limit of "
-                        f"{MOST_CHARACTERS:,} characters; break it into lines"
-                    )
-                # Files joined with `cat` have marks in the middle too.
-                yield number, line.lstrip("\ufeff")
+            done = 0
+            while block := text.read(_BLOCK) + text.readline(MOST_CHARACTERS + 1):
+                lines = block.removesuffix("\n").split("\n")
+                numbered = enumerate(lines, done + 1)
+                odd = "\0" in block or not block.isascii() and _ODD.search(block)
+                if odd or not done or len(block) > MOST_CHARACTERS:
+                    yield from _checked(numbered, name, f"not {encoding} text; {advice}")
+                else:
+                    yield from numbered
+                done += len(lines)
         except UnicodeError as error:
             raise InputError(f"{name} is not {encoding} text ({error}); {advice}") from error
         finally:
             if not text.closed:
                 text.detach()  # or standard input would be closed with the wrapper
+
+
+def _checked(lines: Iterable[Line], name: str, undecoded: str) -> Iterator[Line]:
+    for number, line in lines:
+        if number == 1:
+            for start in filter(line.startswith, _BINARY):
+                raise InputError(f"{name} is {_BINARY[start]}, not plain text")
+            if line.startswith(("ustar\0", "ustar  \0"), 257):
+                raise InputError(f"{name} is a tar archive; unpack it, and give the folder")
+        if NOT_TEXT.search(line):
+            fault = "holds a NUL, so it is" if "\0" in line else "is"
+            raise InputError(f"{name}:{number}: this line {fault} {undecoded}")
+        if len(line) > MOST_CHARACTERS:
+            raise InputError(
+                f"{name}:{number}: this line is longer than the limit of "
+                f"{MOST_CHARACTERS:,} characters; break it into lines"
+            )
+        yield number, line.lstrip("\ufeff")  # Files joined with `cat` have marks in the middle too.
 
 
 def check_size(rows: int, characters: int, name: str, number: int) -> None:

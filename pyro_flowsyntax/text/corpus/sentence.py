@@ -209,21 +209,20 @@ class Sentence(Sequence[str]):
         return new
 
     def _column(self, index: int) -> tuple:
+        if self._columns and index in self._columns:
+            return self._columns[index]
         if not self._table and index not in self._changes:
-            return (None,) * len(self)
+            return (None,) * len(self.words)
         if (given := self._changes.get(index)) and index != HEAD and "_" not in given:
             return given
-        self._columns = self._columns or {}
-        if index not in self._columns:
-            cells = self._changes.get(index) or self._own_cells(index)
-            self._columns[index] = tuple(map(_READERS[index], cells))
-        return self._columns[index]
-
-    def _own_cells(self, index: int) -> list[str]:
         cells = self._table.replace("\n", "\t").split("\t")
-        if len(cells) == 10 * len(self):
-            return cells[index::10]
-        return [row[index] for row in word_rows(self._rows())]
+        if len(cells) != 10 * len(self.words):
+            cells = [cell for row in word_rows(self._own_rows()) for cell in row]
+        self._columns = {  # all at once, since splitting the table is most of the work
+            column: tuple(map(read, self._changes.get(column) or cells[column::10]))
+            for column, read in _READERS.items()
+        }
+        return self._columns[index]
 
     def _rows(self) -> list[Row]:
         rows = self._own_rows()
@@ -306,6 +305,17 @@ def from_rows(
         sentence._lines = span if len(span) == len(lines) else tuple(lines)
     sentence._comments = tuple(comments)
     sentence._table = _join(rows)
+    return sentence
+
+
+def from_columns(
+    columns: Sequence[Sequence[str]], comments: Sequence[str], name: str, line: int
+) -> Sentence:
+    """As `from_rows`, for words on consecutive lines, with no white space in any cell."""
+    sentence = _EMPTY._with_words(tuple(map(sys.intern, columns[FORM])))
+    sentence.location, sentence._lines = f"{name}:{line}", range(line, line + len(columns[FORM]))
+    sentence._comments = tuple(comments)
+    sentence._table = "\n".join(map("\t".join, zip(*columns, strict=True)))
     return sentence
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
@@ -19,7 +19,19 @@ from .layouts import (
     trimmed,
 )
 from .lines import Line, check_size
-from .sentence import DEPS, HEAD, ID, UPOS, XPOS, Row, Sentence, from_rows, new_row, word_rows
+from .sentence import (
+    DEPS,
+    HEAD,
+    ID,
+    UPOS,
+    XPOS,
+    Row,
+    Sentence,
+    from_columns,
+    from_rows,
+    new_row,
+    word_rows,
+)
 from .source import Reading, Source
 
 # Heads the output of a command inside its own input folder, for later runs to pass over.
@@ -57,16 +69,27 @@ def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sen
     rows: list[Row] = []
     numbers: list[int] = []
     size = 0
+    whole: Cells | None = None  # a run that may prove to be all of its sentence
     for number, cells in itertools.chain(_with_breaks(table, layout, name), [(0, [])]):
+        if whole:
+            columns, first, whole = _columns_of(whole[1], layout.columns, 1), whole[0], None
+            if not cells and _is_faultless(columns):
+                yield from_columns(columns, [comment for _, comment in comments], name, first)
+                comments, size = [], 0
+                continue
+            rows = [*map(list, zip(*columns, strict=True))]
+            numbers = [*range(first, first + len(rows))]
         if not cells:
             if rows:
                 yield _build(rows, numbers, [comment for _, comment in comments], name)
                 comments, rows, numbers, size = [], [], [], 0
             continue
-        if isinstance(cells, Run):
-            own = _rows_of(cells, layout.columns, len(rows) + 1)
-            rows += own
-            numbers += range(number, number + len(own))
+        if isinstance(cells, Run) and not rows:
+            whole = number, cells
+        elif isinstance(cells, Run):
+            columns = _columns_of(cells, layout.columns, len(rows) + 1)
+            rows += map(list, zip(*columns, strict=True))
+            numbers += range(number, number + len(columns[ID]))
         elif cells[0][:1] == "#" and _is_comment(cells, layout, inside=bool(rows)):
             comment = layout.separator.join(trimmed(cells)).replace("\n", " ")
             # These two describe the file that was read, and would be untrue of one written.
@@ -75,7 +98,7 @@ def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sen
         else:
             rows.append(_read_row(cells, layout, len(rows) + 1, f"{name}:{number}"))
             numbers.append(number)
-        size += sum(map(len, cells))
+        size += len("".join(cells))
         check_size(len(rows) + len(comments), size, name, numbers[0] if rows else number)
     if comments:
         raise InputError(
@@ -83,12 +106,21 @@ def read_rows(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Sen
         )
 
 
-def _rows_of(run: Run, columns: tuple[str, ...], first: int) -> list[Row]:
+def _columns_of(run: Sequence[str], columns: tuple[str, ...], first: int) -> list[Sequence[str]]:
+    """CoNLL-U's ten, for words numbered from `first`."""
     count = len(run) // len(columns)
     found = {column: run[place :: len(columns)] for place, column in enumerate(columns)}
     if "ID" not in found:
         found["ID"] = [*map(str, range(first, first + count))]
-    return [*map(list, zip(*(found.get(c) or ["_"] * count for c in CONLLU), strict=True))]
+    blank = ["_"] * count
+    return [found.get(column, blank) for column in CONLLU]
+
+
+def _is_faultless(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows are all words, numbered in order, with heads among them."""
+    ids = tuple(columns[ID])
+    traces = "-NONE-" in columns[UPOS] or "-NONE-" in columns[XPOS]
+    return ids == _IDS[: len(ids)] and {"_", "0", *ids}.issuperset(columns[HEAD]) and not traces
 
 
 def _with_breaks(table: Iterable[Cells], layout: Layout, name: str) -> Iterator[Cells]:
@@ -183,12 +215,7 @@ def _read_row(given: list[str], layout: Layout, position: int, where: str) -> Ro
 
 
 def _build(rows: list[Row], numbers: list[int], comments: list[str], name: str) -> Sentence:
-    ids, _, _, upos, xpos, _, heads, *_ = zip(*rows, strict=True)
-    if (
-        ids == _IDS[: len(ids)]
-        and {"_", "0", *ids}.issuperset(heads)
-        and "-NONE-" not in upos + xpos
-    ):
+    if _is_faultless([*zip(*rows, strict=True)]):
         return from_rows(rows, comments, f"{name}:{numbers[0]}", numbers)
     length, seen = len(word_rows(rows)), 0
     for row, number in zip(rows, numbers, strict=True):
