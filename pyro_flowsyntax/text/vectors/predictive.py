@@ -1,6 +1,8 @@
 """gensim's skip-gram and fastText vectors, with a window of one word."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from gensim.models import FastText, Word2Vec
@@ -50,7 +52,9 @@ def gensim_block(text: Text, kind: str, dimensions: int, seed: int) -> np.ndarra
         model = FastText(bucket=min(200_000, 50 * len(forms)), **settings, **quick)
         # gensim would average each word's n-grams in a Python loop, before training and after.
         model.wv.adjust_vectors = lambda: setattr(model.wv, "vectors", model.wv.vectors_vocab)
-        model.build_vocab(sentences)
+        model.estimate_memory = lambda **_: {}  # It would hash every n-gram, only to log a size.
+        counts = Counter(chain.from_iterable(sentences))
+        model.build_vocab_from_freq(counts, corpus_count=len(sentences.starts))
         model.train(sentences, total_examples=model.corpus_count, epochs=epochs)
         return fasttext_vectors(model.wv, forms.tolist())
     return Word2Vec(sentences, epochs=max(passes, 5), **settings).wv[forms.tolist()]

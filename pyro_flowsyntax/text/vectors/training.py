@@ -113,8 +113,10 @@ class Observed(NamedTuple):
 
 
 def observe(text: Text, recipe: Recipe) -> Observed:
+    # These first, since they leave the interpreter free while gensim lists its words.
+    blocks = {distance: context_block(text, distance) for distance in (1, 2)}
     flags = part_flags([fold_number(word) for word in text.words])
-    contexts = _contexts(text, flags, recipe, partial(context_block, text))
+    contexts = _contexts(text, flags, recipe, blocks.pop)
     return Observed(flags, recipe.shape * shape_block(text.words), contexts)
 
 
