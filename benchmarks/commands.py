@@ -22,6 +22,7 @@ HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ["FLOWSYNTAX_TEST_DATA"]).resolve()
 WSJ, TEXT = DATA / "wsj-sample.conll", DATA / "english-4m.txt.gz"
 UDPIPE = HERE / "cache/wsj.udpipe"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
 
 class Cost(NamedTuple):
@@ -54,11 +55,12 @@ def row(work: str, ours: Cost, peer: str = "", theirs: Cost | None = None) -> No
     print(f"| {work} | {ours} | {beside} |", flush=True)
 
 
-def against_old(work: str, *arguments: object, repeats: int = 5) -> None:
-    """The model "t" is each version's own."""
+def against_old(work: str, *arguments: object, repeats: int = 9) -> None:
+    """The two take turns. The model "t" is each version's own."""
     old = ["old-t" if argument == "t" else argument for argument in arguments]
-    theirs = flowsyntax(*old, repeats=repeats, old=True)
-    row(work, flowsyntax(*arguments, repeats=repeats), yardstick.COMMIT, theirs)
+    turns = [(flowsyntax(*arguments), flowsyntax(*old, old=True)) for _ in range(repeats)]
+    ours, theirs = map(statistics.median_low, zip(*turns, strict=True))
+    row(work, ours, yardstick.COMMIT, theirs)
 
 
 def prepare() -> None:
