@@ -5,12 +5,14 @@ By Fisher's identity, the gradient of log p(x) is that of Σ expected counts × 
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..models.architecture import architecture_of, plain_parts
+from ..models.emissions import GaussianEmission
 from ..models.priors import LOGIT_BOUND, log_probabilities
 from ..models.structured import StructuredModel, TagModel
 from ..models.tensors import home
@@ -39,28 +41,36 @@ def _set(parameter: Tensor, gradient: np.ndarray) -> None:
     parameter.grad = torch.from_numpy(gradient.astype(np.float32, copy=False))
 
 
-def _invert(coupling: AdditiveCoupling, halves: list[np.ndarray]) -> Callable[[list], None]:
-    """Changes the halves [U, D / 2], and returns what takes their gradients back through it."""
-    kept, shifted = (1, 0) if coupling.flip else (0, 1)
-    layers = [layer for layer in coupling.net if isinstance(layer, nn.Linear)]
-    weights, values = [layer.weight.detach().numpy() for layer in layers], [halves[kept]]
-    for layer, weight in zip(layers, weights, strict=True):
-        out = values[-1] @ weight.T.copy()
-        out += layer.bias.detach().numpy()
-        values.append(out if layer is layers[-1] else np.maximum(out, np.float32(0), out=out))
-    halves[shifted] = halves[shifted] - values.pop()
+class _Coupling:
+    """Holds views of the weights, which Adam changes in place."""
 
-    def back(slopes: list[np.ndarray]) -> None:
-        slope, ones = -slopes[shifted], np.ones(len(values[0]), np.float32)
-        for layer, weight, given in zip(layers[::-1], weights[::-1], values[::-1], strict=True):
-            _set(layer.weight, slope.T @ given)
-            _set(layer.bias, ones @ slope)
-            slope = slope @ weight
-            if layer is not layers[0]:
-                slope *= given > 0
-        slopes[kept] += slope
+    def __init__(self, coupling: AdditiveCoupling) -> None:
+        self.kept, self.shifted = (1, 0) if coupling.flip else (0, 1)
+        self.parameters = [(n.weight, n.bias) for n in coupling.net if isinstance(n, nn.Linear)]
+        self.layers = [(w.detach().numpy(), b.detach().numpy()) for w, b in self.parameters]
+        self.inputs: list[np.ndarray] = []  # of each layer
 
-    return back
+    def invert(self, halves: list[np.ndarray]) -> None:
+        """Changes the halves [U, D / 2]."""
+        values = [halves[self.kept]]
+        for weight, bias in self.layers:
+            if len(values) > 1:
+                np.maximum(values[-1], np.float32(0), out=values[-1])
+            values.append(values[-1] @ weight.T.copy())
+            values[-1] += bias
+        *self.inputs, shift = values
+        halves[self.shifted] = halves[self.shifted] - shift
+
+    def back(self, slopes: list[np.ndarray]) -> None:
+        """Takes the gradients of the halves back through the last `invert`."""
+        slope, ones = -slopes[self.shifted], np.ones(len(self.inputs[0]), np.float32)
+        for n, (weight, bias) in reversed([*enumerate(self.parameters)]):
+            _set(weight, slope.T @ self.inputs[n])
+            _set(bias, ones @ slope)
+            slope = slope @ self.layers[n][0]
+            if n:
+                slope *= self.inputs[n] > 0
+        slopes[self.kept] += slope
 
 
 def _set_table(logits: Tensor, chances: np.ndarray, counts: np.ndarray) -> None:
@@ -68,11 +78,24 @@ def _set_table(logits: Tensor, chances: np.ndarray, counts: np.ndarray) -> None:
     _set(logits, slope * (np.abs(logits.detach().numpy()) <= LOGIT_BOUND))
 
 
+def gradient_setter(
+    model: StructuredModel, data: Dataset, noise: Tensor | None
+) -> Callable[[Tensor], float]:
+    """What gives some sentences' loss, and sets its gradient, scaled to the corpus as a plate's."""
+    gaussian, couplings = plain_parts(model.emission)  # type: ignore[misc]
+    logits = model.prior.initial, model.prior.transition
+    return partial(_set_gradient, logits, gaussian, [*map(_Coupling, couplings)], data, noise)
+
+
 @np.errstate(all="ignore")  # A loss that is not finite is reported by the caller.
-def set_gradient(
-    model: StructuredModel, data: Dataset, sentences: Tensor, noise: Tensor | None
+def _set_gradient(
+    logits: tuple[Tensor, Tensor],
+    gaussian: GaussianEmission,
+    couplings: list[_Coupling],
+    data: Dataset,
+    noise: Tensor | None,
+    sentences: Tensor,
 ) -> float:
-    """Returns these sentences' loss. The gradient is scaled to the corpus, as a plate's is."""
     lengths, starts = data.lengths[sentences].numpy(), data.starts[sentences].numpy()
     places = np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)
     distinct, words = np.unique(data.rows.numpy()[places], return_inverse=True)
@@ -81,10 +104,10 @@ def set_gradient(
         x += (noise * torch.randn(x.shape)).numpy()
     x[blank] = 0
 
-    gaussian, couplings = plain_parts(model.emission)  # type: ignore[misc]
     cut = x.shape[1] // 2
     halves = [x[:, :cut].copy(), x[:, cut:].copy()]
-    backs = [_invert(coupling, halves) for coupling in reversed(couplings)]
+    for coupling in reversed(couplings):
+        coupling.invert(halves)
     variance, mean = gaussian.base_variance[0].numpy(), gaussian.mean.detach().numpy()
     centre, deviation = mean.mean(0), np.sqrt(variance)
     e, means = (np.hstack(halves) - centre) / deviation, (mean - centre) / deviation
@@ -94,7 +117,7 @@ def set_gradient(
     if data.allowed is not None:
         table[~data.allowed.numpy()[distinct]] = -np.inf
 
-    best, logits = table.max(1), (model.prior.initial, model.prior.transition)
+    best = table.max(1)
     weights = np.exp(behind := (table - best[:, None]).astype(np.float64)) * (behind > -_BEAM)
     chances = [log_probabilities(own.detach()).double().exp().numpy() for own in logits]
     total, rows, *prior, found = count_shard([*chances, weights], (words, lengths))
@@ -107,6 +130,6 @@ def set_gradient(
     _set(gaussian.mean, (counts.T @ e - counts.sum(0)[:, None] * means) / deviation)
     slope = (counts @ means - counts.sum(1)[:, None] * e) / deviation
     slopes = [slope[:, :cut].copy(), slope[:, cut:].copy()]
-    for back in reversed(backs):
-        back(slopes)
+    for coupling in couplings:
+        coupling.back(slopes)
     return -float(total + np.bincount(words) @ (best + shared).astype(np.float64))

@@ -18,7 +18,7 @@ from ..models.tensors import to_arrays, to_tensors
 from ..state import Arrays, Json, State, prefixed, under
 from .adam import FusedAdam
 from .data import Dataset
-from .gradient import is_usual, set_gradient
+from .gradient import gradient_setter, is_usual
 from .isolation import unvalidated
 
 
@@ -93,10 +93,10 @@ class Loop:
     def _step(self, sentences: Tensor) -> float:
         return self._loss(self.svi.step, sentences, self.noise)
 
-    def _direct_step(self, sentences: Tensor) -> float:
-        loss = set_gradient(self.model, self.data, sentences, self.noise)
-        self.adam(())
-        return self._checked(loss)
+    def _direct_steps(self, batches: list[Tensor]) -> Iterator[float]:
+        for loss in map(gradient_setter(self.model, self.data, self.noise), batches):
+            self.adam(())
+            yield self._checked(loss)
 
     def epoch(self) -> float:
         """The ELBO per word."""
@@ -109,7 +109,7 @@ class Loop:
                 loss = self._step(first)  # Pyro checks the model, and finds its parameters.
             direct = self.resumable and not self.schedule.explicit and is_usual(self.model)
             with unvalidated():
-                loss += sum(map(self._direct_step if direct else self._step, others))
+                loss += sum(self._direct_steps(others) if direct else map(self._step, others))
         self.model.zero_grad()
         return -loss / int(self.data.lengths[chosen].sum())
 

@@ -14,7 +14,7 @@ from pyro_flowsyntax.structs.semiring import MAX
 from pyro_flowsyntax.training import em, svi
 from pyro_flowsyntax.training.adam import FusedAdam
 from pyro_flowsyntax.training.data import Dataset
-from pyro_flowsyntax.training.gradient import is_usual, set_gradient
+from pyro_flowsyntax.training.gradient import gradient_setter, is_usual
 from pyro_flowsyntax.training.isolation import isolated
 
 
@@ -41,7 +41,7 @@ def test_the_gradient_by_hand_equals_autograds(data, layers):
         loss = -model.posterior(*data.batch(sentences, "cpu", noise)).log_evidence.sum()
         expected = torch.autograd.grad(loss * 150 / 40, list(model.parameters()))
     with isolated(1):
-        assert set_gradient(model, data, sentences, noise) == pytest.approx(loss.item(), 1e-5)
+        assert gradient_setter(model, data, noise)(sentences) == pytest.approx(loss.item(), 1e-5)
     assert_close([p.grad for p in model.parameters()], list(expected), rtol=1e-3, atol=1e-2)
 
 
