@@ -81,7 +81,9 @@ def by_language(name: str) -> Iterator[list[str]]:
     yield ["**mean**", *(cell(name, row, *settings) for row in rows)]
     first, *others = (scores_of(name, row, settings) for row in rows)
     margins = (
-        "" if first is None or s is None else f"{(s.mean(1) - first.mean(1))[:, 0].min():+.1f}"
+        "not run"
+        if first is None or s is None
+        else f"{(s.mean(1) - first.mean(1))[:, 0].min():+.1f}"
         for s in others
     )
     if TABLES[name].margins:
@@ -116,16 +118,17 @@ def first_scores(table: str, label: str) -> np.ndarray | None:
 
 
 def markdown(name: str, old: str) -> str:
-    """A line with a run missing stays as the page has it."""
+    """A cell with a run missing stays as the page has it."""
     if name == "claims":
         first, *rest = claims.table(first_scores)
     else:
         first, *rest = (by_language if TABLES[name].by_language else by_row)(name)
-    kept = {line.split(" | ")[0]: line for line in old.splitlines()}
+    kept = {cells[0]: cells for cells in (line[2:-2].split(" | ") for line in old.splitlines())}
     lines = []
     for cells in first, ["---"] * len(first), *rest:
-        line = "| " + " | ".join(cells) + " |"
-        lines.append(kept.get(f"| {cells[0]}", line) if "not run" in cells else line)
+        shown = dict(enumerate(kept.get(cells[0], [])))
+        cells = [shown.get(n, c) if c in ("not run", "") else c for n, c in enumerate(cells)]
+        lines.append("| " + " | ".join(cells) + " |")
     return "\n".join(lines) + "\n"
 
 
