@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 
-.PHONY: demo test check notebooks
+.PHONY: demo test check notebooks $(NOTEBOOKS)
 
 demo: $(INSTALLED)
 	$(BIN)/flowsyntax demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -16,10 +17,12 @@ check: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-notebooks: $(INSTALLED)
-	$(BIN)/python notebooks/run.py
+notebooks: $(NOTEBOOKS)
+
+$(NOTEBOOKS): $(INSTALLED)
+	$(BIN)/python notebooks/run.py $@
 
 $(INSTALLED): setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable ".[dev]"
 	touch $@
