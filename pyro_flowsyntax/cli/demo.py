@@ -2,15 +2,30 @@
 
 import shutil
 import sys
+from subprocess import DEVNULL, Popen
 
 from ..analysers.analyses import Analyses
+from ..parallel.sharing import thread_count
 from ..recipes.trainers import train_parser, train_tagger
 from ..samples import news
+from ..structs import precompile
 from ..text.drawing.terminal import TO_ASCII
 from ..viz.summary import examples, words_by_class
 
 
 def run_demo(seed: int = 0) -> None:
+    # After installing, compiling is half of the demo's work, and the vectors leave a core idle.
+    command = [sys.executable, "-m", precompile.__name__]
+    helper = Popen(command, stderr=DEVNULL) if thread_count() > 1 else None
+    try:
+        _learn_and_show(seed)
+    finally:
+        if helper:
+            helper.kill()
+            helper.wait()
+
+
+def _learn_and_show(seed: int) -> None:
     corpus = news()
     _say(f"Learning from {sum(map(len, corpus)):,} words of news, with no labels.")
     # Smaller than the defaults, to suit so little text and to finish in about a minute.

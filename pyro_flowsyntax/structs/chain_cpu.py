@@ -55,7 +55,8 @@ def forward_backward(
         if len(transition) > 1:
             transposed = table.T.copy()
         size, start, log_z = lengths[b], starts[b], 0.0
-        alpha[0] = initial[b % len(initial)]
+        for k in range(tags):  # Assigning a whole row would take seconds more to compile.
+            alpha[0, k] = initial[b % len(initial), k]
         for t in range(size):
             if t:
                 _vector_times(alpha[t - 1], table, alpha[t], rows)
@@ -81,7 +82,8 @@ def forward_backward(
             if t:
                 _vector_times(ahead[t], transposed, beta, rows)
         own = b % len(initial_counts)
-        initial_counts[own] += alpha[0] * beta
+        for k in range(tags):
+            initial_counts[own, k] += alpha[0, k] * beta[k]
         if size > 1:
             pairs = np.dot(alpha[: size - 1].T, ahead[1:size]).ravel()
             counts = transition_counts[own].ravel()

@@ -38,3 +38,11 @@ def test_examples_are_spread_through_the_sentences_of_suitable_length():
     corpus = Analyses(Sentence([str(number)] * (1 + number % 10)) for number in range(90))
     assert [sentence[0] for sentence in examples(corpus, 3, 5, 5)] == ["4", "34", "64"]
     assert [len(sentence) for sentence in examples(corpus[:3], 2, 5, 9)] == [3, 2]
+
+
+def test_the_helper_that_compiles_runs_every_kernel_that_it_names():
+    from pyro_flowsyntax.structs import chain_cpu, eisner_cpu, senses_cpu
+
+    demo.precompile.precompile()
+    kernels = chain_cpu.forward_backward, eisner_cpu._run, eisner_cpu.best_heads, senses_cpu.decode
+    assert all(kernel.signatures for kernel in kernels)

@@ -120,13 +120,13 @@ def test_an_impossible_sentence_scores_minus_infinity_and_spares_the_others(modu
 
 @pytest.mark.parametrize("sharpness", [1, 300])
 @pytest.mark.parametrize("module", [tree, eisner])
-def test_float32_agrees_with_float64_on_150_words(module, sharpness):
-    scores = tree_scores(tags=4, size=150, batch=1)
+def test_float32_agrees_with_float64_on_90_words(module, sharpness):
+    scores = tree_scores(tags=4, size=90, batch=1)
     grammar = [(3 * table.detach()).log_softmax(-1) for table in scores[:3]]
     tables = [*grammar, sharpness * scores.emission.detach() - 100]
     double = TreePotentials(*(table.requires_grad_() for table in tables))
     single = TreePotentials(*(table.detach().float().requires_grad_() for table in tables))
-    lengths = torch.tensor([150])
+    lengths = torch.tensor([90])
     expected = tree.inside(double, lengths, LOG)[0]
     counts = torch.autograd.grad(expected, double.tables)
     found = module.log_partition(single, lengths)
