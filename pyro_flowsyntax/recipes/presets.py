@@ -19,9 +19,9 @@ _FROM_TREES = Supervise(
 
 TAGGER: tuple[Stage, ...] = (
     BuildTagger(layers=4),
-    TagStart(restarts=4),
+    TagStart(),
     SVI(epochs=6, learning_rate=0.015, batch_size=128, epoch_words=1_000_000),
-    Refit(restarts=4),
+    Refit(),
     Supervise(),
 )
 

@@ -22,13 +22,14 @@ from .run import Config, Run
 from .setup import RESTARTS, SAMPLING, Setup
 
 _LARGE = 2_000_000  # words
+_MANY_STATES = 150  # A restart costs their square.
 
 
 @dataclass(frozen=True, kw_only=True)
 class TagStart(Config, HMMStart):
     """Fits plain HMMs, and gives the likeliest to the parts of the model that have an `m_step`."""
 
-    restarts: int = 4
+    restarts: int | None = None  # 4, or 1 for many states
     words: int | None = 100_000  # The restarts see a sample of a larger corpus.
 
     label: ClassVar = "restarts"
@@ -73,7 +74,8 @@ class TagStart(Config, HMMStart):
         return data.select(order[data.lengths[order].cumsum(0) <= self.words].sort().values)
 
     def _restarts(self, data: Dataset, states: int, setup: Setup) -> list[Start]:
-        seeds = [setup.seed_for(RESTARTS, n) for n in range(self.restarts)]
+        count = self.restarts or (4 if states <= _MANY_STATES else 1)
+        seeds = [setup.seed_for(RESTARTS, n) for n in range(count)]
         hmm = HMMStart(**{name: getattr(self, name) for name in vars(HMMStart())})
         fingerprint = setup.fingerprint(data.contents(), states, hmm)
         results: dict[int, Start] = {}
