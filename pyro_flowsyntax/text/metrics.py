@@ -4,7 +4,6 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain, zip_longest
 from operator import and_, attrgetter, eq, or_
 from typing import Any
@@ -107,20 +106,16 @@ def evaluate_trees(
     scores = [score for score in TREE_SCORES if labelled or score != "labelled"]
     tags = [*map(_best_tags, gold)]
     unscored = _punctuation_tags(gold, tags)
-    counts: dict[str, list[tuple[int, ...]]] = {"up_to_10": [(0,) * 6], "all": [(0,) * 6]}
+    totals: dict[str, Counter[str]] = {"up_to_10": Counter(), "all": Counter()}
     for answer, own, guess in zip(gold, tags, predicted, strict=True):
         kept = _scored_words(answer, own, unscored)
         if len(kept) == 1 and skip_single_words:
             continue
         agreed = _same_relations(answer, guess, kept) if labelled else []
-        arcs = _count_arcs(_heads_among(answer, kept), _heads_among(guess, kept), agreed)
-        counts["all"].append(arcs)
+        counts = _count_arcs(_heads_among(answer, kept), _heads_among(guess, kept), agreed)
+        totals["all"].update(counts)
         if len(kept) <= 10:
-            counts["up_to_10"].append(arcs)
-    totals = {
-        group: dict(zip(["words", *TREE_SCORES], map(sum, zip(*own, strict=True)), strict=True))
-        for group, own in counts.items()
-    }
+            totals["up_to_10"].update(counts)
     return {
         group: {score: 100 * total[score] / max(total["words"], 1) for score in scores}
         | {"words": total["words"]}
@@ -222,10 +217,8 @@ def _same_relations(gold: Sentence, predicted: Sentence, kept: list[int]) -> lis
 
 
 def _heads_among(sentence: Sentence, kept: list[int]) -> list[int]:
-    renumbered = dict(zip([0, *kept], range(len(kept) + 1), strict=True))
-    heads: tuple = (0, *sentence.heads)
-    with suppress(KeyError):  # Seldom is a head left out.
-        return [renumbered[heads[word]] for word in kept]
+    renumbered = {old: new for new, old in enumerate([0, *kept])}
+    heads = [0, *(head or 0 for head in sentence.heads)]
     result = []
     for word in kept:
         head, steps = heads[word], 0
@@ -237,17 +230,14 @@ def _heads_among(sentence: Sentence, kept: list[int]) -> list[int]:
     return result
 
 
-def _count_arcs(
-    gold: list[int], predicted: list[int], same_relation: list[bool]
-) -> tuple[int, ...]:
-    """The words, and those that count for each of `TREE_SCORES`."""
+def _count_arcs(gold: list[int], predicted: list[int], same_relation: list[bool]) -> Counter[str]:
     right, words = list(map(eq, gold, predicted)), range(1, len(gold) + 1)
     flipped = [h > 0 and gold[h - 1] == word for word, h in zip(words, predicted, strict=True)]
-    return (
-        len(gold),
-        sum(right),
-        sum(map(and_, right, same_relation)),
-        sum(map(or_, right, flipped)),
-        sum(map(eq, gold, [*words[1:], 0])),
-        sum(map(eq, gold, range(len(gold)))),
+    return Counter(
+        words=len(gold),
+        directed=sum(right),
+        labelled=sum(map(and_, right, same_relation)),
+        undirected=sum(map(or_, right, flipped)),
+        next_word=sum(map(eq, gold, [*words[1:], 0])),
+        previous_word=sum(map(eq, gold, range(len(gold)))),
     )

@@ -112,10 +112,8 @@ def split_runs(
         if plain:
             run.append(line)
             after, size = number + 1, size + len(line)
-        elif line:
-            yield from split_rows([(number, line)], dialect, name)
         elif number:
-            yield number, [""]
+            yield from split_rows([(number, line)], dialect, name)
 
 
 def sample_rows(source: Source, dialect: Dialect, *, strip: bool = True) -> list[Cells]:

@@ -21,7 +21,6 @@ NAME_THE_ENCODING = "name its encoding with `encoding`"
 
 # Bytes that do not decode arrive as surrogates, so that the message can name their line.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_ODD = re.compile("[\ud800-\udfff\ufeff]")
 _BLOCK = 16_384  # characters, whose lines are checked at once
 _BINARY = {
     "PK\3\4": "a zip archive or Office file",
@@ -71,8 +70,8 @@ def read_lines(source: str, encoding: str, advice: str = NAME_THE_ENCODING) -> I
             while block := text.read(_BLOCK) + text.readline(MOST_CHARACTERS + 1):
                 lines = block.removesuffix("\n").split("\n")
                 numbered = enumerate(lines, done + 1)
-                odd = "\0" in block or not block.isascii() and _ODD.search(block)
-                if odd or not done or len(block) > MOST_CHARACTERS:
+                odd = "\0" in block or not block.isascii() and NOT_TEXT.search(block)
+                if odd or "\ufeff" in block or not done or len(block) > MOST_CHARACTERS:
                     yield from _checked(numbered, name, f"not {encoding} text; {advice}")
                 else:
                     yield from numbered
