@@ -55,7 +55,7 @@ def pretrained_vectors(
     sentences = choose_sentences(text, max_words)
     with serial_torch():
         for positions, vectors in encode_tokens(text, encoder, sentences, progress):
-            np.add.at(sums, text.ids[positions], vectors)
+            np.add.at(sums, text.ids[positions], vectors[:, -1])
             np.add.at(counts, text.ids[positions], 1)
     return sums / np.maximum(counts, 1)
 

@@ -1,4 +1,4 @@
-"""Token vectors from a Hugging Face encoder's middle layer. Needs the `pretrained` extra."""
+"""Token vectors from a Hugging Face encoder's middle layers. Needs the `pretrained` extra."""
 
 import os
 import sys
@@ -9,18 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
 import torch
 from tqdm import tqdm
 
+from ..corpus.punctuation import is_punctuation
 from ..parallel.sharing import on_threads
 from .sources import check_pretrained, declared_weights, encoder_folder, reporting_load_errors
 from .text import Text
 
 _DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training task.
+_LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also reads
 _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
 _BATCH_PIECES = 1024
 _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
+_SPACE_PIECE = "▁"  # SentencePiece's
+# Scripts that are written without spaces between words.
+_UNSPACED = regex.compile(r"[\p{Line_Break=ID}\p{Line_Break=CJ}\p{Line_Break=SA}]")
 
 Pieces = list[int]  # the ids of one word's subword pieces
 
@@ -51,6 +57,7 @@ class Transformer:
             limits.append(config.max_position_embeddings - 2)  # RoBERTa reserves two positions.
         self.window_size: int = min(limits) - len(self._prefix) - len(self._suffix)
         self.width: int = config.hidden_size
+        self._lower_layer = round(config.num_hidden_layers * _LOWER_DEPTH / _DEPTH)
 
     def pieces(self, words: Sequence[str]) -> list[Pieces]:
         """Return each word's pieces. A word that the tokeniser erases has none."""
@@ -60,6 +67,12 @@ class Transformer:
             add_special_tokens=False,
             verbose=False,
         )["input_ids"]
+        space = self.tokeniser.get_vocab().get(_SPACE_PIECE)
+        for word, ids in zip(words, all_pieces, strict=True):
+            # The encoder has seldom seen a space before these.
+            follows_no_space = is_punctuation(word) or _UNSPACED.match(word)
+            if follows_no_space and len(ids) > 1 and ids[0] == space:
+                del ids[0]
         half = min(_MAX_WORD_PIECES, self.window_size) // 2
         return [ids if len(ids) <= 2 * half else ids[:half] + ids[-half:] for ids in all_pieces]
 
@@ -68,8 +81,8 @@ class Transformer:
 
         The vector of any other word shows only its position in the sentence.
         """
-        unknown = self.tokeniser.unk_token_id
-        return np.array([any(piece != unknown for piece in word) for word in pieces])
+        empty = {self.tokeniser.unk_token_id, self.tokeniser.get_vocab().get(_SPACE_PIECE)}
+        return np.array([not empty.issuperset(word) for word in pieces], dtype=bool)
 
     def encode(self, windows: Sequence[Sequence[Pieces]]) -> np.ndarray:
         """Run the model on a batch.
@@ -78,7 +91,8 @@ class Transformer:
             windows: Stretches of words, each with at most `window_size` pieces in all.
 
         Returns:
-            [words, width] the mean over each word's pieces, for the windows end to end.
+            [words, 2 layers, width] the mean over each word's pieces, for the windows end to end.
+            The lower layer comes first.
         """
         rows = [torch.tensor([*self._prefix, *chain(*window), *self._suffix]) for window in windows]
         padding = self.tokeniser.pad_token_id or 0
@@ -87,14 +101,19 @@ class Transformer:
         positions = torch.arange(ids.size(1))  # [pieces]
         attention_mask = (positions < lengths).long()
         with torch.inference_mode():
-            states = self.model(input_ids=ids, attention_mask=attention_mask)[0]
+            output = self.model(
+                input_ids=ids.to(self.model.device),
+                attention_mask=attention_mask.to(self.model.device),
+                output_hidden_states=True,
+            )
+        states = torch.stack([output.hidden_states[self._lower_layer], output[0]], -2).cpu()
 
         in_word = (positions >= len(self._prefix)) & (positions < lengths - len(self._suffix))
-        piece_vectors = states[in_word].float().numpy()  # [pieces, width]
+        piece_vectors = states[in_word].float().numpy()  # [pieces, 2, width]
         piece_counts = np.array([len(word) for window in windows for word in window])
         first_pieces = np.cumsum(piece_counts) - piece_counts
         sums = np.add.reduceat(piece_vectors, first_pieces)
-        return sums / piece_counts[:, None].astype(np.float32)
+        return sums / piece_counts[:, None, None].astype(np.float32)
 
 
 def encode_tokens(
@@ -109,8 +128,8 @@ def encode_tokens(
         progress: Whether to show a progress bar.
 
     Yields:
-        For each batch, [tokens] positions in the text and [tokens, width] their vectors. Tokens
-        that the encoder cannot read are left out.
+        For each batch, [tokens] positions in the text and [tokens, 2 layers, width] their vectors.
+        Tokens that the encoder cannot read are left out.
     """
     pieces = encoder.pieces(text.words)
     piece_counts = np.array([len(word) for word in pieces])[text.ids]  # [tokens]
