@@ -8,9 +8,16 @@ from .arc_features import PAIR_FEATURES, WORD_FEATURES
 FACTS = 4  # the number of facts of word order; see `word_order.py`
 
 _DISTANCE_BUCKETS = 1, 2, 3, 4, 5, 7, 10, 15  # the shortest arc of each bucket
+DISTANCES = 2 * len(_DISTANCE_BUCKETS) + 1
 _FACT_SCALE = 2
 _FACT_HIDDEN_UNITS = 32
 _SELF_ARC_SCORE = -1e4  # A word cannot be its own head.
+
+
+def distance_buckets(offsets: Tensor) -> Tensor:
+    """Return a number below `DISTANCES` for each arc, given its head's position minus its own."""
+    buckets = torch.bucketize(offsets.abs(), offsets.new_tensor(_DISTANCE_BUCKETS), right=True)
+    return buckets * offsets.sign() + len(_DISTANCE_BUCKETS)
 
 
 class ArcNetwork(nn.Module):
@@ -53,25 +60,26 @@ class ArcNetwork(nn.Module):
         # The scores of arcs.
         self.ends = nn.Linear(encoded_width, 4 * pair_width)  # u, v, q and k
         self.pair = nn.Linear(PAIR_FEATURES, pair_width, bias=False)
-        self.distance = nn.Embedding(2 * len(_DISTANCE_BUCKETS) + 1, pair_width)
+        self.distance = nn.Embedding(DISTANCES, pair_width)
         self.arc = nn.Linear(pair_width, 1, bias=False)  # w
         self.root = nn.Linear(encoded_width, 1)
 
         # The estimate of the word order.
         self.order = nn.Linear(encoded_width, FACTS)
 
-    def encode(self, words: Tensor, facts: Tensor) -> Tensor:
+    def encode(self, words: Tensor, facts: Tensor, extra: Tensor | float = 0.0) -> Tensor:
         """Return a vector [B, T, 3 × width] for each word in its context.
 
         Args:
             words: [B, T, WORD_FEATURES], from `word_features`.
-            facts: [B, FACTS], the word order. Each is 1 or -1, or 0 if it is unknown.
+            facts: [B, FACTS], the word order. Each is from -1 to 1, and 0 if it is unknown.
+            extra: [B, T, 2 × width], what a subclass knows about each word besides.
         """
         facts = _FACT_SCALE * facts[:, None]
         # A feature can mean opposite things in opposite word orders, so the facts must be able to
         # multiply the features, and not only add to them.
         scale, shift = self.adapt(facts).chunk(2, -1)
-        embedded = self.narrow(self.read(words) * (1 + scale) + shift)
+        embedded = self.narrow(self.read(words) * (1 + scale) + shift + extra)
         lstm_input = torch.cat([self.drop(embedded), facts.expand(-1, words.size(1), -1)], -1)
         in_context, _ = self.lstm(lstm_input)
         return torch.cat([embedded, in_context], -1)
@@ -84,12 +92,9 @@ class ArcNetwork(nn.Module):
             pairs: [B, T, T, PAIR_FEATURES], from `pair_features`.
         """
         as_dependent, as_head, query, key = self.ends(encoded).chunk(4, -1)
-        positions = torch.arange(encoded.size(1))
+        positions = torch.arange(encoded.size(1), device=encoded.device)
         offsets = positions - positions[:, None]  # [T dependent, T head]
-        buckets = torch.bucketize(offsets.abs(), torch.tensor(_DISTANCE_BUCKETS), right=True)
-        signed_buckets = buckets * offsets.sign() + len(_DISTANCE_BUCKETS)
-
-        hidden = self.pair(pairs) + self.distance(signed_buckets)
+        hidden = self.pair(pairs) + self.distance(distance_buckets(offsets))
         hidden = (hidden + as_dependent[:, :, None] + as_head[:, None]).relu()
         additive_scores = self.arc(hidden)[..., 0]
         bilinear_scores = query @ key.mT / 2
