@@ -15,6 +15,7 @@ from .rows import (
     CONLLU_COLUMNS,
     DEPREL,
     DEPS,
+    FEATS,
     FORM,
     HEAD,
     ID,
@@ -223,6 +224,12 @@ class Sentence(Sequence[str]):
             parsed._table = join_rows(rows)
             parsed._changes = _NO_CHANGES
         return parsed
+
+    def feature_values(self, name: str) -> tuple[str | None, ...]:
+        """Return each word's value for the feature `name` in FEATS, or None where it has none."""
+        if name not in self._table:
+            return (None,) * len(self.words)
+        return tuple(misc_value(row[FEATS], name) for row in word_rows(self._rows()))
 
     def misc_values(self, key: str) -> tuple[str | None, ...]:
         """Return each word's value for `key` in the MISC column, or None where it has none.
