@@ -38,6 +38,8 @@ _NO_CHANGES: Changes = {}
 # The keys in MISC under which a model says how sure it is of a column.
 _CONFIDENCE_KEYS = {XPOS: "Confidence", HEAD: "HeadConfidence"}
 _MISC_SEPARATOR = re.compile(r"[|\t\r\n]")
+# Comments that must not be repeated when a sentence is written again with another analysis.
+_UNREPEATABLE_COMMENT = re.compile(r"#\s*(newdoc|newpar|parallel_id)\b")
 
 
 # These two are cached so that a corpus holds one copy of each tag, and parses each number once.
@@ -492,12 +494,15 @@ def ranked(sentence: Sentence, rank: int, log_probability: float) -> Sentence:
     Args:
         sentence: The analysed sentence.
         rank: The analysis's rank, from 1. Ranks after the first are added to `sent_id`, which
-            must be unique in a file.
+            must be unique in a file. They start no document or paragraph, and have no
+            `parallel_id`.
         log_probability: The analysis's log probability.
     """
     comments = []
     for comment in sentence._comments:
         if comment.startswith(("# rank =", "# log_probability =")):
+            continue
+        if rank > 1 and _UNREPEATABLE_COMMENT.match(comment):
             continue
         if rank > 1 and comment.startswith("# sent_id"):
             comment += f"-rank{rank}"

@@ -120,7 +120,8 @@ def _with_unique_id(comments: str, used_ids: _SentenceIds) -> str:
     id_match = _SENT_ID_COMMENT.search(comments)
     if id_match is None:
         return f"{comments}# sent_id = {used_ids.assign('', rank)}\n"
-    sentence_id = used_ids.assign(id_match[1], rank)
+    id_without_spaces = "_".join(id_match[1].split())  # UD allows none.
+    sentence_id = used_ids.assign(id_without_spaces, rank)
     return comments[: id_match.start(1)] + sentence_id + comments[id_match.end(1) :]
 
 

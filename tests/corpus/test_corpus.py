@@ -189,6 +189,17 @@ def test_parsed_output_of_every_format_passes_the_validator_at_level_2(read, tmp
     assert Validator(lang="ud", level=2).validate_files([str(tmp_path / "out.conllu")]).passed()
 
 
+def test_further_analyses_and_an_id_with_spaces_pass_the_validator(read, tmp_path):
+    comments = "# newdoc id = d\n# newpar\n# sent_id = tale 1\n# parallel_id = pud/n1\n"
+    (sentence,) = read(comments + "1\tHi\t_\tINTJ\t_\t_\t0\troot\t_\tSpaceAfter=No\n")
+    path = tmp_path / "out.conllu"
+    write_corpus([ranked(sentence, rank, -1.0) for rank in (1, 2)], path)
+    from udtools.validator import Validator
+
+    assert Validator(lang="ud", level=3).validate_files([str(path)]).passed()
+    assert path.read_text().startswith(comments.replace("tale 1", "tale_1"))
+
+
 def test_every_sentence_is_written_with_a_text_and_an_id_of_its_own(read, capsys):
     plain, (named, _) = Sentence(["Owls", "hunt"]), read(CONLLU)
     numbered = read("# sent_id = 1\n1\tHi\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n2\t!" + "\t_" * 8)
