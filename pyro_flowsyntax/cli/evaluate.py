@@ -33,19 +33,27 @@ def tags(
     *,
     reader: Reader,
 ) -> None:
-    """Many-to-one, one-to-one and V-measure, and accuracy if the tags have names."""
+    """Many-to-one, one-to-one and V-measure of the classes, and the accuracy of UPOS."""
+    from ..evaluation.copied_labels import why_upos_is_not_scored
     from ..evaluation.tags import TAG_SCORES, evaluate_tags
 
     gold_corpus, predicted_corpus = _read_corpora(gold, predicted, reader)
     scores = evaluate_tags(gold_corpus, predicted_corpus, column)
+    if "upos_accuracy" in scores:
+        upos_line = f"UPOS accuracy {scores['upos_accuracy']:.1f}, against gold UPOS"
+    else:
+        upos_line = f"UPOS is not scored: {why_upos_is_not_scored(gold_corpus, predicted_corpus)}"
     if as_json:
         print(json.dumps(scores))
+        if "upos_accuracy" not in scores:
+            reader.say(upos_line)
         return
 
     print(f"{scores['words']:,} words, against gold {scores['column'].upper()}")
     for measure, label in TAG_SCORES.items():
         if measure in scores:
             print(f"{label:12}{scores[measure]:6.1f}")
+    print(upos_line)
 
 
 @reads_corpora
@@ -58,21 +66,28 @@ def trees(
     reader: Reader,
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
+    from ..evaluation.copied_labels import why_relations_are_not_scored
     from ..evaluation.trees import TREE_SCORES, evaluate_trees
 
     gold_corpus, predicted_corpus = _read_corpora(gold, predicted, reader)
     scores = evaluate_trees(gold_corpus, predicted_corpus, skip_single_words=skip_single_words)
+    reason = why_relations_are_not_scored(gold_corpus, predicted_corpus)
+    relations_line = f"Relations are not scored: {reason}"
     if as_json:
         print(json.dumps(scores))
+        if reason is not None:
+            reader.say(relations_line)
         return
 
     on_short = scores["up_to_10"]
     on_all = scores["all"]
     _print_row("", "up to 10", "all")
     for measure, label in TREE_SCORES.items():
-        if measure in on_all:  # Labelled accuracy is missing where there are no relations.
+        if measure in on_all:
             _print_row(label, _percentage(on_short, measure), _percentage(on_all, measure))
     _print_row("words", f"{on_short['words']:,}", f"{on_all['words']:,}")
+    if reason is not None:
+        print(relations_line)
 
 
 def _read_corpora(

@@ -6,8 +6,9 @@ from typing import Any
 from ..corpus import UD_TAGS, Sentence
 from ..errors import InputError
 from .alignment import FEW_WORDS, check_filled, check_same_words, column_values, warn_of_copied_gold
+from .copied_labels import agreement, why_upos_is_not_scored
 
-# Each score's key, and its label in tables.
+# The key of each score of the classes, and its label in tables.
 TAG_SCORES = {
     "accuracy": "accuracy",
     "many_to_one": "many-to-one",
@@ -28,8 +29,8 @@ def evaluate_tags(
 
     Args:
         gold: The treebank's sentences.
-        predicted: The same sentences with predicted tags. These are read from XPOS, and from UPOS
-            only if XPOS is empty throughout, since a tagged file often still has its gold UPOS.
+        predicted: The same sentences with predicted tags. Every score but `upos_accuracy` reads
+            them from XPOS, or from UPOS if XPOS is empty throughout.
         column: The gold column, "upos" or "xpos". By default it is UPOS if the predictions are UD
             tags, and otherwise the column with more tags, which is XPOS in a tie.
 
@@ -42,6 +43,10 @@ def evaluate_tags(
         - `accuracy`: the plain accuracy, given only if most predictions are names of gold tags.
         - `words`: the number of words that were scored.
         - `column`: the gold column that was used.
+        - `upos_accuracy`: the plain accuracy of the predicted UPOS on the words that have a gold
+          UPOS, whatever `column` is. It is given only if both corpora have UD's tags there, and
+          the predicted ones do not seem to be copied from the analyser's input. They seem so if
+          a word has none, if all equal the gold tags, or if 98% do while XPOS holds other tags.
 
     Raises:
         InputError: If the words differ, a predicted tag is missing, or there are no gold tags.
@@ -57,7 +62,7 @@ def evaluate_tags(
     if column is None:
         column = _default_gold_column(gold_columns, predictions)
     _check_has_gold_tags(gold_columns, column)
-    if len(predictions) > FEW_WORDS and predictions in gold_columns.values():
+    if any(_repeats_gold_tags(tags, predictions) for tags in gold_columns.values()):
         warn_of_copied_gold("tag", "a parser that reads its input's tags keeps them")
 
     scored_words = [index for index, tag in enumerate(gold_columns[column]) if tag]
@@ -71,7 +76,16 @@ def evaluate_tags(
         pairs = zip(gold_tags, predicted_tags, strict=True)
         correct = sum(1 for gold_tag, predicted_tag in pairs if gold_tag == predicted_tag)
         scores["accuracy"] = 100 * correct / len(gold_tags)
+    if why_upos_is_not_scored(gold, predicted) is None:
+        predicted_upos = column_values(predicted, "upos")
+        scores["upos_accuracy"] = 100 * agreement(gold_columns["upos"], predicted_upos)
     return scores
+
+
+def _repeats_gold_tags(gold_tags: list[str | None], predictions: list[str]) -> bool:
+    """Return whether every gold tag is also predicted, and there are too many for luck."""
+    tagged_words = len(gold_tags) - gold_tags.count(None)
+    return tagged_words > FEW_WORDS and agreement(gold_tags, predictions) == 1
 
 
 def _read_predictions(predicted: Sequence[Sentence]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..corpus import UD_TAGS, Sentence
 from ..corpus.formats.head_rules import PENN_PUNCTUATION
+from ..corpus.labels import has_relations
 from ..corpus.punctuation import is_punctuation
 from ..errors import InputError
 from .alignment import (
@@ -15,6 +16,7 @@ from .alignment import (
     location_note,
     warn_of_copied_gold,
 )
+from .copied_labels import why_relations_are_not_scored
 
 # Each score's key, and its label in tables.
 TREE_SCORES = {
@@ -26,7 +28,6 @@ TREE_SCORES = {
 }
 
 _STANDARD_PUNCTUATION_TAGS = PENN_PUNCTUATION | {"$", "#", "PUNCT"}
-_DEFAULT_RELATIONS = frozenset({"root", "punct", "dep"})  # from a parser that predicts none
 
 
 def evaluate_trees(
@@ -49,7 +50,9 @@ def evaluate_trees(
 
         - `directed`: the word has the right head.
         - `labelled`: it has the right head and relation, ignoring any subtype after a colon. This
-          is given only if both corpora have relations besides root, punct and dep.
+          is given only if both corpora have relations besides root, punct and dep. It is left
+          out if all the relations besides the roots' equal the gold ones, since they were then
+          probably copied from the analyser's input.
         - `undirected`: its arc is in the gold tree, in either direction.
         - `next_word`: the directed score of attaching every word to the next one.
         - `previous_word`: the directed score of attaching every word to the previous one.
@@ -69,7 +72,7 @@ def evaluate_trees(
         )
 
     score_names = list(TREE_SCORES)
-    scores_relations = _has_relations(gold) and _has_relations(predicted)
+    scores_relations = why_relations_are_not_scored(gold, predicted) is None
     if not scores_relations:
         score_names.remove("labelled")
 
@@ -97,12 +100,6 @@ def _as_percentages(counts: Counter[str], score_names: list[str]) -> dict[str, f
     return scores
 
 
-def _has_relations(corpus: Sequence[Sentence]) -> bool:
-    """Return whether any word has a relation besides root, punct and dep."""
-    relations = set(column_values(corpus, "relations")) - {None}
-    return not relations <= _DEFAULT_RELATIONS
-
-
 def _seems_copied_from_gold(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> bool:
     """Return whether the predicted trees are the gold ones, and are unlikely to be so by luck.
 
@@ -114,7 +111,7 @@ def _seems_copied_from_gold(gold: Sequence[Sentence], predicted: Sequence[Senten
         if gold_sentence.relations != predicted_sentence.relations:
             return False
     relations = column_values(gold, "relations")
-    return len(relations) > FEW_WORDS or not _DEFAULT_RELATIONS.issuperset(relations)
+    return len(relations) > FEW_WORDS or None in relations or has_relations(gold)
 
 
 def _tags_of(sentence: Sentence) -> list[str | None]:

@@ -144,9 +144,9 @@ def test_predictions_in_utf16_get_advice_that_works(run):
     assert "save the predictions as UTF-8" in errors and "--encoding" not in errors
 
 
-def test_evaluate_shows_warnings_and_scores_relations_if_there_are_any(run):
+def test_evaluate_shows_warnings_and_scores_no_missing_or_copied_relations(run):
     clean, bare = CASES / "clean.conllu", CASES / "plus.conllup"
     assert "labelled" not in run("evaluate", "trees", bare, bare)[1]
     Path("gold").write_text(clean.read_text().replace("\tdep\t", "\tobj\t"))
     result = in_new_process("evaluate", "trees", "gold", "gold", "--quiet")
-    assert "labelled" in result.stdout and result.stderr.startswith("warning: ")
+    assert "labelled" not in result.stdout and result.stderr.startswith("warning: ")
