@@ -1,10 +1,11 @@
 """What taggers and parsers return."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol, SupportsIndex, overload
 
 from ..corpus.drawing.html import to_html
 from ..corpus.drawing.terminal import to_text
+from ..corpus.labels import has_relations
 from ..corpus.sentence import Sentence, as_sentence
 
 _SHOWN = 20
@@ -15,22 +16,45 @@ class _Printer(Protocol):
 
 
 class Analyses(list[Sentence]):
-    """The input sentences, in order, with their tags in XPOS and, from a parser, their heads.
+    """The input sentences, in order, with their tags and, from a parser, their trees.
 
     `write_corpus` and the `evaluate_` functions take it as it is. `print` draws the first 20
-    sentences, and so does Jupyter; slice it to see others. Without `show_heads` they draw
-    only tags, as suits a tagger: any heads in its output are the input's own.
+    sentences, and so does Jupyter; slice it to see others. A tree is drawn with its
+    relations, unless they are all root, punct or dep.
 
     >>> sentence = Sentence(["Owls", "hunt", "mice"]).with_tags(["7", "12", "7"])
     >>> print(Analyses([sentence.with_heads([2, 0, 2])]))
        ┌─> 7   Owls
     ──>┼── 12  hunt
        └─> 7   mice
+    >>> sentence = sentence.with_tags(["NOUN", "VERB", "NOUN"], "upos")
+    >>> print(Analyses([sentence.with_heads([2, 0, 2], ["nsubj", "root", "obj"])], show_upos=True))
+       ┌─> nsubj  NOUN  7   Owls
+    ──>┼── root   VERB  12  hunt
+       └─> obj    NOUN  7   mice
+
+    Args:
+        sentences: The analysed sentences.
+        show_heads: Whether to draw trees. A tagger turns this off, since any heads in its output
+            are the input's own.
+        show_upos: Whether to draw UPOS as each word's tag, with its class from XPOS second. An
+            analyser turns this on if it predicted UPOS, which is otherwise the input's own.
     """
 
-    def __init__(self, sentences: Iterable[Sentence] = (), *, show_heads: bool = True) -> None:
+    def __init__(
+        self,
+        sentences: Iterable[Sentence] = (),
+        *,
+        show_heads: bool = True,
+        show_upos: bool = False,
+    ) -> None:
         super().__init__(map(as_sentence, sentences))
         self.show_heads = show_heads
+        self.show_upos = show_upos
+
+    def with_sentences(self, sentences: Iterable[Sentence]) -> "Analyses":
+        """Return other sentences as analyses that are drawn in the same way as these."""
+        return Analyses(sentences, show_heads=self.show_heads, show_upos=self.show_upos)
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> Sentence: ...
@@ -38,19 +62,27 @@ class Analyses(list[Sentence]):
     def __getitem__(self, index: slice) -> "Analyses": ...
     def __getitem__(self, index: SupportsIndex | slice) -> "Sentence | Analyses":
         if isinstance(index, slice):
-            return Analyses(super().__getitem__(index), show_heads=self.show_heads)
+            return self.with_sentences(super().__getitem__(index))
         return super().__getitem__(index)
 
     def __str__(self) -> str:
-        drawings = [to_text(sentence, self.show_heads) for sentence in self[:_SHOWN]]
+        drawings = self._draw(to_text)
         return "\n\n".join(drawings + self._closing_notes())
 
     def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
-        drawings = [to_html(sentence, self.show_heads) for sentence in self[:_SHOWN]]
+        drawings = self._draw(to_html)
         return "".join(drawings + [f"<p>{note}</p>" for note in self._closing_notes()])
+
+    def _draw(self, draw: Callable[[Sentence, bool, bool, bool], str]) -> list[str]:
+        """Return what `to_text` or `to_html` makes of each sentence that is shown."""
+        shown = self[:_SHOWN]
+        show_relations = has_relations(shown)
+        return [
+            draw(sentence, self.show_heads, self.show_upos, show_relations) for sentence in shown
+        ]
 
     def _closing_notes(self) -> list[str]:
         if not self:

@@ -26,6 +26,23 @@ def words_by_class(tagged: Sequence[Sentence]) -> dict[str, Counter[str]]:
     return {name: word_counts[name] for name in largest_first}
 
 
+def upos_by_class(tagged: Analyses) -> dict[str, Counter[str]]:
+    """Count the predicted UPOS tags of each class.
+
+    Returns:
+        For each class, how often its words have each tag. The dictionary is empty if UPOS was
+        not predicted, or if it only repeats the classes' names.
+    """
+    repeats_classes = all(sentence.upos == sentence.xpos for sentence in tagged)
+    if not tagged.show_upos or repeats_classes:
+        return {}
+    tag_counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for sentence in tagged:
+        for name, tag in zip(sentence.xpos, sentence.upos, strict=True):
+            tag_counts[str(name)][str(tag)] += 1
+    return dict(tag_counts)
+
+
 def class_labels(names: Sequence[str], tagged: Sequence[Sentence] | None) -> list[str]:
     """Return a label for each class, to write along the axis of a plot.
 
@@ -81,4 +98,4 @@ def example_sentences(analyses: Analyses, count: int, shortest: int, longest: in
     suitable = [sentence for sentence in candidates if distance_from_suitable(sentence) == 0]
     step = max(len(suitable) // count, 1)
     chosen = candidates[::step][:count]
-    return Analyses(chosen, show_heads=analyses.show_heads)
+    return analyses.with_sentences(chosen)

@@ -21,6 +21,7 @@ from pyro_flowsyntax import Analyses, InputError, Sentence, plots
 from pyro_flowsyntax.corpus.drawing.layout import stack_arcs
 from pyro_flowsyntax.vectors.lexicon import Lexicon
 from pyro_flowsyntax.vectors.vocabulary import Vocabulary
+from pyro_flowsyntax.viz.summary import example_sentences
 
 AWKWARD = ["<script>", "$x$", "_a", r"$\nonsense$", "&amp;"]
 WORDS = ["owls", "hunt", "mice", *AWKWARD]
@@ -233,9 +234,11 @@ def test_long_lists_and_sentences_are_cut_short():
 
 
 def test_slices_and_copies_stay_analyses():
-    analyses = Analyses(fs.samples.synthetic(3), show_heads=False)
+    analyses = Analyses(fs.samples.synthetic(3), show_heads=False, show_upos=True)
     for part in analyses[1:], pickle.loads(pickle.dumps(analyses))[1:]:
         assert (type(part), part.show_heads, part) == (Analyses, False, list(analyses)[1:])
+        assert part.show_upos
+    assert example_sentences(analyses, count=1, shortest=1, longest=9).show_upos
     assert isinstance(analyses[0], Sentence)
 
 
@@ -262,3 +265,52 @@ def test_a_printed_tree_keeps_a_chain_of_heads_apart():
         "──>┴─────┬── V     won",
         "         └─> P     .",
     ]
+
+
+LABELLED = (
+    Sentence(["Owls", "hunt"])
+    .with_tags(["7", "12"])
+    .with_tags(["NOUN", "VERB"], "upos")
+    .with_heads([2, 0], ["nsubj", "root"])
+)
+
+
+def test_printed_upos_comes_before_the_class_and_only_if_it_was_predicted():
+    def printed(sentence, **options):
+        return str(Analyses([sentence], **options)).split("\n")
+
+    assert printed(LABELLED, show_upos=True) == [
+        "   ┌─> nsubj  NOUN  7   Owls",
+        "──>┴── root   VERB  12  hunt",
+    ]
+    assert printed(LABELLED) == ["   ┌─> nsubj  7   Owls", "──>┴── root   12  hunt"]
+    tags_alone = {"show_heads": False, "show_upos": True}
+    assert printed(LABELLED, **tags_alone) == ["Owls hunt", "NOUN VERB", "7    12"]
+    assert printed(LABELLED.with_tags(LABELLED.upos), **tags_alone) == ["Owls hunt", "NOUN VERB"]
+    assert printed(LABELLED, show_heads=False) == ["Owls hunt", "7    12"]
+
+
+@pytest.mark.parametrize(
+    "show_heads, show_upos, expected",
+    [
+        (True, True, "Owls NOUN 7 hunt VERB 12 root nsubj"),
+        (True, False, "Owls 7 hunt 12 root nsubj"),
+        (False, True, "Owls NOUN 7 hunt VERB 12"),
+        (False, False, "Owls 7 hunt 12"),
+    ],
+)
+def test_html_shows_upos_and_relations_only_if_they_were_predicted(show_heads, show_upos, expected):
+    analyses = Analyses([LABELLED], show_heads=show_heads, show_upos=show_upos)
+    assert list(ElementTree.fromstring(analyses._repr_html_()).itertext()) == expected.split()
+
+
+def test_arcs_show_relations_and_a_predicted_upos():
+    def labels(sentence, **options):
+        return drawn_text(plots.arcs(sentence, ax=Figure().subplots(), **options))
+
+    plain = {"Owls", "hunt", "7", "12"}
+    assert labels(LABELLED.with_heads([2, 0])) == plain
+    assert labels(LABELLED) == labels(Analyses([LABELLED])) == plain | {"nsubj", "root"}
+    everything = plain | {"nsubj", "root", "NOUN", "VERB"}
+    assert labels(LABELLED, show_upos=True) == everything
+    assert labels(Analyses([LABELLED], show_upos=True)) == everything

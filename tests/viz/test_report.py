@@ -154,3 +154,22 @@ def test_numbered_classes_are_shown_with_their_commonest_words(toy_tagger):
     ax = fs.plots.transitions(named, tagged=tagged, ax=Figure().subplots())
     labels = [label.get_text() for label in ax.get_yticklabels()]
     assert labels[:4] == ["0 the a", "1 " + "x" * 14 + "…", "N", "3"]
+
+
+def test_gold_upos_that_was_passed_through_is_neither_scored_nor_shown(discrete, tmp_path):
+    page = Page(discrete, GOLD, tmp_path)
+    assert page.sections["Tag scores"][0].startswith("UPOS is not scored: all the tags equal")
+    assert "NOUN" not in " ".join(page.sections["Classes"] + page.sections["Examples"])
+
+
+def test_predicted_upos_is_scored_and_shown_beside_the_classes(discrete, tmp_path, monkeypatch):
+    nouns = [
+        sentence.with_tags(["NOUN"] * len(sentence), "upos") for sentence in discrete.tag(GOLD)
+    ]
+    predicted = fs.Analyses(nouns, show_heads=False, show_upos=True)
+    monkeypatch.setattr("pyro_flowsyntax.viz.report._analyse", lambda *arguments: predicted)
+    page = Page(discrete, GOLD, tmp_path)
+    gold_tags = [tag for sentence in GOLD for tag in sentence.upos]
+    assert f"right for {gold_tags.count('NOUN') / len(gold_tags):.1%}" in page.source
+    assert page.after("Classes", "commonest", 2)[1] == "NOUN 100%"
+    assert "NOUN" in page.sections["Examples"]

@@ -24,6 +24,22 @@ class Arc(NamedTuple):
     level: int
 
 
+class LabelledWord(NamedTuple):
+    """A word with the labels that are drawn beside it. A label that is not drawn is "".
+
+    Attributes:
+        word: The word.
+        tag: Its main tag.
+        word_class: Its XPOS, if the main tag is its UPOS and the two columns differ.
+        relation: Its relation to its head.
+    """
+
+    word: str
+    tag: str = ""
+    word_class: str = ""
+    relation: str = ""
+
+
 def stack_arcs(sentence: Sentence, over_phrases: bool = False) -> list[Arc]:
     """Give each arc between two words a level, so that no two arcs overlap.
 
@@ -69,8 +85,8 @@ def _subtrees(head_of: dict[int, int], length: int) -> list[set[int]]:
     return subtrees
 
 
-def shown_tags(sentence: Sentence) -> list[str]:
-    """Return the tag to draw for each word: from XPOS, where induced classes go, or else UPOS."""
+def class_names(sentence: Sentence) -> list[str]:
+    """Return each word's class: from XPOS, where induced classes go, or else UPOS."""
     tags = sentence.xpos if any(sentence.xpos) else sentence.upos
     return [tag or "" for tag in tags]
 
@@ -93,9 +109,26 @@ def has_tree(sentence: Sentence) -> bool:
     return 0 < len(sentence) <= LONGEST and None not in sentence.heads
 
 
-def tagged_words(sentence: Sentence) -> list[tuple[str, str]]:
-    """Return each word with its tag. Words beyond `LONGEST` are replaced by a count of them."""
-    pairs = list(zip(sentence, shown_tags(sentence), strict=True))
-    if len(pairs) <= LONGEST:
-        return pairs
-    return [*pairs[:LONGEST], (f"... and {len(pairs) - LONGEST:,} more", "")]
+def labelled_words(sentence: Sentence, show_upos: bool, show_relations: bool) -> list[LabelledWord]:
+    """Return each word with its labels. Words beyond `LONGEST` are replaced by a count of them.
+
+    Args:
+        sentence: An analysed sentence.
+        show_upos: Whether UPOS is the main tag. Otherwise the word's class is.
+        show_relations: Whether the words get their relations.
+    """
+    blanks = [""] * len(sentence)
+    tags = class_names(sentence)
+    word_classes = blanks
+    if show_upos and any(sentence.upos):
+        tags = [tag or "" for tag in sentence.upos]
+        if sentence.xpos != sentence.upos:
+            word_classes = [tag or "" for tag in sentence.xpos]
+    relations = blanks
+    if show_relations:
+        relations = [relation or "" for relation in sentence.relations]
+
+    words = list(map(LabelledWord, sentence, tags, word_classes, relations))
+    if len(words) <= LONGEST:
+        return words
+    return [*words[:LONGEST], LabelledWord(f"... and {len(words) - LONGEST:,} more")]

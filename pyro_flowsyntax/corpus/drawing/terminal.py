@@ -6,7 +6,7 @@ import shutil
 from rich.cells import cell_len
 
 from ..sentence import Sentence
-from .layout import has_tree, stack_arcs, tagged_words
+from .layout import LabelledWord, has_tree, labelled_words, stack_arcs
 
 # Each cell of a drawing is a set of these bits: the sides through which a line leaves it.
 _UP = 1
@@ -22,12 +22,15 @@ TO_ASCII = str.maketrans(dict.fromkeys(_BOX_CHARACTERS[1:], "+") | {"│": "|", 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def to_text(sentence: Sentence, show_heads: bool) -> str:
+def to_text(sentence: Sentence, show_heads: bool, show_upos: bool, show_relations: bool) -> str:
     """Return text that shows the words and their tags, and the tree if it is wanted and whole."""
-    pairs = [(_escape(word), _escape(tag)) for word, tag in tagged_words(sentence)]
+    words = [
+        LabelledWord(*map(_escape, word))
+        for word in labelled_words(sentence, show_upos, show_relations)
+    ]
     if show_heads and has_tree(sentence):
-        return _draw_tree(sentence, pairs)
-    return _draw_tags(pairs)
+        return _draw_tree(sentence, words)
+    return _draw_tags(words)
 
 
 def _escape(text: str) -> str:
@@ -39,34 +42,43 @@ def _pad(text: str, width: int) -> str:
     return text + " " * (width - cell_len(text))
 
 
-def _draw_tags(pairs: list[tuple[str, str]]) -> str:
-    """Return the words with their tags under them, wrapped to the terminal's width."""
+def _draw_tags(words: list[LabelledWord]) -> str:
+    """Return the words with their tags and then their classes under them, wrapped to fit."""
     terminal_width = shutil.get_terminal_size().columns
-    lines = []
-    word_line = ""
-    tag_line = ""
-    for word, tag in pairs:
-        width = max(cell_len(word), cell_len(tag))
-        if word_line and cell_len(word_line) + width > terminal_width:
-            lines += [word_line, tag_line]
-            word_line = ""
-            tag_line = ""
-        word_line += _pad(word, width + 1)
-        tag_line += _pad(tag, width + 1)
-    lines += [word_line, tag_line]
-    return "\n".join(line.rstrip() for line in lines)
+    has_classes = any(word.word_class for word in words)
+    line_count = 3 if has_classes else 2
+    finished_lines = []
+    lines = [""] * line_count
+    for word in words:
+        cells = [word.word, word.tag, word.word_class][:line_count]
+        width = max(map(cell_len, cells))
+        if lines[0] and cell_len(lines[0]) + width > terminal_width:
+            finished_lines += lines
+            lines = [""] * line_count
+        lines = [line + _pad(cell, width + 1) for line, cell in zip(lines, cells, strict=True)]
+    return "\n".join(line.rstrip() for line in finished_lines + lines)
 
 
-def _draw_tree(sentence: Sentence, pairs: list[tuple[str, str]]) -> str:
-    """Return one line for each word: its arcs, its tag, and the word.
+def _draw_tree(sentence: Sentence, words: list[LabelledWord]) -> str:
+    """Return one line for each word: its arcs, its relation, its tag, its class, and the word.
 
     The word comes last because terminals disagree on the width of many scripts.
     """
-    tag_width = max(cell_len(tag) for _, tag in pairs)
+    relations = [word.relation for word in words]
+    tags = [word.tag for word in words]
+    word_classes = [word.word_class for word in words]
+    columns = [_align(labels) for labels in (relations, tags, word_classes) if any(labels)]
+    columns.append([word.word for word in words])
     return "\n".join(
-        f"{arcs} {_pad(tag, tag_width)}  {word}"
-        for arcs, (word, tag) in zip(_draw_arcs(sentence), pairs, strict=True)
+        f"{arcs} {'  '.join(cells)}"
+        for arcs, *cells in zip(_draw_arcs(sentence), *columns, strict=True)
     )
+
+
+def _align(labels: list[str]) -> list[str]:
+    """Return the labels, padded to one width."""
+    width = max(map(cell_len, labels))
+    return [_pad(label, width) for label in labels]
 
 
 def _draw_arcs(sentence: Sentence) -> list[str]:

@@ -4,14 +4,18 @@ The x axis counts characters from the start of the sentence. The y axis counts l
 and the words hang below 0.
 """
 
+from itertools import chain
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from rich.cells import cell_len
 
+from ...analysers.analyses import Analyses
 from ...corpus import Sentence
-from ...corpus.drawing.layout import Arc, runs_leftwards, shown_tags, stack_arcs
+from ...corpus.drawing.layout import Arc, LabelledWord, labelled_words, runs_leftwards, stack_arcs
+from ...corpus.labels import has_relations
 from ...errors import InputError
 from .canvas import new_axes
 from .checks import check_length
@@ -20,14 +24,19 @@ from .fonts import literal_text_style
 _MIN_WORD_WIDTH = 2
 _GAP_BETWEEN_WORDS = 2
 _TAIL_OFFSET = 0.7  # An arc leaves from beside its head's centre, where another arc arrives.
+_RELATION_BACKGROUND = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0}
 
 
-def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
+def arcs(sentence: Sentence | Analyses, *, show_upos: bool = False, ax: Axes | None = None) -> Axes:
     """Plot a sentence's tree, with arrows from heads to dependents and tags under the words.
 
+    The arrows are labelled with their relations, unless these are all root, punct or dep.
+
     Args:
-        sentence: A sentence of up to 200 words that all have heads, such as
-            `parser.parse(sentences)[0]`.
+        sentence: A sentence of up to 200 words that all have heads. Give a parser's result for
+            one sentence, such as `trees[:1]`, and UPOS is drawn if the parser predicted it.
+        show_upos: Draw UPOS as each word's tag, with its class under it. A lone sentence, such as
+            `trees[0]`, needs this, since it does not say whether its UPOS was predicted.
         ax: The axes to draw on. By default a new pyplot figure is opened.
 
     Returns:
@@ -36,28 +45,43 @@ def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
     Raises:
         InputError: If a word has no head, or the sentence is empty or too long.
     """
+    if isinstance(sentence, Analyses) and len(sentence) == 1:
+        show_upos = show_upos or sentence.show_upos
+        sentence = sentence[0]
     if not isinstance(sentence, Sentence) or None in sentence.heads:
-        raise InputError("expected one sentence with heads, such as `parser.parse(sentences)[0]`")
+        raise InputError("expected one sentence with heads, such as `parser.parse(sentences)[:1]`")
     check_length(sentence)
-    tags = shown_tags(sentence)
-    widths = np.array([_width(word, tag) for word, tag in zip(sentence, tags, strict=True)])
+    show_relations = has_relations([sentence])
+    words = labelled_words(sentence, show_upos, show_relations)
+    widths = np.array([_width(word) for word in words])
     centres = widths.cumsum() - widths / 2
     stacked_arcs = stack_arcs(sentence)
     root_level = 1 + max((arc.level for arc in stacked_arcs), default=0)
     if ax is None:
-        ax = new_axes(width=0.3 + 0.09 * widths.sum(), height=0.8 + 0.25 * root_level)
+        margins = 1.1 if show_upos or show_relations else 0.8  # inches, for the labels
+        ax = new_axes(width=0.3 + 0.09 * widths.sum(), height=margins + 0.25 * root_level)
 
-    style = literal_text_style([*sentence, *tags])
+    style = literal_text_style(chain.from_iterable(words))
     style.update(ha="center", textcoords="offset points")
-    for word, tag, centre in zip(sentence, tags, centres, strict=True):
-        ax.annotate(word, xy=(centre, 0), xytext=(0, -11), size=10, **style)
-        ax.annotate(tag, xy=(centre, 0), xytext=(0, -24), size=8, color="C0", **style)
+    for word, centre in zip(words, centres, strict=True):
+        foot = (centre, 0)
+        ax.annotate(word.word, xy=foot, xytext=(0, -11), size=10, **style)
+        ax.annotate(word.tag, xy=foot, xytext=(0, -24), size=8, color="C0", **style)
+        if word.word_class:
+            ax.annotate(word.word_class, xy=foot, xytext=(0, -35), size=7, color="0.55", **style)
 
-    for head, centre in zip(sentence.heads, centres, strict=True):
+    summits = {}  # the highest point of the arrow to each word
+    for index, head in enumerate(sentence.heads):
         if head == 0:
-            _draw_arrow(ax, Path([(centre, root_level), (centre, 0)]))
+            summits[index] = (centres[index], root_level)
+            _draw_arrow(ax, Path([summits[index], (centres[index], 0)]))
     for arc in stacked_arcs:
+        summits[arc.dependent] = ((centres[arc.head] + centres[arc.dependent]) / 2, arc.level)
         _draw_arrow(ax, _arch(arc, centres))
+    if show_relations:
+        style.update(size=8, color="C1", bbox=_RELATION_BACKGROUND, annotation_clip=False)
+        for index, summit in summits.items():
+            ax.annotate(words[index].relation, xy=summit, xytext=(0, 3), **style)
 
     ax.set(xlim=(0, widths.sum()), ylim=(-0.1, root_level))
     ax.xaxis.set_inverted(runs_leftwards(sentence))
@@ -65,9 +89,9 @@ def arcs(sentence: Sentence, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _width(word: str, tag: str) -> int:
+def _width(word: LabelledWord) -> int:
     """Return the room that a word needs. A wide character, as in Chinese, counts twice."""
-    return max(cell_len(word), cell_len(tag), _MIN_WORD_WIDTH) + _GAP_BETWEEN_WORDS
+    return max(*map(cell_len, word), _MIN_WORD_WIDTH) + _GAP_BETWEEN_WORDS
 
 
 def _arch(arc: Arc, centres: np.ndarray) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...corpus import Sentence
-from ...corpus.drawing.layout import shown_tags
+from ...corpus.drawing.layout import class_names
 from ...errors import InputError
 from ...evaluation.tags import evaluate_tags
 from ..summary import class_labels
@@ -48,12 +48,12 @@ def classes(
         raise InputError("expected tagged sentences, as from `read_corpus` and `tagger.tag`")
     # Scoring checks that the corpora match, and chooses the column if none was given.
     gold_column: str = evaluate_tags(gold, predicted, column)["column"]
-    counts, gold_tags, class_names = _confusion_matrix(gold, predicted, gold_column)
+    counts, gold_tags, names = _confusion_matrix(gold, predicted, gold_column)
 
     commonest_tag = counts.argmax(axis=0)
     largest_count = counts.max(axis=0)
-    order = sorted(range(len(class_names)), key=lambda c: (commonest_tag[c], -largest_count[c]))
-    labels = class_labels([class_names[c] for c in order], tagged)
+    order = sorted(range(len(names)), key=lambda c: (commonest_tag[c], -largest_count[c]))
+    labels = class_labels([names[c] for c in order], tagged)
 
     ax = draw_heat_map(
         ax, counts[:, order], rows=gold_tags, columns=labels, legend="words", maximum=counts.max()
@@ -71,7 +71,7 @@ def _confusion_matrix(
         The counts [gold tags, classes], the gold tags from the commonest down, and the classes.
     """
     true_tags = chain.from_iterable(getattr(sentence, column) for sentence in gold)
-    predicted_tags = chain.from_iterable(shown_tags(sentence) for sentence in predicted)
+    predicted_tags = chain.from_iterable(class_names(sentence) for sentence in predicted)
     tag_counts: Counter[str] = Counter()
     pair_counts: Counter[tuple[str, str]] = Counter()
     for true_tag, predicted_tag in zip(true_tags, predicted_tags, strict=True):
@@ -80,6 +80,6 @@ def _confusion_matrix(
             pair_counts[true_tag, predicted_tag] += 1
 
     gold_tags = [tag for tag, _ in tag_counts.most_common(_MAX_GOLD_TAGS)]
-    class_names = sorted({name for _, name in pair_counts})
-    counts = np.array([[pair_counts[tag, name] for name in class_names] for tag in gold_tags])
-    return counts, gold_tags, class_names
+    names = sorted({name for _, name in pair_counts})
+    counts = np.array([[pair_counts[tag, name] for name in names] for tag in gold_tags])
+    return counts, gold_tags, names

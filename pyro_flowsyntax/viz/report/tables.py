@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import chain
 
+from ...analysers.analyses import Analyses
 from ...corpus import Sentence
 from ...corpus.drawing.layout import runs_leftwards
+from ...evaluation.copied_labels import why_relations_are_not_scored, why_upos_is_not_scored
 from ...evaluation.tags import TAG_SCORES, evaluate_tags
 from ...evaluation.trees import TREE_SCORES, evaluate_trees
-from ..summary import words_by_class
+from ..summary import upos_by_class, words_by_class
 from . import markup
 
 _WORDS_PER_CLASS = 15
+_TAGS_PER_CLASS = 2
 _MAX_WORD_LENGTH = 40  # characters
 _SENTENCES_FOR_DIRECTION = 200  # These tell whether the script runs from right to left.
 
@@ -26,7 +29,12 @@ def tag_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> str:
             scores[column.upper()] = evaluate_tags(gold, predicted, column)
     if not scores:
         return ""
-    note = "Percentages, against the corpus's own tags."
+    upos_accuracy = scores.get("UPOS", {}).get("upos_accuracy")
+    if upos_accuracy is None:
+        upos_note = f"UPOS is not scored: {why_upos_is_not_scored(gold, predicted)}."
+    else:
+        upos_note = f"The predicted UPOS is right for {upos_accuracy:.1f}% of the words."
+    note = f"{upos_note} The table scores the classes, in percent, against the corpus's own tags."
     return markup.section("Tag scores", note, _score_table(TAG_SCORES, scores))
 
 
@@ -43,6 +51,11 @@ def tree_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> str:
     scores = evaluate_trees(gold_trees, predicted_trees)
     columns = {"up to 10 words": scores["up_to_10"], "all": scores["all"]}
     note = "The percentage of words with the right head, without punctuation."
+    reason = why_relations_are_not_scored(gold_trees, predicted_trees)
+    if reason is None:
+        note += " The labelled score also needs the right relation."
+    else:
+        note += f" Relations are not scored: {reason}."
     return markup.section("Tree scores", note, _score_table(TREE_SCORES, columns))
 
 
@@ -69,16 +82,32 @@ def _score_cell(scores: Mapping, measure: str) -> str:
     return f"{scores[measure]:.1f}"
 
 
-def classes(tagged: Sequence[Sentence]) -> str:
-    """Return the list of classes, each with its size and its commonest words."""
+def classes(tagged: Analyses) -> str:
+    """Return the list of classes, each with its size, any predicted UPOS, and its words."""
     right_to_left = runs_leftwards(chain.from_iterable(tagged[:_SENTENCES_FOR_DIRECTION]))
+    tag_counts = upos_by_class(tagged)
+    headings = ["class", "words", "distinct", "commonest"]
+    if tag_counts:
+        headings.insert(1, "predicted UPOS")
     rows = []
     for name, word_counts in words_by_class(tagged).items():
         tokens = f"{word_counts.total():,}"
         types = f"{len(word_counts):,}"
-        rows.append([escape(name), tokens, types, _commonest_words(word_counts, right_to_left)])
-    table = markup.table(["class", "words", "distinct", "commonest"], rows, css_class="classes")
+        row = [escape(name), tokens, types, _commonest_words(word_counts, right_to_left)]
+        if tag_counts:
+            row.insert(1, _commonest_tags(tag_counts[name]))
+        rows.append(row)
+    table = markup.table(headings, rows, css_class="classes")
     return markup.section("Classes", "The largest first.", table)
+
+
+def _commonest_tags(tag_counts: Counter[str]) -> str:
+    """Return a class's commonest tags with their shares, as HTML: "NOUN 80%, ADJ 15%"."""
+    shares = [
+        f"{escape(tag)} {count / tag_counts.total():.0%}"
+        for tag, count in tag_counts.most_common(_TAGS_PER_CLASS)
+    ]
+    return f'<span style="white-space:nowrap">{", ".join(shares)}</span>'
 
 
 def _commonest_words(word_counts: Counter[str], right_to_left: bool) -> str:
