@@ -25,7 +25,10 @@ from .shared import (
     option,
 )
 
-DatasetName = Annotated[str, argument("NAME", "wsj-sample, ud-english-ewt, ud-suite or ud-other.")]
+DatasetName = Annotated[
+    str,
+    argument("NAME", "wsj-sample, ud-english-ewt, ud-suite, ud-other, ud-more or ud-hindi-pud."),
+]
 Folder = Annotated[
     str | None, option("Where to keep it. [default: the user's cache]", metavar="FOLDER")
 ]

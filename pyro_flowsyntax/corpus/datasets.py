@@ -75,7 +75,13 @@ DATASETS["ud-suite"] = _treebank_group(
     "suite", "The twelve languages on which results are measured"
 )
 DATASETS["ud-other"] = _treebank_group(
-    "other", "The eighteen languages that the arc prior learns from"
+    "other", "Eighteen of the languages from which the shipped networks are built"
+)
+DATASETS["ud-more"] = _treebank_group(
+    "more", "Forty more of the languages from which the shipped networks are built"
+)
+DATASETS["ud-hindi-pud"] = _treebank_group(
+    "hindi", "1,000 sentences of Hindi, from which the shipped networks also learn"
 )
 
 

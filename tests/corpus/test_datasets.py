@@ -2,9 +2,11 @@ import gzip
 import hashlib
 import http.server
 import io
+import re
 import socket
 import threading
 import zipfile
+from importlib.resources import files
 
 import pytest
 
@@ -33,11 +35,11 @@ def server(monkeypatch):
 
 
 def point_at(monkeypatch, name, port, contents):
-    files = {
+    checksums = {
         f"http://127.0.0.1:{port}/{file}": hashlib.sha256(content).hexdigest()
         for file, content in contents.items()
     }
-    monkeypatch.setitem(DATASETS, name, DATASETS[name]._replace(files=files))
+    monkeypatch.setitem(DATASETS, name, DATASETS[name]._replace(files=checksums))
 
 
 def test_the_sample_is_downloaded_once_and_joined(server, monkeypatch, tmp_path):
@@ -90,11 +92,30 @@ def test_the_real_archive_gives_the_real_sample(real_data, server, monkeypatch, 
     assert path.read_bytes() == (real_data / "wsj-sample.conll").read_bytes()
 
 
-@pytest.mark.parametrize(("name", "folder"), [("ud-suite", "ud"), ("ud-other", "ud-other")])
-def test_the_treebanks_checksums_are_those_of_the_real_files(real_data, name, folder):
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("ud-suite", "ud/*.conllu*"),
+        ("ud-other", "ud-other/*.conllu*"),
+        ("ud-more", "ud-more/*.conllu*"),
+        ("ud-hindi-pud", "hi_pud-*.conllu*"),
+    ],
+)
+def test_the_treebanks_checksums_are_those_of_the_real_files(real_data, name, pattern):
     found = {}
-    for path in (real_data / folder).glob("*.conllu*"):
+    for path in real_data.glob(pattern):
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             found[path.name.removesuffix(".gz")] = hashlib.sha256(file.read()).hexdigest()
     listed = DATASETS[name].files
     assert {url.rpartition("/")[2]: checksum for url, checksum in listed.items()} == found
+
+
+def test_the_weights_notice_credits_each_source_treebank_under_its_licence():
+    notice = files("pyro_flowsyntax").joinpath("transfer/NOTICE.txt").read_text("utf-8")
+    credited = set()
+    for heading, names in re.findall(r"^(.+):\n((?:  .+\n)+)", notice, re.MULTILINE):
+        licence = heading.partition(" (")[0].removeprefix("In the ")
+        credited |= {f"{name} ({licence})" for name in names.replace(",", " ").split()}
+    sources = [DATASETS[name].licence for name in ("ud-other", "ud-more", "ud-hindi-pud")]
+    assert credited == set(", ".join(sources).split(", "))
+    assert len(credited) == 18 + 40 + 1
