@@ -1,6 +1,6 @@
-"""Data augmentation for the prior over arcs: synthetic languages, made from real treebanks.
+"""Data augmentation for the shipped networks: synthetic languages, made from real treebanks.
 
-Nineteen languages are too few to learn from: few put the verb last, and none is like Chinese.
+Fifty languages are too few to learn from: few put the verb last, and none is like Chinese.
 Moving dependents relation by relation (Wang and Eisner 2016) can make any word order. Unlike
 mirroring a sentence, it keeps what all languages share, such as subjects that come early.
 
@@ -22,6 +22,7 @@ class Word(NamedTuple):
         tag: Its gold UPOS tag.
         head: The index of its head, counting from 0, or `NO_HEAD` for the root.
         relation: Its UD relation, without any subtype.
+        source: The number of the treebank's token that it comes from, or `NO_SOURCE`.
     """
 
     form: str
@@ -29,9 +30,10 @@ class Word(NamedTuple):
     tag: str
     head: int
     relation: str
+    source: int
 
 
-NO_HEAD = -1
+NO_HEAD = NO_SOURCE = -1
 Tree = list[Word]
 
 # A word order: for each relation, the probability that the dependent follows its head. The key
@@ -41,7 +43,7 @@ WordOrder = dict[str, float]
 _PRECEDES, _FOLLOWS = 0.0, 1.0
 
 # The probabilities of the basic choices, which go together roughly as in the world's languages.
-_VERB_FINAL = 0.48
+_VERB_FINAL = 0.5
 _GENITIVE_AGREES_WITH_OBJECT = {True: 0.75, False: 0.6}  # by whether the verb is final
 _ADJECTIVE_FOLLOWS = {True: 0.7, False: 0.15}  # by whether the genitive follows
 _RELATIVE_FOLLOWS = {True: 0.2, False: 0.45}  # if the genitive precedes, by whether verb-final
@@ -51,6 +53,9 @@ _ADPOSITION_AGREES_WITH_VERB = {  # by whether the verb is final, and whether th
     (True, True): 0.25,
     (False, False): 0.65,
 }
+# The share of languages in which verbs precede their objects, but nouns follow all their modifiers.
+# Those choices seldom meet by chance, and such languages are the hardest to recognise.
+_HEAD_FINAL_NOUN_PHRASES_ONLY = 0.12
 _EXCEPTION_RATES = [0, 0, 0.03, 0.12]  # A relation's share of exceptions is one of these.
 
 # When a dependent changes sides, the dependents there are sorted into these layers, from the
@@ -72,8 +77,8 @@ _LAYERS = {
 }
 
 # The probability that a language has no function words of each kind.
-_LACKS_RELATION = {"det": 0.3, "case": 0.15, "cop": 0.15, "aux": 0.15}
-_HAS_FEW_ADPOSITIONS = 0.2
+_LACKS_RELATION = {"det": 0.4, "case": 0.12, "cop": 0.15, "aux": 0.15}
+_HAS_FEW_ADPOSITIONS = 0.3
 _FEW_ADPOSITIONS_DROP_RATE = 0.6
 
 # The probability that a language splits words, and the range of the share that it then splits.
@@ -83,6 +88,9 @@ _MIN_SPLIT_NOUN_LETTERS = 5
 _MIN_SPLIT_VERB_LETTERS = 4
 _MIN_LETTERS_FOR_TWO_PARTICLES = 7
 _PARTICLE_CLASSES = 4
+
+_CHARACTERS = range(0x4E00, 0x4E00 + 2500)
+_MAX_LETTERS_FOR_ONE_CHARACTER = 3
 
 _MAX_RARE_COUNT = 10
 _SCRAMBLE_RATES = 0.2, 0.7
@@ -98,10 +106,10 @@ def rearranged(tree: Tree, order: list[int]) -> Tree:
     new_index[NO_HEAD] = NO_HEAD
     words = []
     for old in order:
-        form, state, tag, head, relation = tree[old]
+        form, state, tag, head, relation, source = tree[old]
         while head not in new_index:
             head = tree[head].head
-        words.append(Word(form, state, tag, new_index[head], relation))
+        words.append(Word(form, state, tag, new_index[head], relation, source))
     return words
 
 
@@ -157,6 +165,8 @@ def _flip(probability: float, rng: Random) -> bool:
 
 
 def _draw_typology(rng: Random) -> _Typology:
+    if _flip(_HEAD_FINAL_NOUN_PHRASES_ONLY, rng):
+        return _Typology(False, False, False, False, postpositions=_flip(0.3, rng))
     verb_final = _flip(_VERB_FINAL, rng)
     if _flip(_GENITIVE_AGREES_WITH_OBJECT[verb_final], rng):
         genitive_follows = not verb_final
@@ -311,7 +321,7 @@ def _translate(original: Tree, language: _Language, rng: Random) -> Tree:
 def _split_noun(noun: Word, index: int, modifier_state: int) -> tuple[Word, Word]:
     """Return a noun as a head and a modifier. The head is its second half, which varies less."""
     middle = len(noun.form) // 2
-    modifier = Word(noun.form[:middle], modifier_state, noun.tag, index, "compound")
+    modifier = Word(noun.form[:middle], modifier_state, noun.tag, index, "compound", noun.source)
     return noun._replace(form=noun.form[middle:]), modifier
 
 
@@ -323,8 +333,17 @@ def _split_verb(verb: Word, index: int, first_new_state: int) -> tuple[Word, lis
         # Each of the two positions has two classes, and the letter chooses between them.
         places_from_end = count - 1 - position
         state = first_new_state + 2 * places_from_end + ord(letter) % 2
-        particles.append(Word(letter + "-", state, "AUX", index, "aux"))
+        particles.append(Word(letter + "-", state, "AUX", index, "aux", NO_SOURCE))
     return verb._replace(form=verb.form[:-count]), particles
+
+
+def logographic_spellings(forms: list[str], rng: Random) -> dict[str, str]:
+    """Return one or two random Chinese characters for each form, so that no ending tells a tag."""
+    spellings = {}
+    for form in dict.fromkeys(forms):
+        length = 1 if len(form) <= _MAX_LETTERS_FOR_ONE_CHARACTER else 2
+        spellings[form] = "".join(map(chr, rng.choices(_CHARACTERS, k=length)))
+    return spellings
 
 
 def worse_classes(words: list[Word], rng: Random) -> dict[str, int]:

@@ -6,7 +6,10 @@ from .recipes.presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
 from .recipes.supervise import Supervise
 from .recipes.svi import SVI
 from .recipes.tag_start import Refit, TagStart
+from .recipes.teach import Teach
+from .recipes.transfer import Transfer
 from .recipes.tree_start import TreeStart
 
 __all__ = ["PAPER_PARSER", "PAPER_TAGGER", "PARSER", "TAGGER"]
 __all__ += ["SVI", "BuildParser", "BuildTagger", "Refit", "Supervise", "TagStart", "TreeStart"]
+__all__ += ["Teach", "Transfer"]

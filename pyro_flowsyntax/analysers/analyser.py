@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
-from ..corpus import Sentence
+from ..corpus import UD_TAGS, Sentence
 from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.architecture import model_from_state, model_to_state
@@ -54,7 +54,8 @@ class Analyser(Generic[P, F]):
         names: The name of each state: its number, or the tag that it stands for. You may set it.
         history: Log-likelihoods per word from training: `"start"` and `"refit"` by iteration of
             EM, `"restarts"` at the end of each, and `"svi"` and `"validation"` by epoch.
-            `"labels"` has the objective at each step on the labelled sentences.
+            `"labels"` has the objective at each step on the labelled sentences, `"network"` that
+            of a network on them, and `"soft labels"` that of the HMM that the network teaches.
         cutting: How its training text was tokenised. Pass it to `read_corpus` for new text.
         calibration: The corrections to the confidence of `"tags"` and of `"heads"`.
         options: The options that it was trained with, defaults included.
@@ -96,6 +97,11 @@ class Analyser(Generic[P, F]):
         return self.names
 
     @property
+    def writes_upos(self) -> bool:
+        """Whether it predicts UPOS. If not, that column of its input is left as it is."""
+        return UD_TAGS.issuperset(self.tag_names)
+
+    @property
     def labelled(self) -> list[Sentence]:
         """The labelled sentences that it has just learned, with their tags in XPOS.
 
@@ -111,7 +117,7 @@ class Analyser(Generic[P, F]):
 
     def encode(self, sentences: Corpus, *, vectors: Vectors = None, known: Known = None) -> Batch:
         """Return the sentences as `(x, lengths, allowed)`, the arguments of `model`."""
-        words = self.features(*as_sentences(sentences, vectors), known).words
+        words = self.observations(*as_sentences(sentences, vectors), known)
         return words.batch(_all_sentences(words), self.model.device)
 
     def positions(self, sentences: Corpus) -> Tensor:
@@ -184,7 +190,7 @@ class Analyser(Generic[P, F]):
         listed, vectors = self._checked_input(sentences, vectors, split)
         if not any(listed) or not self.featuriser.is_modelled(listed).any():
             raise InputError("there are no words to score")
-        words = self.features(listed, vectors, None).words
+        words = self.observations(listed, vectors, None)
         pieces = words.in_pieces(self.longest)
         with inference():
             totals = log_likelihoods(self.model, words, pieces, self._batches(pieces))
@@ -212,7 +218,7 @@ class Analyser(Generic[P, F]):
         mistakes = self._expected_mistakes(candidates).tolist() if candidates else []
         chosen = [candidates[index] for index in most_useful(candidates, mistakes, n)]
         analyses = self._analyse_with_confidence(chosen)
-        return Analyses(map(with_suggestions_noted, analyses), show_heads=analyses.show_heads)
+        return analyses.with_sentences(map(with_suggestions_noted, analyses))
 
     def with_names(self, names: Mapping[str, str] | Mapping[int, str]) -> Self:
         """Return a copy whose classes are renamed, given `{old: new}`. It shares the Pyro model.
@@ -267,8 +273,13 @@ class Analyser(Generic[P, F]):
 
     def features(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> F:
         """Return the sentences as the model and any scorers see them."""
-        features = self.featuriser.features(sentences, vectors, known, self.tag_names)
-        return cast(F, replace(features, words=self.for_model(features.words)))
+        raise NotImplementedError
+
+    def observations(
+        self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
+    ) -> Dataset:
+        """Return the sentences as the Pyro model alone sees them, which needs no network."""
+        raise NotImplementedError
 
     def for_model(self, words: Dataset) -> Dataset:
         """Return the words in the model's dtype, after checking that they have its shape."""

@@ -1,6 +1,7 @@
 """A description of a saved tagger or parser. It needs no Pyro model, so it suits any file."""
 
 from ..state import Json, State, without_prefix
+from ..transfer.word_order import WordOrder
 from .archive import FORMAT_VERSION
 from .label_record import sentences_in
 
@@ -16,18 +17,21 @@ def describe(state: State) -> Json:
         tags = tagger["tags"]
     lexicon = meta.get("tagger", meta).get("lexicon")
     labelled = sentences_in(meta["label_fingerprints"])
+    teacher = _teacher_of(meta) or {}
     description = {
         "kind": meta["kind"],
         "format_version": meta.get("format_version", FORMAT_VERSION),
         "model": _describe_model(state),
         "tags": tags,
+        "network": teacher.get("kind"),
+        "encoder": teacher.get("encoder"),
         "language": meta["cutting"].get("language"),
         "trained_on": meta["corpus_size"] | {"labelled_sentences": len(labelled)},
         "options": meta["options"],
         "contains": {
             "word_types": len(lexicon["state"]["words"]) if lexicon else 0,
             "stored_sentences": len(meta.get("labelled", ())),
-            "calibration": list(meta["calibration"]),
+            "calibration": list(meta.get("ud_tagger", meta)["calibration"]),
         },
     }
     if meta["kind"] == "parser":
@@ -52,9 +56,19 @@ def _describe_model(state: State) -> Json:
     }
 
 
+def _teacher_of(meta: Json) -> Json | None:
+    """Return the state of the network that a tagger has, or that a parser's tagger has."""
+    tagger = meta.get("tagger", meta)
+    return tagger.get("ud_tagger", tagger).get("teacher")
+
+
 def _word_order(meta: Json) -> Json | None:
-    for scorer in meta["scorers"]:
-        if scorer["kind"] == "arc_prior":
-            facts = scorer["state"]
-            return {"given": list(facts["stated"]), "estimated": list(facts["assumed"])}
-    return None
+    teacher = _teacher_of(meta)
+    scorers = {scorer["kind"]: scorer["state"] for scorer in meta["scorers"]}
+    network = scorers.get("arc_prior")
+    if teacher and "teacher_arcs" in scorers:
+        network = teacher["network"]
+    if network is None:
+        return None
+    order = WordOrder(network["stated"], network["estimates"])
+    return {"given": list(order.stated), "estimated": order.probable}

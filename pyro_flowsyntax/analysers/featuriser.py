@@ -19,7 +19,7 @@ from ..vectors.casing import restore_case
 from ..vectors.folding import normalise
 from ..vectors.lexicon import Lexicon
 from ..vectors.vocabulary import Vocabulary
-from .inputs import Known, Vectors, clamp_tags, concatenate_vectors
+from .inputs import Vectors, concatenate_vectors
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,6 @@ class Featuriser:
     def word_lexicon(self) -> Lexicon | Vocabulary | None:
         """The lexicon, if it lists words."""
         return self.lexicon
-
-    def features(
-        self, sentences: Sequence[Sentence], vectors: Vectors, known: Known, names: Sequence[str]
-    ) -> Features:
-        """Return the features of the sentences.
-
-        Args:
-            sentences: The sentences.
-            vectors: One array [T, D] per sentence, if there is no lexicon.
-            known: For each word, the tag to clamp it to, or None.
-            names: The name of each of the model's states, by which `known` may refer to it.
-        """
-        words = self.look_up(self.with_case_restored(sentences), vectors)
-        return Features(clamp_tags(words, known, names))
 
     def with_case_restored(self, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
         """Return the sentences, with any text in capitals spelled as the lexicon spells it."""

@@ -61,5 +61,5 @@ def group_by_sentence(by_rank: Sequence[Analyses], log_probabilities: Tensor) ->
             for index, score in enumerate(scores)
             if score > -math.inf
         ]
-        result.append(Analyses(analyses, show_heads=by_rank[0].show_heads))
+        result.append(by_rank[0].with_sentences(analyses))
     return result

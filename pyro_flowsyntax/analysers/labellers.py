@@ -6,15 +6,22 @@ To add one, subclass `Labeller`, list it in `LABELLERS`, and have a stage put it
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from ..corpus import Sentence
+from ..corpus.ud_relations import are_ud_relations
+from ..corpus.valid_relations import best_valid_relations
 from ..state import State
 from ..training.relations import Arcs, Relations
+from ..transfer.positions import Positions
+from .heads import given_heads
+from .teacher import Reading
+
+_UNLIKELY = -20.0  # the log score of any relation of a mark but punct
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,9 @@ class ParsedText:
     given: Sequence[Sentence] | None  # the input, if its own labels are to be kept
     states: Tensor  # [N, K], one-hot
     latent: Tensor  # [N, D], each token's e = f⁻¹(x); D is 0 for a parser that observes tags
+    has_upos: bool  # whether the sentences' UPOS is the parser's own
+    is_word: Tensor  # [N], false for punctuation
+    reading: Reading | None  # of the words, by the teacher of the parser's tagger
 
 
 class Labeller:
@@ -67,17 +77,8 @@ class RelationLabeller(Labeller):
         return None if classifier is None else cls(classifier)
 
     def label(self, text: ParsedText) -> list[Sentence]:
-        predictions = iter(self.classifier(_arcs_of(text)))
-        result = []
-        for number, sentence in enumerate(text.sentences):
-            relations = list(islice(predictions, len(sentence)))
-            if text.given is not None:
-                pairs = zip(text.given[number].relations, relations, strict=True)
-                relations = [given or predicted for given, predicted in pairs]
-            if tuple(relations) != sentence.relations:
-                sentence = sentence.with_heads(sentence.heads, relations)
-            result.append(sentence)
-        return result
+        classifier = self.classifier
+        return _with_relations(text, classifier(_arcs_of(text)), classifier.names, classifier.root)
 
     def to_state(self) -> State:
         return self.classifier.to_state()
@@ -87,13 +88,77 @@ class RelationLabeller(Labeller):
         return cls(Relations.from_state(state))
 
 
+@dataclass(frozen=True)
+class TeacherRelations(Labeller):
+    """Fills DEPREL with the beliefs of the network that taught the parser's tagger."""
+
+    root: str = "root"  # the relation of a root
+    punctuation: str = "punct"  # that of any other mark, which the network does not see
+
+    kind: ClassVar = "teacher_relations"
+
+    def label(self, text: ParsedText) -> list[Sentence]:
+        if text.reading is None:  # The user has removed the tagger that has the network.
+            return list(text.sentences)
+        heads = given_heads(text.sentences, text.is_word)
+        word_scores = text.reading.relations(Positions(text.reading.tokens.lengths).offsets(heads))
+        names = list(dict.fromkeys([*text.reading.network.relations, self.punctuation]))
+        scores = torch.full((len(text.is_word), len(names)), _UNLIKELY)
+        scores[text.is_word, : word_scores.size(1)] = word_scores.to(scores)
+        scores[~text.is_word, names.index(self.punctuation)] = 0
+        return _with_relations(text, scores, names, self.root)
+
+    def to_state(self) -> State:
+        return {"root": self.root, "punctuation": self.punctuation}, {}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state[0])
+
+
+def _with_relations(
+    text: ParsedText, scores: Tensor, names: Sequence[str], root: str
+) -> list[Sentence]:
+    """Return the sentences with the best relations, given their log-probabilities [N, names].
+
+    Relations with UD's names also obey UD's rules, such as that a word has at most one subject.
+    """
+    offsets = _offsets(text.sentences)
+    given = [None] * len(offsets) if text.given is None else _column(text.given, "relations")
+    if root == "root" and are_ud_relations(names):
+        tags = _column(text.sentences, "upos") if text.has_upos else [None] * len(offsets)
+        external = [tag for s in text.sentences for tag in s.feature_values("ExtPos")]
+        relations = best_valid_relations(
+            scores.numpy(), names, tags, offsets.numpy(), given, external_tags=external
+        )
+    else:
+        is_root = torch.tensor([name == root for name in names])
+        best = scores.masked_fill(is_root, -torch.inf).argmax(1).tolist()
+        predicted = [names[i] if offset else root for i, offset in zip(best, offsets, strict=True)]
+        relations = [old or new for old, new in zip(given, predicted, strict=True)]
+
+    remaining, result = iter(relations), []
+    for sentence in text.sentences:
+        of_sentence = tuple(islice(remaining, len(sentence)))
+        if of_sentence != sentence.relations:
+            sentence = sentence.with_heads(sentence.heads, of_sentence)
+        result.append(sentence)
+    return result
+
+
+def _column(sentences: Sequence[Sentence], name: str) -> list:
+    return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
+
+
+def _offsets(sentences: Sequence[Sentence]) -> Tensor:
+    lengths = torch.tensor([len(sentence) for sentence in sentences])
+    return Positions(lengths).offsets(torch.tensor(_column(sentences, "heads")))
+
+
 def _arcs_of(text: ParsedText) -> Arcs:
-    offsets = [
-        head - position if head else 0
-        for sentence in text.sentences
-        for position, head in enumerate(sentence.heads, 1)
-    ]
-    return Arcs(text.latent, text.states, torch.tensor(offsets))
+    return Arcs(text.latent, text.states, _offsets(text.sentences))
 
 
-LABELLERS: dict[str, type[Labeller]] = {RelationLabeller.kind: RelationLabeller}
+LABELLERS: dict[str, type[Labeller]] = {
+    labeller.kind: labeller for labeller in (RelationLabeller, TeacherRelations)
+}

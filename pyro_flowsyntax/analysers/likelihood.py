@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from ..corpus import Sentence
-from ..errors import InputError
 from ..models.distribution import P
 from ..models.structured import StructuredModel
 from ..models.words import word_table
 from ..state import Json
 from ..training.data import Dataset
+from ..training.densities import refuse_nan
 from ..vectors.lexicon import Lexicon
 from .featuriser import Featuriser, word_types
 
@@ -82,12 +82,6 @@ def _log_probability_of_rare_word(model: StructuredModel, featuriser: Featuriser
     x = rare_words.for_model(model).values.to(model.device)
     log_probabilities = word_table(model.outline().emission, x)  # [words, K]
     return float(log_probabilities.logsumexp(1).mean()) - math.log(log_probabilities.size(1))
-
-
-def refuse_nan(has_nan: bool) -> None:
-    """Raise an error if `has_nan`, since decoding NaNs gives arbitrary answers and no sign."""
-    if has_nan:
-        raise InputError("the model gives these words a probability that is not a number")
 
 
 def without_nan(posterior: P) -> P:

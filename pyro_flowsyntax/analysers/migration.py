@@ -14,6 +14,7 @@ from ..corpus import Sentence, write_corpus
 from ..errors import InputError
 from ..state import Arrays, Json, State, with_prefix, without_prefix
 from ..structs.potentials import LEFT, RIGHT
+from ..transfer.word_order import as_facts
 from .archive import read_archive
 from .label_record import fingerprints_of
 
@@ -88,9 +89,10 @@ def _migrate_parser(meta: Json, arrays: Arrays, version: int) -> State:
     if has_roles:
         parts["scorers"].append(("roles", {}, bias))
     if bias and "arc_prior" in meta:  # A parser without a bias ignored its prior over arcs.
-        parts["scorers"].append(
-            ("arc_prior", meta["arc_prior"], without_prefix("arc_prior/", arrays))
-        )
+        # These networks give heads alone, and took each estimated fact as certain.
+        estimates = as_facts(meta["arc_prior"]["assumed"]).tolist()
+        values = meta["arc_prior"] | {"estimates": estimates, "tags": [], "relations": []}
+        parts["scorers"].append(("arc_prior", values, without_prefix("arc_prior/", arrays)))
     if bias and meta["length_penalty"]:
         parts["scorers"].append(("length_penalty", {"nats": meta["length_penalty"]}, {}))
     if "relations" in meta:

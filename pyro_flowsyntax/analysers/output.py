@@ -52,6 +52,23 @@ def write_tags(
     return result
 
 
+def write_column(
+    sentences: Sequence[Sentence],
+    column: Literal["upos", "xpos"],
+    tags: Sequence[str],
+    confidence: Tensor | None,
+) -> list[Sentence]:
+    """Return the sentences with a tag, and any confidence [N], for each of their N tokens."""
+    all_confidence = None if confidence is None else confidence.tolist()
+    result, start = [], 0
+    for sentence in sentences:
+        span = slice(start, start + len(sentence))
+        start = span.stop
+        probabilities = None if all_confidence is None else all_confidence[span]
+        result.append(sentence.with_tags(tags[span], column, probabilities))
+    return result
+
+
 def write_heads(
     sentences: Sequence[Sentence],
     trees: Sequence[Sequence[int]],

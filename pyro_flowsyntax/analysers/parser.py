@@ -43,10 +43,20 @@ from .parser_featuriser import (
     parser_featuriser_from_state,
 )
 from .parts import parts_from_state, parts_to_state
-from .scorers import SCORERS, ArcScorer, PunctuationClasses, Scorer, reweight
+from .scorers import (
+    SCORERS,
+    ArcScorer,
+    PunctuationClasses,
+    Scorer,
+    TaggerTags,
+    TeacherArcs,
+    reweight,
+)
 from .tag_columns import with_corrections_applied
 from .tagger import Tagger
+from .teacher import Teacher
 from .tree_features import ParserInput, TreeFeatures
+from .upos import Rows, leaves_upos_open, split_known, write_upos
 
 
 class Trees(NamedTuple):
@@ -56,6 +66,7 @@ class Trees(NamedTuple):
     heads: Tensor  # [N]
     tag_confidence: Tensor | None = None  # [N]
     head_confidence: Tensor | None = None  # [N]
+    given_upos: Rows | None = None  # the UPOS tags that are to be written with them
 
 
 @dataclass(eq=False, repr=False)
@@ -105,16 +116,25 @@ class Parser(Analyser[TreePosterior, ParserInput]):
 
     @property
     def word_order(self) -> list[str]:
-        """The facts of word order that it was given, followed by those that it estimated."""
+        """The facts of word order that it was given, followed by those that it finds probable."""
         for scorer in self.scorers:
             if isinstance(scorer, ArcScorer):
-                return [*scorer.prior.stated, *scorer.prior.assumed]
+                return [*scorer.prior.order.stated, *scorer.prior.order.probable]
+            if isinstance(scorer, TeacherArcs) and self.teacher:
+                return [*self.teacher.network.order.stated, *self.teacher.network.order.probable]
         return []
+
+    @property
+    def writes_upos(self) -> bool:
+        """Whether it predicts UPOS. If not, that column of its input is left as it is."""
+        if self.tagger is None:
+            return False
+        return self._upos_tagger is not None or super().writes_upos
 
     @property
     def uncalibrated(self) -> list[str]:
         """Those of its answers, `"tags"` and `"heads"`, whose confidence is not calibrated."""
-        source_of_tags = self.tagger if self.featuriser.observes_tags else self
+        source_of_tags = self._upos_tagger or (self.tagger if self._keeps_tagger_tags else self)
         uncalibrated = []
         if source_of_tags is not None and "tags" not in source_of_tags.calibration:
             uncalibrated.append("tags")
@@ -143,8 +163,8 @@ class Parser(Analyser[TreePosterior, ParserInput]):
                 word's most probable tag. Otherwise choose the most probable tagged tree.
             split: Parse a sentence of over 400 words in pieces, instead of refusing it. The roots
                 of the later pieces then depend on the root of the first.
-            confidence: Write the probabilities that each tag and head are right to MISC. Unless
-                the model has a `calibration`, they are posterior probabilities, and far too high.
+            confidence: Write the probabilities that each tag and head are right to MISC. The tag is
+                UPOS, if it writes that. Those that are `uncalibrated` are far too high.
             keep_labels: Hold fixed the tags, heads and relations that the sentences already
                 have, even where their arcs cross.
         """
@@ -176,13 +196,16 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         listed, features, trees = self._decode(
             listed, vectors, known, True, confidence, keep_labels
         )
-        return Analyses(self._write_tags(listed, features, trees, keep_labels), show_heads=False)
+        tagged = self._write_tags(listed, features, trees, keep_labels)
+        return Analyses(tagged, show_heads=False, show_upos=self.writes_upos)
 
     def top_k_tags(self, sentences: Corpus, k: int) -> list[Analyses]:
         """Return k taggings of each sentence, the first of which is that of `tag`.
 
         They are ranked by the product of each word's probability of its tag, over all trees.
         """
+        if self.tagger and self.tagger.teacher and self._keeps_tagger_tags:
+            return replace(self.tagger, names=self.tag_names).top_k(sentences, k)
         check_number_of_analyses(k)
         listed, vectors = self._checked_input_for_tagging(sentences, None, split=None)
         if not any(listed):
@@ -201,7 +224,10 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         with inference():
             posteriors = map(independent_tags, self._batches(tokens))
             z, log_probabilities = best_structures(tokens, posteriors, k, names, ())
-        by_rank = [Analyses(write_tags(listed, names, states), show_heads=False) for states in z]
+        by_rank = []
+        for states in z:
+            tagged = self._with_upos(write_tags(listed, names, states), features)
+            by_rank.append(Analyses(tagged, show_heads=False, show_upos=self.writes_upos))
         return group_by_sentence(by_rank, log_probabilities)
 
     def posterior(
@@ -229,6 +255,18 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         return named
 
     # The rest is for the other parts of this package.
+
+    @property
+    def teacher(self) -> Teacher | None:
+        """The network that taught its tagger, if one did."""
+        taught = self.tagger and self.tagger.taught
+        return taught.teacher if taught else None
+
+    def observations(
+        self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
+    ) -> Dataset:
+        featuriser = self.featuriser.without_ud_tagger()
+        return self.for_model(featuriser.features(sentences, vectors, known, self.tag_names).words)
 
     def features(
         self,
@@ -304,6 +342,17 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             labellers=parts_from_state("labellers", state, LABELLERS),
         )
 
+    @property
+    def _upos_tagger(self) -> Tagger | None:
+        has_open_upos = self.tagger is not None and leaves_upos_open(self.tag_names)
+        return self.tagger.ud_tagger if self.tagger and has_open_upos else None
+
+    @property
+    def _keeps_tagger_tags(self) -> bool:
+        """Whether its tags are always its tagger's."""
+        is_held = any(isinstance(scorer, TaggerTags) for scorer in self.scorers)
+        return is_held or self.featuriser.observes_tags
+
     def _checked_input_for_tagging(
         self, sentences: Corpus, vectors: Vectors, split: bool | None
     ) -> tuple[list[Sentence], Vectors]:
@@ -323,12 +372,17 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         keep_labels: bool,
     ) -> tuple[list[Sentence], ParserInput, Trees]:
         """Return the sentences to write to, their features and their trees."""
+        given_upos = None
+        if self._upos_tagger:
+            known, given_upos = split_known(known, self.tag_names)
         if keep_labels and self.tagger:
             sentences = [with_corrections_applied(s, n) for n, s in enumerate(sentences)]
             known = given_tags_as_known(sentences, self.tag_names, known)
+            given_upos = [sentence.upos for sentence in sentences]
         features = self.features(sentences, vectors, known)
         heads = given_heads(sentences, features.is_word) if keep_labels else None
-        return sentences, features, self.decode_trees(features, heads, minimum_risk, confidence)
+        trees = self.decode_trees(features, heads, minimum_risk, confidence)
+        return sentences, features, trees._replace(given_upos=given_upos)
 
     def _confidence(self, posterior: TreePosterior, z: Tensor) -> Tensor:
         """Return the probabilities [B, T, 2] that the tags and the heads in z are right."""
@@ -374,7 +428,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         for labeller in self.labellers:
             given = sentences if keep_labels else None
             parsed = labeller.label(self._parsed_text(parsed, given, features, trees))
-        return Analyses(parsed)
+        return Analyses(parsed, show_upos=self.writes_upos)
 
     def _write_tags(
         self, sentences: Sequence[Sentence], features: ParserInput, trees: Trees, keep_labels: bool
@@ -382,14 +436,29 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         """Words get the parser's tags. Punctuation, which the DMV never sees, gets the tagger's."""
         assert self.tagger is not None
         states = features.tagger_states.masked_scatter(features.is_word, trees.states)
-        confidence = None
+        confidence = is_guess = None
         if trees.tag_confidence is not None:
+            is_guess = self._is_guessing(sentences)
+        if trees.tag_confidence is not None and not self._upos_tagger:
             tokens = self.tagger.for_model(features.all_tokens)
-            confidence = self.tagger.confidence_in(features.tagger_states, tokens).float()
-            if not self.featuriser.observes_tags:
+            scores = features.taught.scores if self.tagger.teacher else None
+            confidence = self.tagger.confidence_in(features.tagger_states, tokens, scores).float()
+            if not self._keeps_tagger_tags:
                 confidence[features.is_word] = trees.tag_confidence
-            confidence[self._is_guessing(sentences)] = 1 / len(set(self.tag_names))
-        return write_tags(sentences, self.tag_names, states, confidence, keep_labels)
+            confidence[is_guess] = 1 / len(set(self.tag_names))
+        tagged = write_tags(sentences, self.tag_names, states, confidence, keep_labels)
+        return self._with_upos(tagged, features, trees.given_upos, is_guess)
+
+    def _with_upos(
+        self,
+        tagged: list[Sentence],
+        features: ParserInput,
+        given: Rows | None = None,
+        is_guess: Tensor | None = None,
+    ) -> list[Sentence]:
+        if self._upos_tagger is None:
+            return tagged
+        return write_upos(tagged, self._upos_tagger, features.taught, given, is_guess)
 
     def _parsed_text(
         self,
@@ -404,7 +473,15 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             with inference():
                 latent = latent_vectors(self.model, tokens).nan_to_num()
         states = features.tagger_states.masked_scatter(features.is_word, trees.states)
-        return ParsedText(parsed, given, torch.eye(len(self.names))[states], latent[tokens.rows])
+        return ParsedText(
+            sentences=parsed,
+            given=given,
+            states=torch.eye(len(self.names))[states],
+            latent=latent[tokens.rows],
+            has_upos=self.writes_upos,
+            is_word=features.is_word,
+            reading=features.reading,
+        )
 
     def _posterior(self, features: ParserInput, batch: Tensor) -> TreePosterior:
         return reweight(self.scorers, features, batch, self._model_posterior(features.words, batch))
@@ -425,8 +502,14 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         features = self.features(sentences, None, None)
         trees = self.decode_trees(features, confidence=True)
         assert trees.tag_confidence is not None and trees.head_confidence is not None
+        tag_confidence = trees.tag_confidence
+        taught = self._upos_tagger or (self.tagger if self._keeps_tagger_tags else None)
+        if taught is not None and taught.teacher is not None:
+            words, scores = features.taught.words, features.taught.scores
+            states = taught.best_states(words, scores)
+            tag_confidence = taught.confidence_in(states, words, scores).float()[features.is_word]
         mistakes = torch.zeros(features.is_word.shape)
-        mistakes[features.is_word] = (1 - trees.tag_confidence) + (1 - trees.head_confidence)
+        mistakes[features.is_word] = (1 - tag_confidence) + (1 - trees.head_confidence)
         return mistakes
 
     def _analyse_with_confidence(self, sentences: Sequence[Sentence]) -> Analyses:

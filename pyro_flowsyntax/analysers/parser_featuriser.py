@@ -1,8 +1,9 @@
 """A parser's featurisers. One tags the text first, and the other reads a file's own tags."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -18,6 +19,7 @@ from ..vectors.casing import lower_first_words
 from .featuriser import Featuriser
 from .inputs import UNNAMED_WORD, Known, Vectors, clamp_tags, describe_sentence
 from .tagger import Tagger
+from .teacher import TagFeatures
 from .tree_features import ParserInput
 
 
@@ -39,11 +41,20 @@ class ParserFeaturiser(Featuriser):
         names: Sequence[str],
         states: Tensor | None = None,
     ) -> ParserInput:
-        """As for a tagger. Any `states` [N] are used in place of the tagger's."""
+        """Return the features of the sentences.
+
+        Args:
+            sentences: The sentences.
+            vectors: One array [T, D] per sentence, if there is no lexicon.
+            known: For each word, the tag to clamp it to, or None.
+            names: The name of each of the model's states, by which `known` may refer to it.
+            states: [N], to use in place of the tagger's.
+        """
         sentences = self.with_case_restored(sentences)
         all_tokens = clamp_tags(self.look_up(sentences, vectors), known, names)
+        taught = self._taught_features(sentences, all_tokens)
         if states is None:
-            states = self._states(all_tokens)
+            states = self._states(all_tokens, taught)
         observations = all_tokens
         if self.observes_tags:
             tags = as_observed(states, all_tokens.lengths, len(names))
@@ -52,9 +63,11 @@ class ParserFeaturiser(Featuriser):
         return ParserInput(
             words=observations.filter_words(is_word),
             tokens=describe_tokens(sentences, states, is_word),
+            reading=taught.reading,
             all_tokens=all_tokens,
             is_word=is_word,
             tagger_states=states,
+            taught=taught,
         )
 
     def is_modelled(self, sentences: Sequence[Sentence]) -> Tensor:
@@ -67,7 +80,14 @@ class ParserFeaturiser(Featuriser):
         """Return the sentences with each word in the form in which it is looked up."""
         return sentences
 
-    def _states(self, tokens: Dataset) -> Tensor:
+    def without_ud_tagger(self) -> Self:
+        """Return the featuriser that gives the same classes, and spends no time on UPOS."""
+        return self
+
+    def _taught_features(self, sentences: Sequence[Sentence], tokens: Dataset) -> TagFeatures:
+        return TagFeatures(tokens)
+
+    def _states(self, tokens: Dataset, taught: TagFeatures) -> Tensor:
         """Return each token's class [N]."""
         raise NotImplementedError
 
@@ -113,8 +133,18 @@ class TaggerFeaturiser(ParserFeaturiser):
         }
         return meta, with_prefix("tagger/", tagger_arrays)
 
-    def _states(self, tokens: Dataset) -> Tensor:
-        return self.tagger.best_states(self.tagger.for_model(tokens))
+    def without_ud_tagger(self) -> Self:
+        return replace(self, tagger=replace(self.tagger, ud_tagger=None))
+
+    def _taught_features(self, sentences: Sequence[Sentence], tokens: Dataset) -> TagFeatures:
+        taught = self.tagger.taught
+        if taught is None:
+            return TagFeatures(tokens)
+        return taught.with_reading(sentences, taught.for_model(replace(tokens, allowed=None)))
+
+    def _states(self, tokens: Dataset, taught: TagFeatures) -> Tensor:
+        scores = taught.scores if self.tagger.teacher else None
+        return self.tagger.best_states(self.tagger.for_model(tokens), scores)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,7 +169,7 @@ class GoldTagFeaturiser(ParserFeaturiser):
         meta, arrays = super().to_state()
         return meta | {"column": self.column}, arrays
 
-    def _states(self, tokens: Dataset) -> Tensor:
+    def _states(self, tokens: Dataset, taught: TagFeatures) -> Tensor:
         return tokens.values[tokens.rows]
 
 

@@ -13,12 +13,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from ..errors import InputError
 from ..models.dmv import TreePosterior
 from ..models.tensors import to_arrays, to_tensors
 from ..state import State
 from ..structs.potentials import TreePotentials
-from ..transfer.arc_prior import ArcPrior
+from ..transfer.arc_features import pair_features, word_features
+from ..transfer.fitted_network import FLOOR, FittedNetwork
+from ..transfer.syntax_network import build_network
 from .tree_features import TreeFeatures
+
+_PENALTY = 1000.0  # It is finite, so that a tag that the user clamps is always possible.
 
 
 class Scorer:
@@ -110,15 +115,13 @@ class PunctuationClasses(Scorer):
     is_punctuation: tuple[bool, ...]  # for each of the K states
 
     kind: ClassVar = "punctuation_classes"
-    # It is finite, so that a tag that the user clamps is always possible.
-    PENALTY: ClassVar = 1000.0
 
     def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
         positions, _ = features.words.positions(sentences)
         tagger_states = features.tokens.classes[positions]  # [B, T]
         from_tagger = one_hot(tagger_states, len(self.is_punctuation)).bool()
         is_banned = torch.tensor(self.is_punctuation) & ~from_tagger  # [B, T, K]
-        return TreePotentials(emission=torch.where(is_banned, -self.PENALTY, 0.0))
+        return TreePotentials(emission=torch.where(is_banned, -_PENALTY, 0.0))
 
     def to_state(self) -> State:
         return {"is_punctuation": self.is_punctuation}, {}
@@ -128,19 +131,77 @@ class PunctuationClasses(Scorer):
         return cls(tuple(state[0]["is_punctuation"]))
 
 
+@dataclass(frozen=True)
+class TaggerTags(Scorer):
+    """Keeps each word in the state that the tagger gave it, so that the DMV decides only heads."""
+
+    states: int
+
+    kind: ClassVar = "tagger_tags"
+    beam: ClassVar = 1  # type: ignore[misc]
+
+    def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
+        positions, _ = features.words.positions(sentences)
+        from_tagger = one_hot(features.tokens.classes[positions], self.states).bool()
+        return TreePotentials(emission=torch.where(from_tagger, 0.0, -_PENALTY))
+
+    def to_state(self) -> State:
+        return {"states": self.states}, {}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state[0])
+
+
+@dataclass(frozen=True)
+class TeacherArcs(Scorer):
+    """The beliefs about heads of the network that taught the parser's tagger."""
+
+    strength: float  # the power to which they are raised
+    beam: int = 4
+
+    kind: ClassVar = "teacher_arcs"
+
+    def arcs(self, features: TreeFeatures, sentences: Tensor) -> Tensor:
+        """Return the scores [B, T, T + 1] of the sentences with these numbers."""
+        if features.reading is None:
+            raise InputError("this parser's trees need its tagger's `ud_tagger`, which is gone")
+        return self.strength * features.reading.select(sentences).arcs()
+
+    def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
+        return TreePotentials(arcs=self.arcs(features, sentences))
+
+    def for_training(self, features: TreeFeatures) -> "PrecomputedArcs":
+        return PrecomputedArcs(self, features)
+
+    def to_state(self) -> State:
+        return {"strength": self.strength, "beam": self.beam}, {}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state[0])
+
+
 @dataclass(frozen=True, eq=False)
 class ArcScorer(Scorer):
-    """The prior over arcs that was learned from other languages' treebanks."""
+    """The same beliefs, from a network of the parser's own that reads its tagger's classes.
 
-    prior: ArcPrior
+    It is for a parser whose tagger has no teacher, such as one without word vectors.
+    """
+
+    prior: FittedNetwork
     strength: float  # the power to which the prior is raised
     beam: int = 4
 
     kind: ClassVar = "arc_prior"
 
+    def arcs(self, features: TreeFeatures, sentences: Tensor) -> Tensor:
+        """Return the scores [B, T, T + 1] of the sentences with these numbers."""
+        tokens = features.tokens.select(sentences)
+        return self.strength * self.prior.arcs(tokens, self.prior.encode(tokens))
+
     def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
-        log_probabilities = self.prior.arcs(features.tokens.select(sentences))
-        return TreePotentials(arcs=self.strength * log_probabilities)
+        return TreePotentials(arcs=self.arcs(features, sentences))
 
     def for_training(self, features: TreeFeatures) -> "PrecomputedArcs":
         return PrecomputedArcs(self, features)
@@ -151,17 +212,17 @@ class ArcScorer(Scorer):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(ArcPrior.from_state(state), state[0]["strength"], state[0]["beam"])
+        return cls(FittedNetwork.from_state(state), state[0]["strength"], state[0]["beam"])
 
 
 class PrecomputedArcs(Scorer):
-    """An `ArcScorer`'s scores for the training sentences, computed once for all the epochs."""
+    """A network's scores for the training sentences, computed once for all the epochs."""
 
-    def __init__(self, scorer: ArcScorer, features: TreeFeatures) -> None:
+    def __init__(self, scorer: TeacherArcs | ArcScorer, features: TreeFeatures) -> None:
         self.beam = scorer.beam
         self._arcs: dict[int, Tensor] = {}  # by sentence, each [T, T + 1]
         for same_length in features.tokens.by_length():
-            arcs = scorer.strength * scorer.prior.arcs(features.tokens.select(same_length))
+            arcs = scorer.arcs(features, same_length)
             self._arcs.update(zip(same_length.tolist(), arcs, strict=True))
 
     def arcs(self, sentences: Tensor) -> Tensor:
@@ -177,7 +238,7 @@ class TrainableArcs(Scorer):
 
     def __init__(self, scorer: ArcScorer) -> None:
         self._scorer = scorer
-        self.network = scorer.prior.trainable_network()
+        self.network = build_network(scorer.prior.weights).train()
         self._inputs: dict[int, tuple[Tensor, Tensor]] = {}  # by sentence
 
     def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
@@ -186,8 +247,14 @@ class TrainableArcs(Scorer):
         for number in sentences.tolist():
             if number not in self._inputs:
                 sentence = features.tokens.select(torch.tensor([number]))
-                self._inputs[number] = prior.network_inputs(sentence)
-            arcs.append(prior.run(self.network, *self._inputs[number])[0])
+                self._inputs[number] = (
+                    word_features(prior.statistics, sentence)[None],
+                    pair_features(prior.statistics, sentence),
+                )
+            words, pairs = self._inputs[number]
+            arcs.append(
+                self.network.arcs(prior.run(self.network, words), pairs)[0].clamp(min=FLOOR)
+            )
         return TreePotentials(arcs=self._scorer.strength * pad_arcs(arcs))
 
     def trained(self) -> ArcScorer:
@@ -207,5 +274,12 @@ def pad_arcs(arcs: Sequence[Tensor]) -> Tensor:
 
 SCORERS: dict[str, type[Scorer]] = {
     scorer.kind: scorer
-    for scorer in (RolePreferences, LengthPenalty, PunctuationClasses, ArcScorer)
+    for scorer in (
+        RolePreferences,
+        LengthPenalty,
+        PunctuationClasses,
+        TaggerTags,
+        TeacherArcs,
+        ArcScorer,
+    )
 }

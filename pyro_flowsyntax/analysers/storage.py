@@ -52,10 +52,9 @@ def load(
             analyser = Tagger.from_state((meta, arrays), model)
         else:
             analyser = Parser.from_state((meta, arrays), model, tagger_model)
-    models: list[StructuredModel] = [analyser.model]
-    if isinstance(analyser, Parser) and analyser.tagger:
-        models.append(analyser.tagger.model)
-    for loaded in models:
+    tagger = analyser.tagger if isinstance(analyser, Parser) else analyser
+    parts = [analyser, tagger, tagger and tagger.ud_tagger]
+    for loaded in {part.model for part in parts if part is not None}:
         # Only now can the parameters of a user's own model be told from its buffers.
         for name, weights in loaded.named_parameters():
             if not (weights < torch.inf).all():

@@ -25,6 +25,10 @@ class _Word(NamedTuple):
     def xpos_was_edited(self) -> bool:
         return self.suggested is not None and self.xpos != self.suggested.xpos
 
+    @property
+    def was_a_class(self) -> bool:
+        return self.suggested is not None and not _is_name(self.suggested.xpos)
+
 
 def read_tags(
     sentences: Sequence[Sentence], model_tags: Collection[str] = ()
@@ -75,7 +79,11 @@ def _whole_column(words: Sequence[_Word], model_tags: Collection[str]) -> str | 
     other_tags = [w.xpos for w in words if _is_name(w.xpos) and w.xpos not in UD_TAGS]
     if any(word.suggested for word in words):
         retagged = sum(word.xpos_was_edited and word.xpos in other_tags for word in words)
-        filled_both = 2 * retagged > len(words) and any(word.upos_was_edited for word in words)
+        edited_upos = any(word.upos_was_edited for word in words)
+        named_classes = any(_is_name(word.xpos) and word.was_a_class for word in words)
+        if named_classes and not edited_upos:
+            return "xpos"  # The user has ignored the suggested UPOS, so it is no label.
+        filled_both = 2 * retagged > len(words) and edited_upos
         return "upos" if filled_both else None
     if sum(word.upos == word.xpos for word in words) >= _NEARLY_ALL * len(words):
         return None  # It is our own output, with some corrections.

@@ -1,7 +1,7 @@
 """The tagger: words in, tags out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -11,27 +11,39 @@ from ..corpus import Sentence
 from ..models.context import takes_context
 from ..models.markov import ChainPosterior
 from ..models.structured import StructuredModel, TagModel
-from ..state import State
-from ..structs.chain import best_tags
+from ..state import State, with_prefix, without_prefix
+from ..structs.potentials import ChainPotentials
 from ..training.data import Dataset
-from ..training.densities import densities
+from ..training.densities import viterbi_states
 from ..training.isolation import inference
 from .analyser import Analyser
 from .analyses import Analyses
-from .featuriser import Features, Featuriser
-from .inputs import Corpus, Known, Vectors, given_tags_as_known
-from .likelihood import refuse_nan, without_nan
+from .featuriser import Featuriser
+from .inputs import Corpus, Known, Vectors, clamp_tags, given_tags_as_known
+from .likelihood import without_nan
 from .output import write_tags
 from .tag_columns import with_corrections_applied
+from .teacher import Reading, TagFeatures, Teacher
+from .upos import Rows, leaves_upos_open, split_known, write_upos
 
 _WORDS_IN_A_BATCH = 8192
 
 
 @dataclass(eq=False, repr=False)
-class Tagger(Analyser[ChainPosterior, Features]):
-    """Gives each word a part-of-speech class. `train_tagger` and `load` return one."""
+class Tagger(Analyser[ChainPosterior, TagFeatures]):
+    """Gives each word a part-of-speech class. `train_tagger` and `load` return one.
+
+    Attributes:
+        ud_tagger: If this one has numbered classes, the tagger that gives UPOS beside them. Set it
+            to None to write the classes alone, which is much faster.
+        teacher: The network whose beliefs about the tags reweight the model's posterior, if any.
+        strength: The power to which those beliefs are raised.
+    """
 
     model: TagModel
+    ud_tagger: "Tagger | None" = field(default=None, kw_only=True)
+    teacher: Teacher | None = field(default=None, kw_only=True)
+    strength: float = field(default=1.0, kw_only=True)
 
     kind: ClassVar = "tagger"
     model_type: ClassVar = TagModel
@@ -57,8 +69,8 @@ class Tagger(Analyser[ChainPosterior, Features]):
             vectors: One array [T, D] per sentence, if the model was trained on such arrays.
             known: For each sentence, None or a row with a state's number, a tag's name or None
                 for each word. Those tags are held fixed.
-            confidence: Write the probability that each tag is right to MISC. Unless the model
-                has a `calibration`, that is the posterior probability, which is far too high.
+            confidence: Write the probability that each tag is right to MISC. That is the UPOS tag,
+                if the model writes one. If the model is `uncalibrated`, it is far too high.
             explicit: Decode with Pyro's `infer_discrete`. It gives the same tags, far more slowly.
             split: Tag a sentence of over 10,000 words in pieces, instead of refusing it.
             keep_labels: Hold fixed the tags that the sentences already have.
@@ -66,70 +78,157 @@ class Tagger(Analyser[ChainPosterior, Features]):
         listed, vectors = self._checked_input(sentences, vectors, split)
         if not any(listed):
             return Analyses(listed, show_heads=False)
+        known, given_upos = self.split_known(known)
         if keep_labels:
             listed = [with_corrections_applied(s, number) for number, s in enumerate(listed)]
             known = given_tags_as_known(listed, self.names, known)
-        words = self.features(listed, vectors, known).words
-        states = self._best_states_by_pyro(words) if explicit else self.best_states(words)
+            given_upos = [sentence.upos for sentence in listed]
+        features = self.features(listed, vectors, known)
+        words, scores = features.words, features.scores
+        states = (
+            self._best_states_by_pyro(features) if explicit else self.best_states(words, scores)
+        )
+        is_guess = self._is_guessing(listed) if confidence else None
         probabilities = None
-        if confidence:
-            probabilities = self.confidence_in(states, words)
-            probabilities[self._is_guessing(listed)] = 1 / len(set(self.names))
+        if is_guess is not None and not self.upos_tagger:
+            probabilities = self.confidence_in(states, words, scores)
+            probabilities[is_guess] = 1 / len(set(self.names))
         tagged = write_tags(listed, self.names, states, probabilities, keep_labels)
-        return Analyses(tagged, show_heads=False)
+        return self._with_upos(tagged, given_upos, is_guess)
 
-    def best_states(self, words: Dataset) -> Tensor:
-        """Return every word's state [N], by the Viterbi algorithm."""
+    @property
+    def writes_upos(self) -> bool:
+        """Whether it predicts UPOS. If not, that column of its input is left as it is."""
+        return self.upos_tagger is not None or super().writes_upos
+
+    @property
+    def uncalibrated(self) -> list[str]:
+        """`["tags"]` if the confidence of its tags is not calibrated, or else an empty list."""
+        return self.upos_tagger.uncalibrated if self.upos_tagger else super().uncalibrated
+
+    # The rest is for the other parts of this package.
+
+    @property
+    def upos_tagger(self) -> "Tagger | None":
+        """The `ud_tagger`, unless the classes' names have made it unnecessary."""
+        return self.ud_tagger if leaves_upos_open(self.names) else None
+
+    @property
+    def taught(self) -> "Tagger | None":
+        """The tagger that has a teacher: this one, or its `ud_tagger`, or none."""
+        return self if self.teacher else self.ud_tagger
+
+    def split_known(self, known: Known) -> tuple[Known, Rows | None]:
+        """Return the known tags that are for this model, and those for its `upos_tagger`."""
+        return split_known(known, self.names) if self.upos_tagger else (known, None)
+
+    def observations(
+        self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
+    ) -> Dataset:
+        words = self.featuriser.look_up(self.featuriser.with_case_restored(sentences), vectors)
+        return self.for_model(clamp_tags(words, known, self.names))
+
+    def features(
+        self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
+    ) -> TagFeatures:
+        words = self.observations(sentences, vectors, known)
+        return self.with_reading(self.featuriser.with_case_restored(sentences), words)
+
+    def with_reading(self, sentences: Sequence[Sentence], words: Dataset) -> TagFeatures:
+        """Return the features of sentences whose words have been looked up."""
+        if self.teacher is None:
+            return TagFeatures(words)
+        with inference():
+            inputs = self.teacher.featuriser(sentences, words, self.model.device)
+            reading = Reading.of(self.teacher.network, inputs)
+            scores = self.teacher.state_scores(reading, inputs.is_word)
+        return TagFeatures(words, inputs.is_word, reading, self.strength * scores)
+
+    def best_states(self, words: Dataset, scores: Tensor | None = None) -> Tensor:
+        """Return every word's state [N] by the Viterbi algorithm, under any `scores` [N, K] too."""
         pieces = words.in_pieces(self.longest)
         has_fixed_tables = type(self.model) is TagModel and not takes_context(self.model.prior)
         if has_fixed_tables and self.model.device.type == "cpu":
-            return self._best_states_without_padding(pieces)
-        run_model = partial(self._model_posterior, pieces)
+            return viterbi_states(self.model, pieces, scores)
+        run_model = partial(self._posterior, TagFeatures(pieces, scores=scores))
         return self._map_batches(pieces, run_model, lambda _, chain: without_nan(chain).mode)
 
-    def confidence_in(self, states: Tensor, words: Dataset) -> Tensor:
-        """Return the probability [N] that each of these states has the right name."""
+    def marginals(self, words: Dataset, scores: Tensor | None = None) -> Tensor:
+        """Return every word's distribution over states [N, K]."""
         pieces = words.in_pieces(self.longest)
-        run_model = partial(self._model_posterior, pieces)
-        marginals = self._map_batches(pieces, run_model, lambda _, chain: chain.tag_marginals)
-        return self._tag_confidence(marginals, states)
+        run_model = partial(self._posterior, TagFeatures(pieces, scores=scores))
+        return self._map_batches(pieces, run_model, lambda _, chain: chain.tag_marginals)
+
+    def confidence_in(self, states: Tensor, words: Dataset, scores: Tensor | None = None) -> Tensor:
+        """Return the probability [N] that each of these states has the right name."""
+        return self._tag_confidence(self.marginals(words, scores), states)
+
+    def to_state(self) -> State:
+        meta, arrays = super().to_state()
+        if self.teacher is not None:
+            meta["teacher"], teacher_arrays = self.teacher.to_state()
+            meta["strength"] = self.strength
+            arrays |= with_prefix("teacher/", teacher_arrays)
+        if self.ud_tagger is not None:
+            without_words = replace(self.ud_tagger, featuriser=Featuriser(lexicon=None))
+            meta["ud_tagger"], ud_arrays = without_words.to_state()
+            arrays |= with_prefix("ud_tagger/", ud_arrays)
+        return meta, arrays
 
     @classmethod
     def from_state(
         cls, state: State, model: StructuredModel | None = None, argument: str = "model"
     ) -> Self:
+        meta, arrays = state
         fields = cls._fields_from_state(state, model, argument)
-        return cls(featuriser=Featuriser.from_state(state), **fields)
+        tagger = cls(featuriser=Featuriser.from_state(state), **fields)
+        if "teacher" in meta:
+            teacher_state = meta["teacher"], without_prefix("teacher/", arrays)
+            tagger.teacher, tagger.strength = Teacher.from_state(teacher_state), meta["strength"]
+        if "ud_tagger" in meta:
+            ud_state = meta["ud_tagger"], without_prefix("ud_tagger/", arrays)
+            tagger.ud_tagger = replace(cls.from_state(ud_state), featuriser=tagger.featuriser)
+        return tagger
 
-    def _best_states_without_padding(self, words: Dataset) -> Tensor:
-        """Return the posterior's mode, computing the densities of each distinct word only once."""
-        with inference():
-            chain = self.model.distribution()
-            initial, transition = chain.table("initial")[None], chain.table("transition")
-            emission = densities(self.model, chain.emission, words)  # [V, K]
-            refuse_nan(any(table.isnan().any() for table in (initial, transition, emission)))
-            return best_tags(initial, transition, emission, words.rows, words.lengths)
+    def _with_upos(
+        self, tagged: list[Sentence], given: Rows | None = None, is_guess: Tensor | None = None
+    ) -> Analyses:
+        """Return sentences that have their classes, with any UPOS as `write_upos` adds it."""
+        if self.upos_tagger:
+            features = self.upos_tagger.features(tagged, None, None)
+            tagged = write_upos(tagged, self.upos_tagger, features, given, is_guess)
+        return Analyses(tagged, show_heads=False, show_upos=self.writes_upos)
 
-    def _best_states_by_pyro(self, words: Dataset) -> Tensor:
-        pieces = words.in_pieces(self.longest)
+    def _best_states_by_pyro(self, features: TagFeatures) -> Tensor:
+        pieces = features.words.in_pieces(self.longest)
 
         def infer_discrete(batch: Tensor) -> Tensor:
-            return self.model.explicit_mode(*pieces.batch(batch, self.model.device))
+            positions, _ = pieces.positions(batch)
+            scores = None if features.scores is None else features.scores[positions]
+            return self.model.explicit_mode(*pieces.batch(batch, self.model.device), scores)
 
         return self._map_batches(pieces, infer_discrete, lambda _, states: states)
 
-    def _posterior(self, features: Features, batch: Tensor) -> ChainPosterior:
-        return self._model_posterior(features.words, batch)
+    def _posterior(self, features: TagFeatures, batch: Tensor) -> ChainPosterior:
+        posterior = self._model_posterior(features.words, batch)
+        if features.scores is None:
+            return posterior
+        positions, _ = features.words.positions(batch)
+        return posterior.reweight(ChainPotentials(emission=features.scores[positions]))
 
     def _batches(self, words: Dataset) -> Iterator[Tensor]:
         return words.groups(_WORDS_IN_A_BATCH)
 
-    def _analyses(self, sentences: Sequence[Sentence], features: Features, z: Tensor) -> Analyses:
-        return Analyses(write_tags(sentences, self.names, z), show_heads=False)
+    def _analyses(
+        self, sentences: Sequence[Sentence], features: TagFeatures, z: Tensor
+    ) -> Analyses:
+        return self._with_upos(write_tags(sentences, self.names, z))
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
-        words = self.features(sentences, None, None).words
-        return 1 - self.confidence_in(self.best_states(words), words)
+        tagger = self.upos_tagger or self
+        features = tagger.features(sentences, None, None)
+        states = tagger.best_states(features.words, features.scores)
+        return 1 - tagger.confidence_in(states, features.words, features.scores)
 
     def _analyse_with_confidence(self, sentences: Sequence[Sentence]) -> Analyses:
         return self.tag(sentences, confidence=True, split=True)

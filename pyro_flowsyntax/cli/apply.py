@@ -127,7 +127,7 @@ def tag(
     *,
     reader: Reader,
 ) -> None:
-    """Tag text and write CoNLL-U, with each word's class in XPOS. It takes a parser too."""
+    """Tag text and write CoNLL-U, with UD's tags in UPOS and classes in XPOS. Parsers tag too."""
     analyser = open_model(model, inputs, output, device)
     if getattr(analyser, "column", None):
         raise InputError(f"{model} is a parser on a file's own tags, so it cannot tag")
@@ -157,7 +157,7 @@ def parse(
     *,
     reader: Reader,
 ) -> None:
-    """Parse text and write CoNLL-U, with XPOS, HEAD and DEPREL filled."""
+    """Parse text and write CoNLL-U, with UPOS, XPOS, HEAD and DEPREL filled."""
     parser = open_model(model, inputs, output, device)
     if not hasattr(parser, "parse"):
         raise InputError(f"{model} is a tagger; `train parser --tagger` makes a parser from it")

@@ -40,7 +40,7 @@ def markov_story(
     x: Tensor | None,  # [B, T, ...], or None to generate
     observed: Tensor,  # [B, T], false for padding and unknown words
     valid: Tensor,  # [B, T], false for padding
-    known: Tensor | None,  # [B, T, K], -inf for the tags that a word cannot have
+    known: Tensor | None,  # [B, T, K], log potentials, such as -inf for a tag that is ruled out
 ) -> list[Tensor]:
     """Run the hidden Markov model: z_0 ~ initial, z_t ~ transition[z_t-1], and each tag emits.
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import pyro
 import torch
@@ -207,8 +208,12 @@ class TagModel(StructuredModel):
         lengths: Tensor | None = None,
         allowed: Tensor | None = None,
         total: int | None = None,
+        scores: Tensor | None = None,
     ) -> Tensor:
-        """Run the explicit form, with sites z_t, e_t and x_t, whose tags Pyro can enumerate."""
+        """Run the explicit form, with sites z_t, e_t and x_t, whose tags Pyro can enumerate.
+
+        Any `scores` [B, T, K] are log potentials of each word's tags, added as factors.
+        """
         # Built before the plate, so that any global latent variables are drawn outside it.
         hmm = self._collapsed(x, lengths, allowed)
         initial, transition = hmm.table("initial"), hmm.table("transition")
@@ -223,6 +228,8 @@ class TagModel(StructuredModel):
         observed = valid & present
         filled = None if x is None else keep(x, observed, any_word(hmm.emission, x, observed))
         known = None if allowed is None else allowed.to(initial).log()
+        if scores is not None:
+            known = scores.to(initial) if known is None else known + scores.to(initial)
         with self._sentences(len(valid), total):
             words = story.markov_story(
                 initial, transition, self.emission, filled, observed, valid, known
@@ -233,10 +240,16 @@ class TagModel(StructuredModel):
         valid = valid.expand(sampled.shape[: sampled.dim() - len(hmm.emission.event_shape)])
         return keep(sampled, valid, blank_value(sampled))
 
-    def explicit_mode(self, x: Tensor, lengths: Tensor, allowed: Tensor | None = None) -> Tensor:
+    def explicit_mode(
+        self,
+        x: Tensor,
+        lengths: Tensor,
+        allowed: Tensor | None = None,
+        scores: Tensor | None = None,
+    ) -> Tensor:
         """Return the best tags [B, T] by Pyro's `infer_discrete`. They equal `posterior.mode`."""
-        fixed = self.at_medians()(self.explicit)
-        best = infer_discrete(fixed, first_available_dim=-2, temperature=0)
+        explicit = self.explicit if scores is None else partial(self.explicit, scores=scores)
+        best = infer_discrete(self.at_medians()(explicit), first_available_dim=-2, temperature=0)
         sites = poutine.trace(best).get_trace(x, lengths, allowed).nodes
         tags = torch.stack([sites[f"z_{t}"]["value"].expand(len(x)) for t in range(x.size(1))], 1)
         return tags.where(valid_positions(lengths, x.size(1)), -1)

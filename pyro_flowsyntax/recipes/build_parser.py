@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import torch
 
@@ -13,6 +14,7 @@ from ..analysers.parser_featuriser import (
     TaggerFeaturiser,
     tags_as_words,
 )
+from ..analysers.scorers import TeacherArcs
 from ..analysers.tagger import Tagger
 from ..corpus.labels import has_tags
 from ..corpus.stored import chained
@@ -30,6 +32,8 @@ from .stage import Stage
 from .validation import PositiveCount
 from .word_vectors import VectorSettings
 
+Transfers = Literal["trees", "tags", "nothing"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class BuildParser(ParserData, ModelSettings, VectorSettings):
@@ -44,6 +48,7 @@ class BuildParser(ParserData, ModelSettings, VectorSettings):
     tagger: Tagger | FilePath | None = None
     gold_tags: TagColumn | None = None
     extended: bool = False
+    transfers: Transfers = "trees"  # what it takes from its tagger's teacher; `plan` decides
     true_case: bool = True  # lower the capital that a word has only because it comes first
 
     def __call__(self, run: Run) -> Run:
@@ -51,18 +56,20 @@ class BuildParser(ParserData, ModelSettings, VectorSettings):
         if self.tagger_stages:
             run = self._with_trained_tagger(run)
         parser = self._on_gold_tags(run) if self.gold_tags else self._on_tagger(run)
-        return self.with_data(replace(run, source="own" if self.model else "built"), parser)
+        if run.labelled and run.tagger and "network" in run.tagger.history:
+            parser.history["labels"] = run.tagger.history["network"]
+        run = replace(run, source="own" if self.model else "built")
+        return self.with_data(run, parser, self.transfers == "trees")
 
     def _with_trained_tagger(self, run: Run) -> Run:
         """Run the tagger's own stages, on the labelled sentences that have tags."""
         tagged = [sentence for sentence in run.labelled if has_tags([sentence])]
-        text = () if run.tagger else run.text  # A given tagger has its vectors already.
         old_options = run.tagger.options if run.tagger else {}
         # The plan has left out the stage of SVI if it had no epochs.
         options = (
             old_options | {"epochs": 0, "seed": run.setup.seed} | options_in(self.tagger_stages)
         )
-        tagger_run = replace(run, options=options, labelled=tagged, text=text, init=run.tagger)
+        tagger_run = replace(run, options=options, labelled=tagged, init=run.tagger)
         tagger_run = tagger_run.through(self.tagger_stages)
         tagger = tagger_run.finish()
         assert isinstance(tagger, Tagger)
@@ -84,6 +91,8 @@ class BuildParser(ParserData, ModelSettings, VectorSettings):
     def _on_tagger(self, run: Run) -> Parser:
         tagger, observes_tags = run.tagger, self.emission == "discrete"
         assert tagger is not None
+        if self.transfers == "nothing" and tagger.ud_tagger:
+            tagger = replace(tagger, ud_tagger=None)
         lower_case: frozenset[str] = frozenset()
         if self.true_case and not run.arrays:
             lower_case = frozenset(usually_lower_case(chained(run.sentences, run.text)))
@@ -127,4 +136,5 @@ class ContinueParser(ParserData, ContinueSettings):
     def __call__(self, run: Run) -> Run:
         check_parser_inputs(run)
         parser = self.continued(run, Parser)
-        return self.with_data(replace(run, source="trained"), parser)
+        reads_arcs = any(isinstance(scorer, TeacherArcs) for scorer in parser.scorers)
+        return self.with_data(replace(run, source="trained"), parser, reads_arcs)

@@ -20,6 +20,7 @@ from ..training.units import varying_columns
 from ..vectors.folding import commonest_first, word_counts
 from ..vectors.lexicon import Lexicon
 from ..vectors.vocabulary import Vocabulary
+from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import (
     ContinueSettings,
     ModelSettings,
@@ -27,10 +28,11 @@ from .model_settings import (
     shape_of,
     tokenisation_for,
 )
+from .options import FilePath
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Validated
-from .word_vectors import VectorSettings, make_lexicon
+from .word_vectors import DEFAULT_KIND, VectorSettings, make_lexicon
 
 DEFAULT_STATES = 45
 
@@ -73,6 +75,7 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
 
     vocabulary: Sequence[str] | None = None  # of a discrete emission
     one_number: bool = False  # give every number the vector of "0", as the paper's vectors need
+    more_tags: Sequence[str] = ()  # that get a state although no labelled word has them
     reuse_vectors: bool = False  # take the lexicon of the `init` model
 
     def __call__(self, run: Run) -> Run:
@@ -81,12 +84,12 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
         states = self.states or DEFAULT_STATES
         names = [str(state) for state in range(states)]
         if run.labelled:
-            names = name_states(run.labelled, states)
+            names = name_states(run.labelled, states, self.more_tags)
         if self.reuse_vectors:
             assert run.init is not None
             featuriser, tokenisation = run.init.featuriser, run.init.cutting
         else:
-            _check_enough_words(sentences, states, bool(run.arrays))
+            _check_enough_words(sentences, states - len(self.more_tags), bool(run.arrays))
             featuriser, tokenisation = self._new_featuriser(run, sentences), Tokenisation()
         model = self.new_model(run, "markov", states, _size_of_a_word(featuriser, run))
         assert isinstance(model, TagModel)
@@ -105,7 +108,7 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
                 words = commonest_first(word_counts(sentences))
             return Featuriser(lexicon=Vocabulary(words))
         lexicon = make_lexicon(
-            self,
+            replace(self, pretrained=self._pretrained(run)),
             sentences,
             run.text,
             run.setup,
@@ -113,6 +116,28 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
             one_number=self.one_number,
         )
         return Featuriser(lexicon=lexicon)
+
+    def _pretrained(self, run: Run) -> FilePath | None:
+        """Return what is joined to the trained vectors. XLM-R must know the language."""
+        takes_xlm_r = self.contextual and self.vectors is None and self.kind == DEFAULT_KIND
+        is_implied = bool(takes_xlm_r) and self.pretrained is None
+        encoder = xlm_r_named_by(is_implied, self.pretrained, self.trust_pickle)
+        if encoder is None:
+            return self.pretrained
+        if not knows_the_language(encoder, run):
+            return None
+        return encoder.load(self.trust_pickle).folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeepTagger(Validated):
+    """Takes the parser's tagger as it is, so that a network can be fitted beside it."""
+
+    def __call__(self, run: Run) -> Run:
+        assert isinstance(run.init, Tagger)
+        tagger = replace(run.init, history=dict(run.init.history))
+        data = tagger.featuriser.look_up(run.sample())
+        return replace(run, analyser=tagger, data=data, source="trained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,12 +148,17 @@ class ContinueTagger(TaggerData, ContinueSettings):
         sentences = chained(run.labelled, run.sentences)
         Tagger.check_lengths(sentences, run.setup.options.split)
         tagger = self.continued(run, Tagger)
+        if run.labelled:  # The labels are learned by the model alone, and then by any new teacher.
+            tagger = replace(tagger, teacher=None, ud_tagger=None)
         return self.with_data(replace(run, source="trained"), tagger, sentences)
 
 
-def name_states(labelled: Sequence[Sentence], states: int) -> list[str]:
+def name_states(
+    labelled: Sequence[Sentence], states: int, more_tags: Sequence[str] = ()
+) -> list[str]:
     """Return each state's tag. Every tag has one state, and the commoner tags share the rest."""
     counts = Counter(tag for sentence in labelled for tag in sentence.xpos if tag is not None)
+    counts.update(dict.fromkeys(more_tags, 0))
     states_of_tag = dict.fromkeys(sorted(counts), 1)
 
     def claim_to_another(tag: str) -> float:

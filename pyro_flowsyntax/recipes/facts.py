@@ -25,7 +25,8 @@ class TrainedFacts:
     options: Mapping[str, Any] = field(default_factory=dict)  # that it was trained with
     learned: frozenset[Fingerprint] = frozenset()  # its labelled sentences
     holds_sentences: bool = False  # whether it comes from a file that holds those sentences
-    assumed_order: tuple[str, ...] | None = None  # the word order that a parser estimated
+    word_order: tuple[str, ...] = ()  # what a parser was given, or finds probable
+    network: str | None = None  # the kind of a tagger's teacher, if it has one
 
 
 @dataclass(frozen=True, kw_only=True)

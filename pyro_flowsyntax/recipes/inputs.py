@@ -10,7 +10,6 @@ from ..analysers.archive import FORMAT_VERSION
 from ..analysers.inputs import UNNAMED_WORD, Corpus, Vectors, as_sentences, is_array
 from ..analysers.label_record import fingerprints_of
 from ..analysers.parser import Parser
-from ..analysers.scorers import ArcScorer
 from ..analysers.storage import load
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
@@ -20,6 +19,7 @@ from ..errors import InputError
 from ..models.architecture import architecture_of
 from ..models.emissions import Fittable, base_emission
 from ..models.structured import StructuredModel
+from ..vectors import contextual
 from ..vectors.sources import check_pretrained
 from .facts import Facts, LabelFacts, OwnModelFacts, TrainedFacts
 from .labelled import read_labelled, with_new_tag_names
@@ -60,6 +60,8 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
     kind = Tagger if options.trains == "tagger" else Parser
     if options.pretrained is not None:
         check_pretrained(options.pretrained, options.trust_pickle)
+    if options.contextual:
+        contextual.XLM_R.check_installed()
     model = _option_or_setting(options, "model")
     init = None if options.init is None else _opened(options.init, kind, "init", model)
     _check_models(model, init, kind, options)
@@ -189,15 +191,15 @@ def _own_model_facts(model: StructuredModel) -> OwnModelFacts:
 
 
 def _trained_facts(analyser: Analyser) -> TrainedFacts:
-    assumed_order = None
-    for scorer in getattr(analyser, "scorers", []):
-        if isinstance(scorer, ArcScorer):
-            assumed_order = tuple(scorer.prior.assumed)
+    teacher = None
+    if isinstance(analyser, Tagger) and analyser.taught:
+        teacher = analyser.taught.teacher
     return TrainedFacts(
         architecture=architecture_of(analyser.model),
         tag_names=tuple(analyser.tag_names),
         options=analyser.options,
         learned=analyser.label_record.fingerprints,
         holds_sentences=analyser.format_version < FORMAT_VERSION and bool(analyser.labelled),
-        assumed_order=assumed_order,
+        word_order=tuple(analyser.word_order) if isinstance(analyser, Parser) else (),
+        network=teacher.kind if teacher else None,
     )

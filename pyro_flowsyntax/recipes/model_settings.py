@@ -113,7 +113,8 @@ class ContinueSettings(Validated):
             model=model,
             names=list(run.init.names),
             history={},
-            calibration={},
+            # A network's calibration was not fitted to these very weights, so it still holds.
+            calibration=dict(run.init.calibration) if getattr(run.init, "teacher", None) else {},
             format_version=FORMAT_VERSION,
         )
 

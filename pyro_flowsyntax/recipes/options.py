@@ -100,8 +100,14 @@ class Options(Validated):
         _FILE,
     )
     pretrained: "FilePath | None" = _option(
-        "A Hugging Face encoder, or a file of vectors, to join to the trained vectors.",
+        "A Hugging Face encoder, or a file of vectors, to join to the trained vectors. The "
+        "model needs it only in training.",
         Flag(str, "NAME|PATH"),
+    )
+    contextual: bool | None = _option(
+        "Read each sentence with the encoder XLM-R, in training and whenever the model is used. "
+        "It gives the best tags and trees, and is far slower.",
+        _SWITCH,
     )
     trust_pickle: bool = _option(
         "Allow vectors or an encoder's weights in a pickle, which can run code.", _SWITCH, False
@@ -115,7 +121,7 @@ class Options(Validated):
 
     # The model
     states: AtLeastTwo | None = _option(
-        "The number of classes. The default is 45, or one for each labelled tag.", _INTEGER
+        "The number of classes. The default is 45, or with `labelled` one for each tag.", _INTEGER
     )
     emission: Emission | None = _option(
         "flow (the default), gaussian or discrete. A discrete tagger emits words, and a discrete "
@@ -258,8 +264,8 @@ class ParserOptions(Options):
         _NAME,
     )
     start: Start | None = _option(
-        "How the grammar is initialised: transfer (the default) uses other languages' treebanks, "
-        "and roles and paper use none.",
+        "How the grammar is initialised: transfer (the default) uses other languages' treebanks. "
+        "roles and paper use none, and so give no UD tags or relations.",
         _NAME,
     )
     word_order: "str | Sequence[str] | None" = _option(
@@ -307,6 +313,7 @@ _EXCLUDES = {
     "optimiser": ("learning_rate",),
     "tagger": (*_FOR_A_NEW_TAGGER, "gold_tags"),
     "gold_tags": (*_FOR_A_NEW_TAGGER, "labelled", "vectors", "text", "layers", "variance"),
+    "contextual": ("gold_tags",),
 }
 
 

@@ -1,6 +1,6 @@
 """Choosing and tagging the sentences that a parser learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -35,16 +35,32 @@ class ParserData(Validated):
     text_words: Count = 500_000  # of the extra text
     training_words: PositiveCount | None = 100_000  # in short sentences, the corpus's first
 
-    def with_data(self, run: Run, parser: Parser) -> Run:
-        """Return the run with its parser and its data."""
+    def with_data(self, run: Run, parser: Parser, reads_arcs: bool) -> Run:
+        """Return the run with its parser and its data.
+
+        `reads_arcs` says that training needs the heads of any network that the tagger has.
+        """
         generator = torch.Generator().manual_seed(run.setup.seed_for(Stream.SAMPLING))
-        extra_text = _sample(run.text, self.text_words, generator)
-        corpus = self._corpus_or_a_sample(run, generator)
+        reader = parser
+        if not reads_arcs:
+            reader = replace(parser, featuriser=parser.featuriser.without_ud_tagger())
+        known = run.known
+        corpus: Sequence[Sentence]
+        if reader.teacher is None:
+            extra_text = _sample(run.text, self.text_words, generator)
+            corpus = self._corpus_or_a_sample(run, generator)
+        else:  # A network is slow, and an encoder has read these sentences already.
+            in_corpus, in_text = run.sample_numbers()
+            corpus, extra_text = (
+                [run.sentences[n] for n in in_corpus],
+                [run.text[n] for n in in_text],
+            )
+            known = None if known is None else _rows_of(known, in_corpus, len(run.sentences))
         sentences = [*corpus, *extra_text]
-        known = None if run.known is None else [*run.known, *[None] * len(extra_text)]
+        known = None if known is None else [*known, *[None] * len(extra_text)]  # type: ignore[list-item]
         run.setup.say(f"tagging {sum(map(len, sentences)):,} words")
         with isolated(0):
-            text = parser.features(sentences, run.arrays, known)  # type: ignore[arg-type]
+            text = reader.features(sentences, run.arrays, known)
 
         candidates: TreeFeatures = text
         if not self._has_enough_short_sentences(text.words.lengths):
@@ -100,6 +116,14 @@ def check_parser_inputs(run: Run) -> None:
     sentences = chain(run.sentences, run.text)
     if not any(sum(map(is_word, sentence)) >= 2 for sentence in sentences):
         raise InputError("no sentence has 2 words or more, apart from punctuation")
+
+
+def _rows_of(known: Iterable, numbers: Sequence[int], sentences: int) -> list:
+    """Return the known tags of the sentences with these numbers, among so many `sentences`."""
+    rows = list(known)
+    if len(rows) != sentences:
+        raise InputError(f"got known tags for {len(rows)} sentences, not {sentences}")
+    return [rows[number] for number in numbers]
 
 
 def _sample(text: Sequence[Sentence], words: int, generator: torch.Generator) -> list[Sentence]:

@@ -17,6 +17,7 @@ from .plan_parser import plan_parser_stages
 from .plan_shared import without_idle_stages
 from .plan_tagger import plan_tagger_stages
 from .plan_text import describe_stages
+from .plan_transfer import check_contextual
 from .presets import preset_stages
 from .saved_options import carried_preset, options_in, with_carried_options
 from .stage import Stage, first_setting, settings_of, with_settings
@@ -69,6 +70,7 @@ def plan(options: Options, facts: Facts) -> Plan:
         stages = with_settings(stages, {"epochs": 0})
     plan_stages = plan_tagger_stages if options.trains == "tagger" else plan_parser_stages
     stages = plan_stages(stages, options.given(), facts, notes)
+    check_contextual(stages, options.given(), facts)
     _note_unused_svi_options(stages, options, notes)
 
     resolved = {**saved, **options_in(stages), "preset": preset}

@@ -5,7 +5,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ..errors import InputError
-from .build_parser import BuildParser, ContinueParser
+from ..transfer.word_order import merged_word_order
+from .build_parser import BuildParser, ContinueParser, Transfers
 from .facts import Facts, TrainedFacts
 from .plan_shared import (
     check_has_the_tags,
@@ -20,8 +21,9 @@ from .plan_shared import (
     without_idle_stages,
 )
 from .plan_tagger import plan_tagger_stages
-from .saved_options import merged_word_order
+from .plan_transfer import stages_beside_a_tagger, transfers, without_transfer
 from .stage import Stage, first_setting, with_settings
+from .supervise import Supervise
 from .tree_start import TreeStart
 from .word_vectors import VectorSettings
 
@@ -99,7 +101,7 @@ def _check_same_initialisation(init: TrainedFacts, asked: Mapping[str, Any]) -> 
     for name in "heads", "start", "word_order":
         saved = init.options.get(name)
         if name == "word_order":
-            changes = not set(asked.get(name, ())) <= {*(saved or ()), *(init.assumed_order or ())}
+            changes = not set(asked.get(name, ())) <= {*(saved or ()), *init.word_order}
         else:
             changes = name in asked and asked[name] != saved
         if changes:
@@ -113,15 +115,36 @@ def _new_parser_stages(
     stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts, notes: list[str]
 ) -> list[Stage]:
     """Return the stages of an untrained parser, with its tagger and its initialisation settled."""
-    planned: list[Stage] = []
     has_tagger = first_setting(stages, "gold_tags") is None
-    for stage in stages:
-        if isinstance(stage, BuildParser):
-            stage = _new_parser(stage, asked, facts, notes)
-        elif isinstance(stage, TreeStart):
-            stage = _initialisation(stage, asked, facts, has_tagger, notes)
-        planned.append(stage)
-    return planned
+    stages = [
+        _initialisation(s, asked, facts, has_tagger, notes) if isinstance(s, TreeStart) else s
+        for s in stages
+    ]
+    build = find_build_stage(stages, BuildParser)
+    taken = _what_transfers(stages, asked)
+    tagger_stages = with_settings(
+        build.tagger_stages, {"word_order": first_setting(stages, "word_order")}
+    )
+    own_model_learns_labels = facts.own_model is not None and facts.labels is not None
+    if taken == "nothing" or own_model_learns_labels:
+        tagger_stages = without_transfer(tagger_stages)
+    new_build = replace(build, transfers=taken, tagger_stages=tagger_stages)
+    new_build = _new_parser(new_build, asked, facts, notes)
+    stages = replacing(stages, build, new_build)
+    if taken == "trees" and transfers(new_build.tagger_stages):
+        # The network learns the labelled trees, and then teaches the grammar.
+        return [stage for stage in stages if not isinstance(stage, Supervise)]
+    return stages
+
+
+def _what_transfers(stages: Sequence[Stage], asked: Mapping[str, Any]) -> Transfers:
+    """Return what the parser takes from other languages' treebanks."""
+    if first_setting(stages, "start") == "transfer":
+        return "trees"
+    # Function heads rule out UD's trees, but only a choice of `start` rules out its tags.
+    if first_setting(stages, "heads") == "function" and "start" not in asked:
+        return "tags"
+    return "nothing"
 
 
 def _new_parser(
@@ -140,8 +163,11 @@ def _new_parser(
     ):
         tags = len(facts.tagger.tag_names)
         raise InputError(f"there are {tags} tags, so a parser cannot have {build.states}")
-    if build.gold_tags or uses_tagger_as_it_is:
+    if build.gold_tags:
         return replace(build, tagger_stages=())
+    if uses_tagger_as_it_is:
+        stages = with_settings(build.tagger_stages, {"contextual": build.contextual})
+        return replace(build, tagger_stages=stages_beside_a_tagger(stages, asked, facts))
     return replace(build, tagger_stages=_tagger_stages(build, asked, facts, notes))
 
 
@@ -163,7 +189,9 @@ def _tagger_stages(
         init=facts.tagger,
     )
     # The options on the model and on SVI are the parser's, so the tagger gets only these.
-    asked_of_tagger = {name: asked[name] for name in ("known", "forget") if name in asked}
+    asked_of_tagger = {
+        name: asked[name] for name in ("known", "forget", "contextual") if name in asked
+    }
     stages = with_settings(build.tagger_stages, settings)
     stages = plan_tagger_stages(stages, asked_of_tagger, tagger_facts, notes)
     return without_idle_stages(stages, tagger_facts)
@@ -186,7 +214,4 @@ def _initialisation(
         return resolved
     # The word order stays as it was, but for the facts that the user now gives.
     stated = merged_word_order(facts.init.options.get("word_order", ()), resolved.word_order)
-    assumed = facts.init.assumed_order
-    if assumed is not None:
-        assumed = merged_word_order(assumed, stated)[len(stated) :]
-    return replace(resolved, word_order=stated, assumed_order=assumed)
+    return replace(resolved, word_order=stated)

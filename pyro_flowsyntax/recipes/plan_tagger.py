@@ -17,6 +17,7 @@ from .plan_shared import (
     replacing,
     trains_in_place,
 )
+from .plan_transfer import unlabelled_tags, with_transfer_settled
 from .stage import Stage, with_settings
 from .svi import SVI
 from .tag_start import DEFAULT_RESTARTS, Refit, TagStart
@@ -36,11 +37,17 @@ def plan_tagger_stages(
         facts: The facts about the inputs.
         notes: A list to which warnings are added.
     """
+    return with_transfer_settled(_model_stages(stages, asked, facts, notes), asked, facts)
+
+
+def _model_stages(
+    stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts, notes: list[str]
+) -> list[Stage]:
     build = find_build_stage(stages, BuildTagger)
+    with_all_tags = replace(build, more_tags=unlabelled_tags(stages, build, facts))
     if facts.init is None:
-        return _with_em_settled(
-            replacing(stages, build, _new_tagger(build, facts, notes)), asked, facts
-        )
+        new_tagger = _new_tagger(with_all_tags, facts, notes)
+        return _with_em_settled(replacing(stages, build, new_tagger), asked, facts)
 
     check_nothing_is_forgotten([facts.init], facts, asked.get("forget", False))
     if facts.has_text:
@@ -49,8 +56,8 @@ def plan_tagger_stages(
         notes.append("ignoring `vocabulary`: a trained model keeps its words")
     in_place = trains_in_place(build, stages)
     if _must_be_rebuilt(facts) and facts.init.architecture is not None and not in_place:
-        _note_dropped_tags(facts, notes)
-        rebuild = _tagger_on_the_same_vectors(build, asked, facts)
+        _note_dropped_tags(with_all_tags, facts, notes)
+        rebuild = _tagger_on_the_same_vectors(with_all_tags, asked, facts)
         return _with_em_settled(replacing(stages, build, rebuild), asked, facts)
 
     if facts.labels is not None:
@@ -78,9 +85,9 @@ def _must_be_rebuilt(facts: Facts) -> bool:
     return lacks_a_tag or has_unnamed_class or bool(facts.init.learned)
 
 
-def _note_dropped_tags(facts: Facts, notes: list[str]) -> None:
+def _note_dropped_tags(build: BuildTagger, facts: Facts, notes: list[str]) -> None:
     assert facts.init is not None and facts.labels is not None
-    unused = set(facts.init.tag_names) - facts.labels.tags
+    unused = set(facts.init.tag_names) - facts.labels.tags - set(build.more_tags)
     dropped = sorted(name for name in unused if not name.isdecimal())
     if dropped:
         notes.append(f"dropping the tags that no labelled word has: {' '.join(dropped)}")
@@ -97,7 +104,7 @@ def _new_tagger(build: BuildTagger, facts: Facts, notes: list[str]) -> BuildTagg
             build = replace(build, emission="discrete")
         elif build.vectors is None and not facts.per_token_vectors:
             build = replace(build, dimensions=dimensions)
-    build = replace(build, states=_number_of_states(build.states, facts))
+    build = replace(build, states=_number_of_states(build.states, build, facts))
 
     if build.emission == "discrete":
         if facts.per_token_vectors:
@@ -130,13 +137,14 @@ def _tagger_on_the_same_vectors(
     states = build.states
     had_spare_states = bool(init.learned) and len(set(init.tag_names)) < len(init.tag_names)
     if states is None and had_spare_states:
-        states = max(len(init.tag_names), len(labels.tags))
-    [rebuild] = with_settings([build], settings | {"states": _number_of_states(states, facts)})
+        states = max(len(init.tag_names), len(labels.tags) + len(build.more_tags))
+    settings["states"] = _number_of_states(states, build, facts)
+    [rebuild] = with_settings([build], settings)
     assert isinstance(rebuild, BuildTagger)
     return replace(rebuild, reuse_vectors=True, kind=None, dimensions=None)
 
 
-def _number_of_states(asked: int | None, facts: Facts) -> int:
+def _number_of_states(asked: int | None, build: BuildTagger, facts: Facts) -> int:
     if facts.labels is None:
         return asked or DEFAULT_STATES
     tags = len(facts.labels.tags)
@@ -144,7 +152,7 @@ def _number_of_states(asked: int | None, facts: Facts) -> int:
         raise InputError("the `labelled` sentences need at least two different tags")
     if asked is not None and asked < tags:
         raise InputError(f"the `labelled` sentences have {tags} tags; raise `states` to that")
-    return asked or tags
+    return asked or tags + len(build.more_tags)
 
 
 def _with_em_settled(
@@ -167,8 +175,8 @@ def _with_em_settled(
 
 def _number_of_restarts(stage: TagStart, build: BuildTagger, facts: Facts) -> int:
     assert build.states is not None
-    labels_decide_every_state = facts.labels is not None and len(facts.labels.tags) == build.states
-    if labels_decide_every_state:
+    labelled_states = build.states - len(build.more_tags)
+    if facts.labels is not None and len(facts.labels.tags) == labelled_states:
         return 1
     if stage.restarts is not None:
         return stage.restarts

@@ -11,6 +11,8 @@ from .stage import Stage
 from .supervise import Supervise
 from .svi import SVI
 from .tag_start import Refit, TagStart
+from .teach import Teach
+from .transfer import Transfer
 from .tree_start import TreeStart
 
 _SUPERVISE_PARSER = Supervise(
@@ -23,6 +25,8 @@ TAGGER: tuple[Stage, ...] = (
     SVI(epochs=6, learning_rate=0.015, batch_size=128, epoch_words=1_000_000),
     Refit(),
     Supervise(),
+    Transfer(),
+    Teach(),
 )
 
 PARSER: tuple[Stage, ...] = (

@@ -2,26 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor
 
 from ..analysers.analyser import Analyser
 from ..analysers.inputs import Known, Vectors
 from ..analysers.label_record import LabelRecord, fingerprints_of
 from ..analysers.tagger import Tagger
+from ..analysers.teacher import Reading, Teacher
 from ..analysers.tree_features import ParserInput, TreeFeatures
 from ..corpus import Sentence
 from ..corpus.stored import lengths_of
 from ..errors import InputError
 from ..training.data import Batch, Dataset
 from ..training.isolation import isolated
+from ..vectors.contextual import EncoderName
 from .setup import Setup, Stream
 
 A = TypeVar("A", bound=Analyser)
 Source = Literal["built", "own", "trained"]
 _WORDS_IN_A_BATCH = 4096
+SAMPLE_WORDS = 100_000  # that a network reads in training
 
 
 class TreeData(NamedTuple):
@@ -51,6 +55,7 @@ class Run:
     text: Sequence[Sentence] = ()
     known: Known = None
     labelled: Sequence[Sentence] = ()  # with their tags in XPOS
+    all_labelled: Sequence[Sentence] = ()  # the same, and for a parser's tagger those without tags
     init: Analyser | None = None
     tagger: Tagger | None = None  # a parser's, if it is not trained from nothing
 
@@ -62,6 +67,9 @@ class Run:
 
     # What later stages leave
     held_out_states: Tensor | None = None  # [N] of the labelled words, from cross-validation
+    teacher: Teacher | None = None  # for a tagger
+    distilled: Reading | None = None  # of the `sample`, by the network that the teacher imitates
+    known_to_encoder: dict[EncoderName, bool] = field(default_factory=dict)  # shared by all copies
     stopped: bool = False  # by a callback
 
     def with_analyser(self, analyser: Analyser, data: Dataset) -> "Run":
@@ -99,6 +107,24 @@ class Run:
             raise InputError(f"one of the `stages` is for a {kind.kind}, which this is not")
         return self.analyser, self.data
 
+    def sample(self, words: int = SAMPLE_WORDS) -> list[Sentence]:
+        """Return sentences of about this many words: from the corpus, and then the extra text."""
+        in_corpus, in_text = self.sample_numbers(words)
+        return [*(self.sentences[n] for n in in_corpus), *(self.text[n] for n in in_text)]
+
+    def sample_numbers(self, words: int = SAMPLE_WORDS) -> list[list[int]]:
+        """Return the numbers of the `sample`'s sentences in the corpus, and in the extra text."""
+        generator = torch.Generator().manual_seed(self.setup.seed_for(Stream.SAMPLING))
+        chosen = []
+        for sentences in self.sentences, self.text:
+            lengths = torch.from_numpy(lengths_of(sentences))
+            order = torch.randperm(len(lengths), generator=generator)
+            words_before = lengths[order].cumsum(0) - lengths[order]
+            numbers = order[(words_before < words) & (lengths[order] > 0)].sort().values
+            chosen.append(numbers.tolist())
+            words -= int(lengths[numbers].sum())
+        return chosen
+
     def seeded(self) -> AbstractContextManager:
         """Return a context in which torch's random numbers follow the run's seed."""
         return isolated(self.setup.seed_for(Stream.USER_STAGES))
@@ -110,10 +136,10 @@ class Run:
         return (data.batch(batch, analyser.model.device) for batch in data.groups(words))
 
     def through(self, stages: Iterable[Callable[["Run"], "Run"]]) -> "Run":
-        """Return the run after these stages. Once it is stopped, it only learns its labels."""
+        """Return the run after these stages. Once it is stopped, it skips all that it can."""
         run = self
         for stage in stages:
-            if run.stopped and not getattr(stage, "learns_labels", False):
+            if run.stopped and not getattr(stage, "always_runs", False):
                 continue
             run = stage(run)
             if not isinstance(run, Run):

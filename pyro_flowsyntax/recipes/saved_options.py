@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..plugins import PRESETS
-from ..transfer.word_order import WORD_ORDERS
 from .options import Options, ParserOptions, TaggerOptions
 from .stage import Stage, first_setting, settings_in_use, with_settings
 from .validation import is_plain
@@ -53,16 +52,6 @@ def _carried_tree_options(options: ParserOptions, saved: Mapping[str, Any]) -> d
     if options.start == "transfer":
         carried["heads"] = None
     return carried
-
-
-def merged_word_order(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
-    """Return the new facts, and those old ones that concern something else.
-
-    >>> merged_word_order(["verb-object", "prepositions"], ["object-verb"])
-    ('object-verb', 'prepositions')
-    """
-    settled = {fact for pair in WORD_ORDERS if set(pair) & set(new) for fact in pair}
-    return (*new, *(fact for fact in old if fact not in settled))
 
 
 def options_in(stages: Sequence[Stage]) -> dict[str, Any]:

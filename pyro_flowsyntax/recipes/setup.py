@@ -30,6 +30,8 @@ class Stream(IntEnum):
     SAMPLING = 3
     LABELS = 4
     USER_STAGES = 5
+    TRANSFER = 6
+    TEACHING = 7
 
 
 @dataclass(frozen=True)

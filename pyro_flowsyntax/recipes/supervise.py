@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..analysers.analyser import Analyser
 from ..analysers.heads import given_heads, projective_part
-from ..analysers.labellers import RelationLabeller
+from ..analysers.labellers import RelationLabeller, TeacherRelations
 from ..analysers.parser import Parser
 from ..analysers.scorers import (
     ArcScorer,
@@ -20,6 +20,7 @@ from ..analysers.scorers import (
     PunctuationClasses,
     RolePreferences,
     Scorer,
+    TeacherArcs,
     TrainableArcs,
     reweight,
 )
@@ -68,7 +69,7 @@ class Supervise(Validated):
     beam: PositiveCount = 4  # the tags of each word that a tree considers, beside the given one
     folds: Count = 3  # of the cross-validation; under 2 leaves the model uncalibrated
 
-    learns_labels: ClassVar = True  # so it runs even after a callback has stopped SVI
+    always_runs: ClassVar = True  # even after a callback has stopped SVI
 
     def __call__(self, run: Run) -> Run:
         analyser, _ = run.analyser_and_data(Analyser)
@@ -150,14 +151,15 @@ class Supervise(Validated):
         if has_relations(run.labelled):
             labeller = RelationLabeller.fit(parser.complete(run.labelled), run.labelled)
             if labeller is not None:
-                parser.labellers.append(labeller)
+                others = [old for old in parser.labellers if not isinstance(old, TeacherRelations)]
+                parser.labellers = [*others, labeller]
         return run
 
     def _make_way_for_labels(self, parser: Parser) -> None:
         """Drop the fixed preferences among trees, and soften the grammar that they shaped."""
         scorers: list[Scorer] = []
         for scorer in parser.scorers:
-            if isinstance(scorer, ArcScorer):
+            if isinstance(scorer, ArcScorer | TeacherArcs):
                 scorers.append(replace(scorer, strength=1.0))
             elif not isinstance(scorer, RolePreferences | LengthPenalty):
                 scorers.append(scorer)

@@ -17,6 +17,7 @@ from ..analysers.storage import check_device
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
 from ..models.structured import TagModel, TreeModel
+from ..vectors.transformer import remembering
 from .inputs import read_inputs
 from .options import (
     Emission,
@@ -55,10 +56,11 @@ def train(corpus: Corpus, options: Options) -> Analyser:
         text=inputs.text,
         known=options.known,
         labelled=inputs.labelled,
+        all_labelled=inputs.labelled,
         init=inputs.init,
         tagger=inputs.tagger,
     )
-    with run.setup.applied():
+    with run.setup.applied(), remembering():
         run = run.through(run_plan.stages)
     analyser = run.finish()
     if inputs.options.validate is not None:
@@ -106,6 +108,7 @@ def train_tagger(
     forget: bool = False,
     vectors: "FilePath | KeyedVectors | Vectors" = None,
     pretrained: FilePath | None = None,
+    contextual: bool | None = None,
     trust_pickle: bool = False,
     kind: VectorKind | None = None,
     dimensions: int | None = None,
@@ -163,6 +166,7 @@ def train_parser(
     forget: bool = False,
     vectors: "FilePath | KeyedVectors | Vectors" = None,
     pretrained: FilePath | None = None,
+    contextual: bool | None = None,
     trust_pickle: bool = False,
     kind: VectorKind | None = None,
     dimensions: int | None = None,

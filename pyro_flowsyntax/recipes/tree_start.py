@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..analysers.labellers import TeacherRelations
 from ..analysers.parser import Parser
 from ..analysers.scorers import (
     ArcScorer,
@@ -13,6 +14,8 @@ from ..analysers.scorers import (
     PunctuationClasses,
     RolePreferences,
     Scorer,
+    TaggerTags,
+    TeacherArcs,
 )
 from ..analysers.tree_features import ParserInput
 from ..errors import InputError
@@ -23,11 +26,14 @@ from ..training.isolation import isolated
 from ..training.roles import Roles, role_bias
 from ..training.tag_start import data_variance
 from ..training.tree_start import biased_em, viterbi_em
-from ..transfer.arc_prior import fit_arc_prior
+from ..transfer.fitted_network import FittedNetwork
 from ..transfer.word_order import as_facts
+from .default_calibration import default_calibration
+from .network_targets import commonest_relations
 from .options import HeadConvention, Start, word_order_facts
 from .run import Run, TreeData
 from .setup import Stream
+from .transfer import report_word_order
 from .validation import NonNegative, Positive, PositiveCount, Validated
 
 
@@ -42,9 +48,8 @@ class TreeStart(Validated):
     start: Start | None = None
     heads: HeadConvention | None = None
     word_order: str | Sequence[str] = ()
-    assumed_order: Sequence[str] | None = None  # the other facts; None estimates them
-    strength: NonNegative = 2.0  # the power of the prior over arcs
-    beam: PositiveCount = 4  # the tags of each word that are considered under that prior
+    strength: NonNegative = 2.0  # the power of the network's beliefs about heads
+    beam: PositiveCount = 4  # the tags of each word that are considered under those
     roles: Roles = Roles()
     iterations: PositiveCount | None = None
     widening: Positive | None = 3.0  # times the tagger's tempered variance; None is the data's
@@ -108,20 +113,23 @@ class TreeStart(Validated):
         if self.length_penalty:
             scorers.append(LengthPenalty(self.length_penalty))
         is_punctuation = _punctuation_classes(text, len(parser.names))
-        if is_punctuation.any() and not parser.featuriser.observes_tags:
+        uses_teacher = self.start == "transfer" and parser.teacher is not None
+        if uses_teacher and parser.tagger and parser.tagger.teacher:
+            scorers.append(TaggerTags(len(parser.names)))  # The network has improved on them.
+        elif is_punctuation.any() and not parser.featuriser.observes_tags:
             scorers.append(PunctuationClasses(tuple(is_punctuation.tolist())))
         parser.scorers, parser.history["start"] = scorers, history
+        if uses_teacher and parser.teacher:
+            parser.labellers = [TeacherRelations(*commonest_relations(run.labelled))]
+            parser.calibration = {"heads": default_calibration(parser.teacher, "heads")}
         return run
 
-    def _arc_scorer(self, run: Run, text: ParserInput, states: int) -> ArcScorer:
-        prior = fit_arc_prior(text.tokens, states, self.word_order, self.assumed_order)
-        if prior.assumed:
-            source = "from the text" if self.assumed_order is None else "as the `init` model did"
-            run.setup.say(
-                f"assuming {source}: {', '.join(prior.assumed)}; "
-                "if any is wrong, give the right facts with `word_order`"
-            )
-        return ArcScorer(prior, self.strength, self.beam)
+    def _arc_scorer(self, run: Run, text: ParserInput, states: int) -> TeacherArcs | ArcScorer:
+        if text.reading is not None:
+            return TeacherArcs(self.strength, self.beam)
+        network = FittedNetwork.fit(text.tokens, states, self.word_order)
+        report_word_order(network.order, run)
+        return ArcScorer(network, self.strength, self.beam)
 
     def _role_preferences(self, data: TreeData, states: int) -> TreePotentials:
         lengths = data.text.words.lengths

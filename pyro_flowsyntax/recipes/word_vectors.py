@@ -41,6 +41,7 @@ class VectorSettings(Validated):
 
     vectors: "FilePath | KeyedVectors | None" = None  # None trains them
     pretrained: FilePath | None = None  # joined to the trained ones
+    contextual: bool | None = None  # XLM-R is then the default for `pretrained`
     trust_pickle: bool = False
     kind: VectorKind | None = None
     dimensions: AtLeastTwo | None = None

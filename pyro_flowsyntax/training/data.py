@@ -157,11 +157,7 @@ class Dataset:
         """
         if len(self) and self.lengths.min() > 0 and self.lengths.max() <= limit:
             return self
-        piece_lengths = []
-        for length in self.lengths.tolist():
-            pieces = math.ceil(length / limit)
-            piece_lengths += [(length + piece) // pieces for piece in range(pieces)]
-        return replace(self, lengths=torch.tensor(piece_lengths, dtype=torch.long))
+        return replace(self, lengths=piece_lengths(self.lengths, limit))
 
     def select(self, sentences: Tensor) -> "Dataset":
         """Return the sentences with these numbers [B], with a table of their words only."""
@@ -172,6 +168,15 @@ class Dataset:
         used_rows, new_rows = self.rows[old_positions].unique(return_inverse=True)
         allowed = None if self.allowed is None else self.allowed[used_rows]
         return Dataset(self.values[used_rows], new_rows, lengths, allowed)
+
+
+def piece_lengths(lengths: Tensor, limit: int) -> Tensor:
+    """Return the lengths of the pieces into which `Dataset.in_pieces` cuts these sentences."""
+    result = []
+    for length in lengths.tolist():
+        pieces = math.ceil(length / limit)
+        result += [(length + piece) // pieces for piece in range(pieces)]
+    return torch.tensor(result, dtype=torch.long)
 
 
 def as_observed(states: Tensor, lengths: Tensor, count: int) -> Dataset:

@@ -6,11 +6,14 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
+from ..errors import InputError
 from ..models.architecture import plain_parts
-from ..models.structured import StructuredModel
+from ..models.structured import StructuredModel, TagModel
 from ..models.words import distinct_table
 from ..parallel.sharing import on_threads
+from ..structs.chain import best_tags
 from .data import Dataset
+from .isolation import inference
 
 _BLOCK_WORDS = 1024  # The flow's activations for this many words fit in a core's cache.
 
@@ -48,6 +51,30 @@ def densities(
     if is_thread_safe:
         return torch.cat(list(on_threads(block_densities, blocks)))
     return torch.cat([block_densities(rows) for rows in blocks])
+
+
+def viterbi_states(model: TagModel, data: Dataset, scores: Tensor | None = None) -> Tensor:
+    """Return each word's state [N] under an HMM with fixed tables, without padding any sentence.
+
+    Any log `scores` [N, K] are added to the emission's.
+
+    Raises:
+        InputError: If the model gives a probability that is not a number.
+    """
+    with inference():
+        chain = model.distribution()
+        initial, transition = chain.table("initial")[None].cpu(), chain.table("transition").cpu()
+        emission, rows = densities(model, chain.emission, data), data.rows  # [V, K] and [N]
+        refuse_nan(any(table.isnan().any() for table in (initial, transition, emission)))
+        if scores is not None:
+            emission, rows = emission[rows] + scores, torch.arange(len(rows))
+        return best_tags(initial, transition, emission, rows, data.lengths[data.lengths > 0])
+
+
+def refuse_nan(has_nan: bool) -> None:
+    """Raise an error if `has_nan`, since decoding NaNs gives arbitrary answers and no sign."""
+    if has_nan:
+        raise InputError("the model gives these words a probability that is not a number")
 
 
 def _table_with_blanks(

@@ -102,14 +102,10 @@ class Relations:
     root: str
     weights: Tensor
 
-    def __call__(self, arcs: Arcs) -> list[str]:
-        """Return the most probable relation of each word."""
+    def __call__(self, arcs: Arcs) -> Tensor:
+        """Return the log-probabilities [N, R] of each word's relation, if it is not a root."""
         coefficients, intercepts = self.weights[:, :-1], self.weights[:, -1]
-        best = (arcs.features() @ coefficients.T + intercepts).argmax(1)
-        return [
-            self.root if offset == 0 else self.names[index]
-            for index, offset in zip(best.tolist(), arcs.offsets.tolist(), strict=True)
-        ]
+        return (arcs.features() @ coefficients.T + intercepts).log_softmax(1)
 
     @classmethod
     def fit(cls, arcs: Arcs, relations: Sequence[str | None]) -> Self | None:

@@ -86,7 +86,7 @@ def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Restart:
         model = hmm_near_data_mean(data, states, recipe.tempered)
         history = run_em(model, data, recipe.iterations)
     else:
-        model, history = _fit_and_merge(data, states, recipe)
+        model, history = fit_and_merge(data, states, recipe)
 
     counts = e_step(model, data)
     if not has_known_tags:  # Two states that stand for one known tag may well be alike.
@@ -94,7 +94,7 @@ def start_tagger(data: Dataset, states: int, recipe: HMMStart) -> Restart:
     return Restart(model.state_dict(), [*history, counts.per_word])
 
 
-def _fit_and_merge(data: Dataset, states: int, recipe: HMMStart) -> tuple[TagModel, list[float]]:
+def fit_and_merge(data: Dataset, states: int, recipe: HMMStart) -> tuple[TagModel, list[float]]:
     """Fit a Gaussian HMM with extra states, merge them, and run EM again."""
     model = hmm_near_data_mean(data, states, recipe.tempered)
     extra_states = min((recipe.surplus - 1) * states, recipe.most_surplus)
@@ -118,7 +118,7 @@ def _fit_discrete(data: Dataset, states: int, recipe: HMMStart) -> tuple[TagMode
     if data.allowed is None:
         as_vectors = replace(data, values=neighbour_vectors(data))
         try:
-            gaussian_model, _ = _fit_and_merge(as_vectors, states, recipe)
+            gaussian_model, _ = fit_and_merge(as_vectors, states, recipe)
             counts = e_step(gaussian_model, as_vectors)
             check_distinct(counts.words)
         except TrainingError:

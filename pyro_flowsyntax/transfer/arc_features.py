@@ -12,6 +12,7 @@ The network's weights depend on the order and the scale of the features.
 import torch
 from torch import Tensor
 
+from ..errors import InputError
 from .associations import bigram_keys, bigram_table, class_pair_table, fit_with_neighbours
 from .positions import Positions
 from .profiles import Types, class_frequencies, class_profiles, observe, type_profiles
@@ -46,6 +47,8 @@ def fit_statistics(tokens: Tokens, states: int) -> Tables:
         - `bigram`: the PMI of adjacent words, with `bigram_keys`.
         - `length`: the standard deviation and the mean of the words' log lengths.
     """
+    if not len(tokens.classes):
+        raise InputError("the text has no words, apart from punctuation")
     positions = Positions(tokens.lengths)
     class_pairs = class_pair_table(tokens.classes, positions, states)
     spellings = [Types.of(keys) for keys in tokens.keys.T]

@@ -40,6 +40,13 @@ class Positions:
         other_axes = [1] * (values.dim() - 1)
         return values.roll(-offset, 0).where(in_sentence.view(-1, *other_axes), outside)
 
+    def offsets(self, heads: Tensor) -> Tensor:
+        """Return [N], each head's position minus its word's, and 0 for a root or an unknown head.
+
+        The heads [N] count from 1.
+        """
+        return (heads - 1 - self.words_before).where(heads > 0, 0)
+
     def edge_flags(self, distance: int) -> Tensor:
         """Return [N, 2], which is 1 for the word this far from the first, and from the last."""
         flags = torch.stack([self.words_before == distance, self.words_after == distance], 1)

@@ -1,4 +1,4 @@
-"""The input of the prior over arcs: each word's class, its spelling, and nearby punctuation."""
+"""The input of the networks: each word's class, its spelling, and nearby punctuation."""
 
 import math
 import unicodedata
@@ -58,13 +58,17 @@ class Tokens(NamedTuple):
         """[N, 2 (before, after)], which is 1 where a comma, a full stop or the like is adjacent."""
         return self.marks[..., _PAUSE_KINDS].amax(-1)
 
-    def select(self, sentences: Tensor) -> "Tokens":
-        """Return the sentences with these indices, in this order."""
+    def words_of(self, sentences: Tensor) -> Tensor:
+        """Return the indices of the words of the sentences with these indices, in this order."""
         lengths = self.lengths[sentences]
         old_ends = self.lengths.cumsum(0)[sentences]
         new_ends = lengths.cumsum(0)
         shifts = (old_ends - new_ends).repeat_interleave(lengths)
-        words = torch.arange(len(shifts)) + shifts
+        return torch.arange(len(shifts)) + shifts
+
+    def select(self, sentences: Tensor) -> "Tokens":
+        """Return the sentences with these indices, in this order."""
+        words, lengths = self.words_of(sentences), self.lengths[sentences]
         return Tokens(
             self.classes[words], self.keys[words], self.shape[words], self.marks[words], lengths
         )

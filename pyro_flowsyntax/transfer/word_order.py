@@ -1,15 +1,12 @@
 """The four facts of word order that a grammar sketch gives, and estimates of the missing ones."""
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from ..errors import InputError
-from .arc_features import Tables, word_features
-from .arc_network import ArcNetwork
-from .tokens import Tokens
 
 # The facts, in the network's order. It reads the first name of a pair as 1, and the second as -1.
 WORD_ORDERS = (
@@ -18,9 +15,7 @@ WORD_ORDERS = (
     ("noun-adjective", "adjective-noun"),
     ("noun-genitive", "genitive-noun"),
 )
-_SAMPLE_WORDS = 20_000  # An estimate reads at most about this many.
-# A wrong fact costs more than a missing one, so an estimate needs odds of over two to one.
-_MIN_LOG_ODDS = math.log(2)
+_TWO_TO_ONE = 1 / 3  # the expected value of a fact at those odds
 
 
 def as_facts(order: Sequence[str]) -> Tensor:
@@ -48,47 +43,58 @@ def as_facts(order: Sequence[str]) -> Tensor:
     return facts
 
 
-def estimate_word_order(
-    network: ArcNetwork, statistics: Tables, tokens: Tokens, stated: Sequence[str]
-) -> tuple[str, ...]:
-    """Estimate from a text the facts of word order that the user has not given.
+def merged_word_order(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
+    """Return the new facts, and those old ones that concern something else.
 
-    Args:
-        network: The trained network.
-        statistics: The text's tables, from `fit_statistics`.
-        tokens: The text.
-        stated: The names, from `WORD_ORDERS`, that the user gave.
-
-    Returns:
-        The names of the other facts, except those for which the evidence is weak.
+    >>> merged_word_order(["verb-object", "prepositions"], ["object-verb"])
+    ('object-verb', 'prepositions')
     """
-    facts = as_facts(stated)
-    missing = (facts == 0).nonzero()[:, 0].tolist()
-    if not missing:
-        return ()
-    log_odds = _mean_log_odds(network, statistics, tokens, facts).tolist()
-    estimated = []
-    for index in missing:
-        first, second = WORD_ORDERS[index]
-        if log_odds[index] > _MIN_LOG_ODDS:
-            estimated.append(first)
-        elif log_odds[index] < -_MIN_LOG_ODDS:
-            estimated.append(second)
-    return tuple(estimated)
+    settled = {fact for pair in WORD_ORDERS if set(pair) & set(new) for fact in pair}
+    return (*new, *(fact for fact in old if fact not in settled))
 
 
-@torch.no_grad()
-def _mean_log_odds(
-    network: ArcNetwork, statistics: Tables, tokens: Tokens, facts: Tensor
-) -> Tensor:
-    """Return the network's log odds [4] of each fact, averaged over the words of a sample."""
-    non_empty_sentences = tokens.lengths.nonzero()[:, 0]
-    stride = 1 + len(tokens.classes) // _SAMPLE_WORDS
-    sample = tokens.select(non_empty_sentences[::stride])
-    total = torch.zeros_like(facts)
-    for batch in sample.by_length():
-        features = word_features(statistics, sample.select(batch)).unflatten(0, (len(batch), -1))
-        log_odds = network.facts(network.encode(features, facts.expand(len(batch), -1)))
-        sentence_length = features.size(1)
-        total += log_odds.sum(0) * sentence_length
-    return total / len(sample.classes)
+class WordOrder(NamedTuple):
+    """What is known of a language's word order.
+
+    Attributes:
+        stated: The names, from `WORD_ORDERS`, that the user gave.
+        estimates: The expected value of each other fact, from -1 to 1. A stated fact has 0.
+    """
+
+    stated: tuple[str, ...] = ()
+    estimates: tuple[float, ...] = (0.0,) * len(WORD_ORDERS)
+
+    @classmethod
+    def from_log_odds(cls, stated: Sequence[str], log_odds: Tensor) -> Self:
+        """Return the order, given the log odds [4] that each fact is 1 and not -1."""
+        expected_values = (log_odds / 2).tanh()  # P(1) - P(-1)
+        estimates = expected_values.where(as_facts(stated) == 0, 0)
+        return cls(tuple(stated), tuple(estimates.tolist()))
+
+    def with_stated(self, names: Sequence[str]) -> "WordOrder":
+        """Return the order with these facts in place of what it said on the same questions."""
+        stated = merged_word_order(self.stated, names)
+        estimates = torch.tensor(self.estimates).where(as_facts(stated) == 0, 0)
+        return WordOrder(stated, tuple(estimates.tolist()))
+
+    @property
+    def facts(self) -> Tensor:
+        """The network's input [4].
+
+        No order is chosen. The network was trained on such expected values, and so has learned to
+        average over the orders, each with its probability.
+        """
+        return as_facts(self.stated) + torch.tensor(self.estimates, dtype=torch.float32)
+
+    @property
+    def probable(self) -> list[str]:
+        """The names of the estimated facts that have odds of over two to one.
+
+        >>> WordOrder(estimates=(0.9, 0.2, -0.5, 0.0)).probable
+        ['verb-object', 'adjective-noun']
+        """
+        return [
+            first if estimate > 0 else second
+            for (first, second), estimate in zip(WORD_ORDERS, self.estimates, strict=True)
+            if abs(estimate) > _TWO_TO_ONE
+        ]

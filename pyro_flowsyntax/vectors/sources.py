@@ -71,7 +71,9 @@ def check_pretrained(source: str | os.PathLike[str], trust_pickle: bool = False)
             _check_weights(Path(name), name, trust_pickle)
 
 
-def encoder_folder(source: str | os.PathLike[str], trust_pickle: bool) -> Path:
+def encoder_folder(
+    source: str | os.PathLike[str], trust_pickle: bool, revision: str | None = None
+) -> Path:
     """Return a folder that holds the encoder, downloading it if `source` is a hub name.
 
     Requests go without the user's token, so only public encoders can be named. Pickled weights
@@ -80,14 +82,15 @@ def encoder_folder(source: str | os.PathLike[str], trust_pickle: bool) -> Path:
     Args:
         source: An encoder's folder or name that has passed `check_pretrained`.
         trust_pickle: Whether its weights may be a pickle.
+        revision: The commit of an encoder on the hub. None is its latest.
     """
     if Path(source).is_dir():
         return Path(source)
     name = os.fspath(source)
     patterns = [*_SMALL_FILES, "model.safetensors", "adapter_model.safetensors"]
-    folder = _download(name, patterns)
+    folder = _download(name, revision, patterns)
     if trust_pickle and _model_weights(folder) is None:
-        folder = _download(name, ["pytorch_model.bin"])
+        folder = _download(name, revision, ["pytorch_model.bin"])
     if _model_weights(folder) is None:
         raise InputError(
             f"the encoder {name!r} has no weights in the safetensors format. Pickled weights can "
@@ -96,9 +99,14 @@ def encoder_folder(source: str | os.PathLike[str], trust_pickle: bool) -> Path:
     _check_weights(folder, name, trust_pickle)
     missing = [file for file in _weight_files(folder) if not (folder / file).exists()]
     if missing:
-        folder = _download(name, missing)
+        folder = _download(name, revision, missing)
         _check_weights(folder, name, trust_pickle)  # The encoder may have changed meanwhile.
     return folder
+
+
+def model_type(folder: Path) -> str | None:
+    """Return the kind of model in an encoder's folder, such as "bert"."""
+    return _read_json(folder / "config.json").get("model_type")
 
 
 def declared_weights(folder: Path) -> str | None:
@@ -160,14 +168,14 @@ def _similar_local_name(name: str, folders_only: bool) -> str | None:
     return entries[matches[0]] if matches else None
 
 
-def _download(name: str, patterns: list[str]) -> Path:
+def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     """Fetch the matching files at the top of a hub repository, and return their cache folder."""
     import huggingface_hub
     from huggingface_hub.errors import RepositoryNotFoundError
 
     try:
         folder = huggingface_hub.snapshot_download(
-            name, allow_patterns=patterns, ignore_patterns=["*/*"], token=False
+            name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"], token=False
         )
     except RepositoryNotFoundError as error:  # which includes a gated one
         raise InputError(

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,16 @@ _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
 _BATCH_PIECES = 1024
 _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
+# The arguments that keep transformers from making a request, or running code from a folder.
+_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False, "token": False}
 _SPACE_PIECE = "▁"  # SentencePiece's
 # Scripts that are written without spaces between words.
 _UNSPACED = regex.compile(r"[\p{Line_Break=ID}\p{Line_Break=CJ}\p{Line_Break=SA}]")
 
 Pieces = list[int]  # the ids of one word's subword pieces
+
+# The vectors of each window that has been read, while `remembering`.
+_memory: ContextVar[dict[tuple, np.ndarray] | None] = ContextVar("memory", default=None)
 
 
 class Transformer:
@@ -38,24 +44,35 @@ class Transformer:
         name: The encoder's folder, or its name on the Hugging Face hub.
         progress: Whether to show progress bars while it loads.
         trust_pickle: Whether its weights may be a pickle.
+        revision: The commit of an encoder on the hub. None is its latest.
 
     Attributes:
+        folder: Where its files are.
+        prefix: The ids that go before a text, such as [CLS].
+        suffix: Those that go after it.
         width: The size of its vectors.
         window_size: How many pieces it reads at once, besides its special tokens.
     """
 
     def __init__(
-        self, name: str | os.PathLike[str], progress: bool = True, trust_pickle: bool = False
+        self,
+        name: str | os.PathLike[str],
+        progress: bool = True,
+        trust_pickle: bool = False,
+        revision: str | None = None,
     ) -> None:
         check_pretrained(name, trust_pickle)
         with reporting_load_errors(os.fspath(name)), _quiet_loading(progress):
-            self.tokeniser, self.model = _load(encoder_folder(name, trust_pickle), trust_pickle)
-        self._prefix, self._suffix = _special_tokens(self.tokeniser)
+            self.folder = encoder_folder(name, trust_pickle, revision)
+            self.tokeniser, self.model = _load(self.folder, trust_pickle)
+        self._trust_pickle = trust_pickle
+        self._space = self.tokeniser.get_vocab().get(_SPACE_PIECE)
+        self.prefix, self.suffix = _special_tokens(self.tokeniser)
         config = self.model.config
         limits = [_MAX_WINDOW_PIECES, self.tokeniser.model_max_length]
         if hasattr(config, "max_position_embeddings"):
             limits.append(config.max_position_embeddings - 2)  # RoBERTa reserves two positions.
-        self.window_size: int = min(limits) - len(self._prefix) - len(self._suffix)
+        self.window_size: int = min(limits) - len(self.prefix) - len(self.suffix)
         self.width: int = config.hidden_size
         self._lower_layer = round(config.num_hidden_layers * _LOWER_DEPTH / _DEPTH)
 
@@ -67,11 +84,10 @@ class Transformer:
             add_special_tokens=False,
             verbose=False,
         )["input_ids"]
-        space = self.tokeniser.get_vocab().get(_SPACE_PIECE)
         for word, ids in zip(words, all_pieces, strict=True):
             # The encoder has seldom seen a space before these.
             follows_no_space = is_punctuation(word) or _UNSPACED.match(word)
-            if follows_no_space and len(ids) > 1 and ids[0] == space:
+            if follows_no_space and len(ids) > 1 and ids[0] == self._space:
                 del ids[0]
         half = min(_MAX_WORD_PIECES, self.window_size) // 2
         return [ids if len(ids) <= 2 * half else ids[:half] + ids[-half:] for ids in all_pieces]
@@ -81,8 +97,21 @@ class Transformer:
 
         The vector of any other word shows only its position in the sentence.
         """
-        empty = {self.tokeniser.unk_token_id, self.tokeniser.get_vocab().get(_SPACE_PIECE)}
+        empty = {self.tokeniser.unk_token_id, self._space}
         return np.array([not empty.issuperset(word) for word in pieces], dtype=bool)
+
+    def first_piece(self, word: Pieces) -> int:
+        """Return the first of a word's pieces that is more than a space, or 0 if there is none."""
+        return next((piece for piece in word if piece != self._space), 0)
+
+    def language_model(self) -> Any:
+        """Load all its layers again, with the head that predicts masked pieces."""
+        import transformers
+
+        with reporting_load_errors(str(self.folder)), _quiet_loading(progress=False):
+            config = _load_config(self.folder)
+            kind = transformers.AutoModelForMaskedLM
+            return _load_weights(kind, self.folder, config, self._trust_pickle)
 
     def encode(self, windows: Sequence[Sequence[Pieces]]) -> np.ndarray:
         """Run the model on a batch.
@@ -94,7 +123,7 @@ class Transformer:
             [words, 2 layers, width] the mean over each word's pieces, for the windows end to end.
             The lower layer comes first.
         """
-        rows = [torch.tensor([*self._prefix, *chain(*window), *self._suffix]) for window in windows]
+        rows = [torch.tensor([*self.prefix, *chain(*window), *self.suffix]) for window in windows]
         padding = self.tokeniser.pad_token_id or 0
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
         lengths = torch.tensor([len(row) for row in rows])[:, None]  # [windows, 1]
@@ -108,12 +137,22 @@ class Transformer:
             )
         states = torch.stack([output.hidden_states[self._lower_layer], output[0]], -2).cpu()
 
-        in_word = (positions >= len(self._prefix)) & (positions < lengths - len(self._suffix))
+        in_word = (positions >= len(self.prefix)) & (positions < lengths - len(self.suffix))
         piece_vectors = states[in_word].float().numpy()  # [pieces, 2, width]
         piece_counts = np.array([len(word) for window in windows for word in window])
         first_pieces = np.cumsum(piece_counts) - piece_counts
         sums = np.add.reduceat(piece_vectors, first_pieces)
         return sums / piece_counts[:, None, None].astype(np.float32)
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Return a context in which an encoder reads no sentence twice. It holds 3 kB for each word."""
+    token = _memory.set({})
+    try:
+        yield
+    finally:
+        _memory.reset(token)
 
 
 def encode_tokens(
@@ -138,13 +177,31 @@ def encode_tokens(
     windows: list[np.ndarray] = []
     for start, length in zip(text.starts[sentences], text.lengths[sentences], strict=True):
         windows += _windows(np.arange(start, start + length), piece_counts, encoder.window_size)
-    batches = _batches(windows, piece_counts)
+
+    def pieces_of(window: np.ndarray) -> list[Pieces]:
+        return [pieces[word] for word in text.ids[window]]
+
+    def key(window: np.ndarray) -> tuple:
+        return encoder.folder, *map(tuple, pieces_of(window))
 
     def encode(batch: list[np.ndarray]) -> np.ndarray:
-        return encoder.encode([[pieces[word] for word in text.ids[window]] for window in batch])
+        return encoder.encode(list(map(pieces_of, batch)))
 
-    with _progress_bar(sum(map(len, windows)), progress) as bar:
+    memory = _memory.get()
+    if memory:
+        for window in windows:
+            if key(window) in memory:
+                kept = readable[window]
+                yield window[kept], memory[key(window)][kept].astype(np.float32)
+        windows = [window for window in windows if key(window) not in memory]
+
+    batches = _batches(windows, piece_counts)
+    with _progress_bar(sum(map(len, windows)), progress and bool(windows)) as bar:
         for batch, vectors in zip(batches, on_threads(encode, batches), strict=True):
+            if memory is not None:
+                ends = np.cumsum([len(window) for window in batch])
+                by_window = np.split(vectors.astype(np.float16), ends[:-1])
+                memory.update(zip(map(key, batch), by_window, strict=True))
             positions = np.concatenate(batch)
             kept = readable[positions]
             yield positions[kept], vectors[kept]
@@ -176,7 +233,7 @@ def _batches(windows: list[np.ndarray], piece_counts: np.ndarray) -> list[list[n
 def _progress_bar(words: int, shown: bool) -> tqdm:
     # Frequent redrawing suits a terminal or a notebook, but would fill a log file.
     is_interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
-    seconds = 0.2 if is_interactive else 60
+    seconds = 0.2 if is_interactive else 20
     return tqdm(total=words, desc="encoding", unit=" words", mininterval=seconds, disable=not shown)
 
 
@@ -189,23 +246,37 @@ def _special_tokens(tokeniser: Any) -> tuple[list[int], list[int]]:
 
 
 def _load(folder: Path, trust_pickle: bool) -> tuple[Any, Any]:
-    """Return the tokeniser and the shortened model, with no request and no code from the folder."""
+    """Return the tokeniser and the shortened model."""
     import transformers
 
-    local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False, "token": False}
-    config = transformers.AutoConfig.from_pretrained(folder, **local)
+    config = _load_config(folder)
     config.num_hidden_layers = max(round(_DEPTH * config.num_hidden_layers), 1)
-    # config.json can defer to another file, which must not name weights that were not checked.
-    config.transformers_weights = declared_weights(folder)
-
     # Without the space, a byte-level tokeniser would take every word for the rest of another.
-    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True, **local)
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True, **_LOCAL)
     # A folder without a tokeniser's files gives an empty one, and no error.
     if len(tokeniser) <= len(tokeniser.all_special_ids) + 1:
         raise ValueError("it has no tokeniser")
 
+    model = _load_weights(transformers.AutoModel, folder, config, trust_pickle)
+    if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
+        raise ValueError("its tokeniser has more pieces than its model")
+    encoder = model.get_encoder() if config.is_encoder_decoder else model
+    return tokeniser, encoder
+
+
+def _load_config(folder: Path) -> Any:
+    import transformers
+
+    config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
+    # config.json can defer to another file, which must not name weights that were not checked.
+    config.transformers_weights = declared_weights(folder)
+    return config
+
+
+def _load_weights(kind: Any, folder: Path, config: Any, trust_pickle: bool) -> Any:
+    """Return a model of this kind, ready to use."""
     with torch.random.fork_rng([]):
-        model, report = transformers.AutoModel.from_pretrained(
+        model, report = kind.from_pretrained(
             folder,
             config=config,
             use_safetensors=None if trust_pickle else True,
@@ -213,17 +284,13 @@ def _load(folder: Path, trust_pickle: bool) -> tuple[Any, Any]:
             attn_implementation=None,
             experts_implementation=None,
             output_loading_info=True,
-            **local,
+            **_LOCAL,
         )
     # Missing weights would be left random. The pooler is not used.
     missing = [key for key in report["missing_keys"] if "pooler" not in key]
     if missing:
         raise ValueError(f"it lacks weights, such as {min(missing)}")
-    if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
-        raise ValueError("its tokeniser has more pieces than its model")
-
-    encoder = model.get_encoder() if config.is_encoder_decoder else model
-    return tokeniser, encoder.to(_dtype(config.hidden_size)).eval()
+    return model.to(_dtype(config.hidden_size)).eval()
 
 
 def _dtype(width: int) -> torch.dtype:

@@ -1,0 +1,208 @@
+"""The teacher: a network that has learned from other languages, and all that it needs to read.
+
+words ──> classes ──> statistics ─┐
+words ──> encoder's vectors ──────┼─> network ──> P(tag), P(head), P(relation)
+words ──> word vectors ───────────┘
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from ..corpus import UD_TAGS, Sentence
+from ..corpus.punctuation import is_punctuation
+from ..models.architecture import model_from_state, model_to_state
+from ..models.structured import TagModel
+from ..state import Arrays, State, with_prefix, without_prefix
+from ..training.data import Dataset, piece_lengths
+from ..training.densities import viterbi_states
+from ..transfer.fitted_network import FittedNetwork
+from ..transfer.tokens import Tokens, describe_tokens
+from ..vectors.casing import lower_first_words
+from ..vectors.contextual import ContextualVectors
+from .featuriser import Features
+
+# The network never sees punctuation, so these log scores take its place among UD's tags.
+_MARK_AS_ANOTHER_TAG = -8.0
+_WORD_AS_PUNCT = -100.0
+
+
+class NetworkInput(NamedTuple):
+    """Sentences of N tokens, of which W are words and the rest punctuation."""
+
+    is_word: Tensor  # [N]
+    tokens: Tokens  # the W words
+    vectors: Tensor  # [W, V], where V may be 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a network has made of W words. Its beliefs about them are quick to compute from this."""
+
+    network: FittedNetwork
+    tokens: Tokens
+    encoded: Tensor  # [W, any]
+
+    @classmethod
+    def of(cls, network: FittedNetwork, words: NetworkInput) -> Self:
+        return cls(network, words.tokens, network.encode(words.tokens, words.vectors))
+
+    def select(self, sentences: Tensor) -> "Reading":
+        """Return the reading of the sentences with these numbers."""
+        words = self.tokens.words_of(sentences)
+        return Reading(self.network, self.tokens.select(sentences), self.encoded[words])
+
+    def in_pieces(self, limit: int) -> "Reading":
+        """Return the same words, in non-empty sentences of at most `limit` words."""
+        lengths = piece_lengths(self.tokens.lengths, limit)
+        return replace(self, tokens=self.tokens._replace(lengths=lengths))
+
+    @torch.no_grad()
+    def tags(self) -> Tensor:
+        """Return log P(tag) as [W, the network's tags]."""
+        return self.network.syntax_network.tags(self.encoded)
+
+    def arcs(self) -> Tensor:
+        """Return log P(head) as [sentences, T dependent, T + 1 head]. The root is head 0."""
+        return self.network.arcs(self.tokens, self.encoded)
+
+    @torch.no_grad()
+    def relations(self, offsets: Tensor) -> Tensor:
+        """Return log P(relation) [W, R], given each word's head's position minus its own [W]."""
+        return self.network.syntax_network.relations(self.encoded, offsets)
+
+
+@dataclass(frozen=True)
+class TagFeatures(Features):
+    """The features of N tokens. All but the `words` are None for a tagger without a teacher."""
+
+    is_word: Tensor | None = None  # [N], false for punctuation
+    reading: Reading | None = None
+    scores: Tensor | None = None  # [N, K], the teacher's log score for each state
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NetworkFeaturiser:
+    """Turns sentences into a network's input.
+
+    Attributes:
+        classifier: An HMM that was fitted without labels. The statistics are those of its classes.
+        lower_case: The words that lose their capital at the start of a sentence.
+        contextual: What gives each token a vector from an encoder, if the network reads one.
+        reads_word_vectors: Whether the network has been trained to read the word vectors too.
+    """
+
+    classifier: TagModel
+    lower_case: frozenset[str]
+    contextual: ContextualVectors | None = None
+    reads_word_vectors: bool = False
+
+    def __call__(
+        self, sentences: Sequence[Sentence], words: Dataset, device: object = "cpu"
+    ) -> NetworkInput:
+        """Return the input, given the sentences and their word vectors.
+
+        `device` is where an encoder runs.
+        """
+        words = replace(words, allowed=None)
+        tokens = chain.from_iterable(sentences)
+        is_word = torch.tensor([not is_punctuation(token) for token in tokens], dtype=torch.bool)
+        classes = viterbi_states(self.classifier, words)
+        blocks = [torch.zeros(int(is_word.sum()), 0, dtype=torch.float32)]
+        if self.contextual is not None:
+            blocks.append(torch.from_numpy(self.contextual(sentences, device))[is_word])
+        if self.reads_word_vectors:
+            blocks.append(words.values.nan_to_num().float()[words.rows[is_word]])
+        respelled = lower_first_words(sentences, self.lower_case)
+        return NetworkInput(
+            is_word, describe_tokens(respelled, classes, is_word), torch.cat(blocks, 1)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """A network, and the way from sentences to its input.
+
+    Attributes:
+        featuriser: Gives the network its input.
+        network: The network.
+        kind: "statistics", "contextual", or "distilled" from the contextual network.
+        tag_of_state: The number of the network's tag for each state of the tagger that it teaches.
+        labelled_words: How many words' "tags" and "heads" it has learned.
+        before_labels: The network as it was before that, from which other labels are learned.
+    """
+
+    featuriser: NetworkFeaturiser
+    network: FittedNetwork
+    kind: str = "statistics"
+    tag_of_state: Sequence[int] = ()
+    labelled_words: Mapping[str, int] = field(default_factory=lambda: {"tags": 0, "heads": 0})
+    before_labels: FittedNetwork | None = None
+
+    def state_scores(self, reading: Reading, is_word: Tensor) -> Tensor:
+        """Return the log score [N, K] of each state for each token, given the words' reading."""
+        tags = reading.network.tags
+        scores = torch.zeros(len(is_word), len(tags), dtype=torch.float32)
+        scores[is_word] = reading.tags()
+        if "PUNCT" in tags and UD_TAGS.issuperset(tags):
+            scores[~is_word] = _MARK_AS_ANOTHER_TAG
+            scores[:, tags.index("PUNCT")] = torch.where(is_word, _WORD_AS_PUNCT, 0.0).float()
+        return scores[:, list(self.tag_of_state)]
+
+    def without_labels(self) -> "Teacher":
+        """Return the teacher as it was before it learned any labels."""
+        return Teacher(self.featuriser, self.before_labels or self.network, self.kind)
+
+    def with_word_order(self, stated: Sequence[str]) -> "Teacher":
+        """Return the teacher that has been told these facts."""
+        order = self.network.order.with_stated(stated)
+        return replace(self, network=replace(self.network, order=order))
+
+    def to_state(self) -> State:
+        featuriser = self.featuriser
+        parts = {
+            "classifier": model_to_state(featuriser.classifier),
+            "network": self.network.to_state(),
+        }
+        if featuriser.contextual is not None:
+            parts["encoder"] = featuriser.contextual.to_state()
+        if self.before_labels is not None:
+            parts["before_labels"] = replace(self.before_labels, statistics={}).to_state()
+        meta = {
+            "kind": self.kind,
+            "tag_of_state": list(self.tag_of_state),
+            "labelled_words": dict(self.labelled_words),
+            "lower_case": sorted(featuriser.lower_case),
+            "reads_word_vectors": featuriser.reads_word_vectors,
+        }
+        arrays: Arrays = {}
+        for name, (part_meta, part_arrays) in parts.items():
+            meta[name] = part_meta
+            arrays |= with_prefix(f"{name}/", part_arrays)
+        return meta, arrays
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        meta, arrays = state
+
+        def part(name: str) -> State:
+            return meta[name], without_prefix(f"{name}/", arrays)
+
+        classifier = model_from_state(part("classifier"), None)
+        assert isinstance(classifier, TagModel)
+        featuriser = NetworkFeaturiser(
+            classifier=classifier,
+            lower_case=frozenset(meta["lower_case"]),
+            contextual=ContextualVectors.from_state(part("encoder")) if "encoder" in meta else None,
+            reads_word_vectors=meta["reads_word_vectors"],
+        )
+        network, before_labels = FittedNetwork.from_state(part("network")), None
+        if "before_labels" in meta:
+            before_labels = FittedNetwork.from_state(part("before_labels"))
+            before_labels.statistics = network.statistics
+        kind, tag_of_state = meta["kind"], meta["tag_of_state"]
+        return cls(featuriser, network, kind, tag_of_state, meta["labelled_words"], before_labels)

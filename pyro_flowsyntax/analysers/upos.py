@@ -1,0 +1,93 @@
+"""Writing UD's tags beside a model's numbered classes, with the tagger that a network taught."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from ..corpus import UD_TAGS, Sentence
+from .inputs import Known, clamp_tags
+from .output import write_column
+from .teacher import TagFeatures
+
+if TYPE_CHECKING:
+    from .tagger import Tagger
+
+Rows = Sequence[Sequence[str | None] | None]  # for each sentence, a tag or None for each word
+
+
+def leaves_upos_open(names: Sequence[str]) -> bool:
+    """Whether classes with these names need a second tagger to fill UPOS.
+
+    They do not if they all have UD's names, nor if the user has a tag set of their own.
+    """
+    others = set(names) - UD_TAGS
+    return bool(others) and all(map(str.isdecimal, others))
+
+
+def split_known(known: Known, names: Sequence[str]) -> tuple[Known, Rows | None]:
+    """Return the known tags that are classes, and apart from them those that are only UD's."""
+    upos_only = UD_TAGS - set(names)
+
+    def is_upos(tag: object) -> bool:
+        return isinstance(tag, str) and tag in upos_only
+
+    if not isinstance(known, Sequence):
+        return known, None
+    classes: list = list(known)
+    upos: list = [None] * len(known)
+    for number, row in enumerate(known):
+        if isinstance(row, list | tuple) and any(map(is_upos, row)):
+            classes[number] = [None if is_upos(tag) else tag for tag in row]
+            upos[number] = [tag if is_upos(tag) else None for tag in row]
+    return classes, upos if any(upos) else None
+
+
+def write_upos(
+    tagged: Sequence[Sentence],
+    ud_tagger: "Tagger",
+    features: TagFeatures,
+    given: Rows | None,
+    is_guess: Tensor | None,
+) -> list[Sentence]:
+    """Return the sentences with UPOS filled. A class that has one of UD's names gives that name.
+
+    Args:
+        tagged: Sentences of N tokens in all, with their classes in XPOS.
+        ud_tagger: The tagger over UD's tags.
+        features: Its features of the sentences.
+        given: The UPOS tags to hold fixed.
+        is_guess: [N], the tokens that have only chance's confidence. If it is None, no confidence
+            is written.
+    """
+    rows = given or [None] * len(tagged)
+    fixed = [row or [None] * len(sentence) for row, sentence in zip(rows, tagged, strict=True)]
+    words = features.words
+    has_named_class = not UD_TAGS.isdisjoint(chain.from_iterable(s.xpos for s in tagged))
+    if given is not None or has_named_class:
+        known = [
+            [_first_ud_tag(*tags) for tags in zip(row, sentence.xpos, strict=True)]
+            for row, sentence in zip(fixed, tagged, strict=True)
+        ]
+        words = clamp_tags(words, known, ud_tagger.names)
+    states = ud_tagger.best_states(words, features.scores)
+
+    tags = [ud_tagger.names[state] for state in states.tolist()]
+    confidence = None
+    if is_guess is not None:
+        unclamped = replace(features.words, allowed=None)
+        confidence = ud_tagger.confidence_in(states, unclamped, features.scores)
+        confidence[is_guess] = 1 / len(UD_TAGS)
+    if given is not None:
+        all_fixed = list(chain.from_iterable(fixed))
+        tags = [old or new for old, new in zip(all_fixed, tags, strict=True)]
+        if confidence is not None:
+            confidence[torch.tensor([tag is not None for tag in all_fixed])] = 1
+    return write_column(tagged, "upos", tags, confidence)
+
+
+def _first_ud_tag(*tags: str | None) -> str | None:
+    return next((tag for tag in tags if tag in UD_TAGS), None)

@@ -1,0 +1,113 @@
+"""Whether a run uses a network from other languages, and what that changes in its other stages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..corpus import UD_TAGS
+from ..errors import InputError
+from .build_tagger import BuildTagger, KeepTagger
+from .facts import Facts, TrainedFacts
+from .stage import Stage
+from .supervise import Supervise
+from .teach import Teach
+from .transfer import Transfer
+
+
+def transfers(stages: Sequence[Stage]) -> bool:
+    return any(isinstance(stage, Transfer) for stage in stages)
+
+
+def without_transfer(stages: Sequence[Stage]) -> list[Stage]:
+    return [stage for stage in stages if not isinstance(stage, Transfer | Teach)]
+
+
+def can_be_taught(tagger: TrainedFacts) -> bool:
+    """Whether it is built in, and looks up word vectors."""
+    return tagger.architecture is not None and tagger.architecture.emission != "discrete"
+
+
+def with_transfer_settled(
+    stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts
+) -> list[Stage]:
+    """Return a tagger's stages, with those of transfer only if they can and should run."""
+    if not transfers(stages) or not _needs_teacher(stages, asked, facts):
+        return without_transfer(stages)
+    planned: list[Stage] = []
+    for stage in stages:
+        if isinstance(stage, Supervise):
+            stage = replace(stage, folds=0)  # The taught model has a calibration of its own.
+        planned.append(stage)
+    return planned
+
+
+def _needs_teacher(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> bool:
+    if facts.per_token_vectors or facts.own_model is not None:
+        return False
+    if facts.init is None:
+        return not any(isinstance(s, BuildTagger) and s.emission == "discrete" for s in stages)
+    if not can_be_taught(facts.init):
+        return False
+    return facts.labels is not None or lacks_teacher(facts.init, asked)
+
+
+def lacks_teacher(tagger: TrainedFacts, asked: Mapping[str, Any]) -> bool:
+    """Whether a trained tagger can get the teacher that is asked for, and does not have it yet.
+
+    One that has learned labels can get it only together with those labels.
+    """
+    if tagger.learned:
+        return False
+    if asked.get("contextual"):
+        return tagger.network != "contextual"
+    return tagger.network is None
+
+
+def unlabelled_tags(stages: Sequence[Stage], build: BuildTagger, facts: Facts) -> tuple[str, ...]:
+    """Return those of UD's tags that only the network can teach, if the labels use UD's names."""
+    if facts.labels is None or not UD_TAGS.issuperset(facts.labels.tags):
+        return ()
+    has_room = build.states is None or build.states >= len(UD_TAGS)
+    if has_room and transfers(stages) and _needs_teacher([build], {}, facts):
+        return tuple(sorted(UD_TAGS - facts.labels.tags))
+    return ()
+
+
+def stages_beside_a_tagger(
+    stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts
+) -> list[Stage]:
+    """Return the stages for a parser's tagger whose own model is not trained again.
+
+    They fit a network if it has none, or give its network labelled heads or facts of word order.
+    """
+    tagger = facts.tagger
+    assert tagger is not None
+    if facts.per_token_vectors or not can_be_taught(tagger) or not transfers(stages):
+        return []
+    has_news = facts.labels is not None or "word_order" in asked
+    if lacks_teacher(tagger, asked) or (has_news and tagger.network is not None):
+        return [KeepTagger(), *(s for s in stages if isinstance(s, Transfer | Teach))]
+    return []
+
+
+def check_contextual(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> None:
+    """Refuse `contextual` if the finished model would not have the contextual network."""
+    if not asked.get("contextual"):
+        return
+    nested = [inner for stage in stages for inner in getattr(stage, "tagger_stages", ())]
+    trained = facts.tagger or facts.init
+    has_it = trained is not None and trained.network == "contextual"
+    if (
+        trained is not None
+        and trained.learned
+        and not has_it
+        and not (facts.labels and facts.labels.tags)
+    ):
+        raise InputError(
+            "a model that has learned tags can become `contextual` only with `labelled`"
+        )
+    if not has_it and not transfers([*stages, *nested]):
+        raise InputError(
+            "`contextual` needs the default recipe and `start`, with built-in parts and word "
+            "vectors; a trained parser can become contextual only with `labelled`"
+        )

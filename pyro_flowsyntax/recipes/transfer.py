@@ -1,0 +1,203 @@
+"""The stage that fits a network from other languages to the user's text and labels."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import torch
+
+from ..analysers.tagger import Tagger
+from ..analysers.teacher import NetworkFeaturiser, NetworkInput, Reading, Teacher
+from ..corpus import Sentence
+from ..corpus.stored import chained
+from ..models.architecture import architecture_of
+from ..models.structured import TagModel
+from ..training.isolation import isolated
+from ..training.tag_start import HMMStart, fit_and_merge
+from ..transfer.fine_tuning import FineTuning, fine_tune, reading_more, with_names
+from ..transfer.fitted_network import FittedNetwork, shipped_weights
+from ..transfer.word_order import WordOrder
+from ..vectors.casing import usually_lower_case
+from ..vectors.contextual import ContextualVectors, EncoderName
+from ..vectors.text import Text
+from .encoders import knows_the_language, xlm_r_named_by
+from .model_settings import shape_of
+from .network_targets import beliefs_as_targets, labels_as_targets, relation_names
+from .options import FilePath, word_order_facts
+from .run import Run
+from .setup import Stream
+from .validation import NonNegative, Validated
+
+_CLASSES = 45
+_FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
+_STATISTICS_WORDS = 1_000_000
+_LONGEST_PIECE = 100  # of a sentence, in distillation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer(Validated):
+    """Fits a network from other languages' treebanks to this text, and trains it on any labels.
+
+    The network becomes the run's `teacher`.
+    """
+
+    contextual: bool | None = None
+    pretrained: FilePath | None = None  # If it is XLM-R, the contextual network is distilled.
+    trust_pickle: bool = False
+    word_order: str | Sequence[str] = ()
+    passes: NonNegative = 5.0  # over the text, in distillation
+    pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
+
+    always_runs: ClassVar = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "word_order", word_order_facts(self.word_order))
+
+    def __call__(self, run: Run) -> Run:
+        tagger, _ = run.analyser_and_data(Tagger)
+        with isolated(run.setup.seed_for(Stream.TRANSFER)):
+            teacher = self._earlier_teacher(run)
+            if teacher is None:
+                teacher, run = self._new_teacher(run, tagger)
+            if run.all_labelled:
+                teacher = self._with_labels_learned(teacher, run, tagger)
+                run = replace(run, distilled=None)  # The teacher now knows better.
+        report_word_order(teacher.network.order, run)
+        return replace(run, teacher=teacher)
+
+    def _earlier_teacher(self, run: Run) -> Teacher | None:
+        """Return the teacher of the `init` tagger, unless this run asks for another kind."""
+        taught = run.init.taught if isinstance(run.init, Tagger) else None
+        if taught is None or taught.teacher is None:
+            return None
+        teacher = taught.teacher
+        if self.contextual and teacher.kind != "contextual":
+            return None
+        keeps_labelled_tags = not run.labelled and taught is run.init
+        if not keeps_labelled_tags:
+            teacher = teacher.without_labels()
+        return teacher.with_word_order(self.word_order)
+
+    def _new_teacher(self, run: Run, tagger: Tagger) -> tuple[Teacher, Run]:
+        """Return the teacher, and the run with the reading of a better network if there was one."""
+        lower_case = frozenset(usually_lower_case(chained(run.sentences, run.text)))
+        classifier = _classifier(run, tagger)
+        featuriser = NetworkFeaturiser(classifier=classifier, lower_case=lower_case)
+        tokens = _input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
+        states = len(classifier.prior.initial)
+        network = FittedNetwork.fit(tokens, states, self.word_order)
+        teacher = Teacher(featuriser, network)
+
+        encoder = xlm_r_named_by(self.contextual, self.pretrained, self.trust_pickle)
+        if encoder is None or not knows_the_language(encoder, run):
+            return teacher, run
+        expert, reading = self._contextual_teacher(teacher, encoder, run, tagger)
+        if self.contextual:
+            return expert, run
+        student = self._distilled(teacher, expert, reading, run, tagger)
+        return student, replace(run, distilled=reading)
+
+    def _contextual_teacher(
+        self, plain: Teacher, encoder: EncoderName, run: Run, tagger: Tagger
+    ) -> tuple[Teacher, Reading]:
+        """Return the teacher that reads the encoder's vectors too, and its reading of the text."""
+        weights, text = shipped_weights("contextual"), run.sample()
+        projection = weights.pop("projection").float().numpy()
+        del weights["probe"]
+        vectors = ContextualVectors.fit(encoder, projection, Text.index(text), self.trust_pickle)
+        featuriser = replace(plain.featuriser, contextual=vectors)
+        inputs = _input_for(featuriser, text, tagger)
+        network = replace(plain.network, weights=weights)
+        network = network.with_estimated_order(inputs.tokens, inputs.vectors)
+        return Teacher(featuriser, network, "contextual"), Reading.of(network, inputs)
+
+    def _distilled(
+        self, plain: Teacher, expert: Teacher, reading: Reading, run: Run, tagger: Tagger
+    ) -> Teacher:
+        """Return the teacher that needs no encoder, trained to answer as the expert does."""
+        run.setup.say("teaching a network that needs no encoder")
+        student = _reading_word_vectors(plain, tagger)
+        network = replace(student.network, order=expert.network.order)
+        inputs = _input_for(student.featuriser, run.sample(), tagger)
+        pieces = reading.in_pieces(_LONGEST_PIECE)
+        settings = FineTuning(
+            steps=math.ceil(self.passes * min(len(pieces.encoded), 40_000) / 400),
+            batch_words=400,
+            learning_rate=0.004,
+            vector_rate=0.01,
+            feature_dropout=0.1,
+            vector_dropout=0.2,
+        )
+        targets = beliefs_as_targets(pieces)
+        network, _ = fine_tune(network, pieces.tokens, inputs.vectors, targets, settings)
+        return Teacher(student.featuriser, network, "distilled")
+
+    def _with_labels_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
+        labelled = run.all_labelled
+        run.setup.say(f"training the network on {len(labelled):,} labelled sentences")
+        teacher = _reading_word_vectors(teacher, tagger)
+        network = teacher.network
+        tags = sorted(set(tagger.names)) if run.labelled else network.tags
+        network = with_names(network, tags, relation_names(labelled, network.relations))
+        inputs = _input_for(teacher.featuriser, labelled, tagger)
+        targets = labels_as_targets(labelled, inputs.is_word, Reading.of(network, inputs))
+        words = int(inputs.is_word.sum())
+        if not words:
+            return teacher
+        settings = FineTuning(steps=math.ceil(self.pace * math.sqrt(words)), **SET)
+        network, history = fine_tune(network, inputs.tokens, inputs.vectors, targets, settings)
+        tagger.history["network"] = history
+        learned = Counter(teacher.labelled_words)
+        learned["tags"] += sum(tag is not None for s in labelled for tag in s.xpos)
+        learned["heads"] += int((targets.heads >= 0).sum())
+        return replace(
+            teacher,
+            network=network,
+            before_labels=teacher.before_labels or teacher.network,
+            labelled_words=dict(learned),
+        )
+
+
+SET: dict = {}
+
+
+def _classifier(run: Run, tagger: Tagger) -> TagModel:
+    """Return an HMM whose classes were induced without labels: the tagger's own, if it suits."""
+    has_suitable_size = _FEWEST_CLASSES <= len(tagger.names) <= _MOST_CLASSES
+    is_unsupervised = not run.labelled and not tagger.label_record.fingerprints
+    if is_unsupervised and has_suitable_size and architecture_of(tagger.model):
+        return copy.deepcopy(tagger.model).cpu()
+    words = tagger.featuriser.look_up(run.sample()).in_pieces(Tagger.longest)
+    words = replace(words, values=words.values.to(torch.float32))
+    states = max(min(_CLASSES, len(words.values) // 4), 2)
+    model, _ = fit_and_merge(words, states, HMMStart())
+    return model.eval()
+
+
+def _reading_word_vectors(teacher: Teacher, tagger: Tagger) -> Teacher:
+    """Return a teacher whose network can learn from the language's own word vectors."""
+    if teacher.featuriser.reads_word_vectors:
+        return teacher
+    featuriser = replace(teacher.featuriser, reads_word_vectors=True)
+    [dimensions] = shape_of(tagger.model).word
+    network = reading_more(teacher.network, dimensions)
+    return replace(teacher, featuriser=featuriser, network=network)
+
+
+def _input_for(
+    featuriser: NetworkFeaturiser, sentences: Sequence[Sentence], tagger: Tagger
+) -> NetworkInput:
+    sentences = tagger.featuriser.with_case_restored(sentences)
+    return featuriser(sentences, tagger.featuriser.look_up(sentences), tagger.model.device)
+
+
+def report_word_order(order: WordOrder, run: Run) -> None:
+    if order.probable:
+        run.setup.say(
+            f"the word order seems to be {', '.join(order.probable)}; if you know it, give a "
+            "parser the facts with `word_order`"
+        )

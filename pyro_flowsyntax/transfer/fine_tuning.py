@@ -1,0 +1,153 @@
+"""Training a fitted network further, on sentences of the user's language.
+
+The targets are distributions, so they may be the user's labels or another model's beliefs.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import dropout, pad
+
+from ..corpus.ud_relations import without_subtype
+from .arc_features import pair_features, word_features
+from .fitted_network import FittedNetwork
+from .syntax_network import SyntaxNetwork, Weights, build_network, offsets_of
+from .tokens import Tokens
+
+_MAX_GRADIENT_NORM = 2.0
+_GROUPS_IN_A_BATCH = 2  # at least; the sentences of a group have one length, and need no padding
+
+
+class Targets(NamedTuple):
+    """What a network should say about N words. A row of zeros teaches nothing.
+
+    Attributes:
+        tags: [N, tags], each word's distribution over the network's tags.
+        heads: [N], each word's head, counting from 1. The root has 0, and an unknown head is -1.
+        relations: [N, relations], each word's distribution over relations, given that head.
+    """
+
+    tags: Tensor
+    heads: Tensor
+    relations: Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuning:
+    """The settings of fine-tuning by Adam, at a rate that falls linearly to 0.
+
+    Attributes:
+        steps: The number of minibatches.
+        batch_words: About how many words each has.
+        learning_rate: The first rate of most weights.
+        vector_rate: That of the weights that read the words' vectors.
+        feature_dropout: The share of the statistical features that is dropped.
+        vector_dropout: The share of each vector's dimensions that is dropped.
+    """
+
+    steps: int
+    batch_words: int = 100
+    learning_rate: float = 0.002
+    vector_rate: float = 0.01
+    feature_dropout: float = 0.3
+    vector_dropout: float = 0.5
+
+
+def fine_tune(
+    fitted: FittedNetwork, tokens: Tokens, vectors: Tensor, targets: Targets, settings: FineTuning
+) -> tuple[FittedNetwork, list[float]]:
+    """Return the network after training, and the log-likelihood per word at each step.
+
+    It draws from torch's global random generator.
+
+    Args:
+        fitted: The network to start from, which is not changed.
+        tokens: N words.
+        vectors: [N, V], their vectors.
+        targets: What the network should say about them.
+        settings: The schedule.
+    """
+    network = build_network(fitted.weights).train()
+    assert isinstance(network, SyntaxNetwork)
+    features = word_features(fitted.statistics, tokens)
+
+    def cross_entropy(group: Tensor) -> Tensor:
+        words = tokens.words_of(group).view(len(group), -1)  # [B, T]
+        encoded = fitted.run(
+            network,
+            dropout(features[words], settings.feature_dropout),
+            dropout(vectors[words].float(), settings.vector_dropout),
+        )
+        log_likelihood = (targets.tags[words] * network.tags(encoded)).sum()
+        heads = targets.heads[words]
+        if (heads >= 0).any():
+            arcs = network.arcs(encoded, pair_features(fitted.statistics, tokens.select(group)))
+            log_likelihood += arcs.gather(2, heads.clamp(min=0)[..., None])[heads >= 0].sum()
+            relations = network.relations(encoded.flatten(0, 1), offsets_of(heads))
+            log_likelihood += (targets.relations[words.flatten()] * relations).sum()
+        return -log_likelihood
+
+    others = [weights for weights in network.parameters() if weights is not network.read_vectors]
+    optimiser = torch.optim.Adam(others, settings.learning_rate, fused=True)
+    optimiser.add_param_group({"params": [network.read_vectors], "lr": settings.vector_rate})
+    scheduler = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, settings.steps)
+    groups = _groups(tokens, settings.batch_words // _GROUPS_IN_A_BATCH)
+    batch_words = min(settings.batch_words, len(features))
+    history = []
+    for _ in range(settings.steps):
+        optimiser.zero_grad()
+        words_seen, total = 0, 0.0
+        while words_seen < batch_words:
+            group = next(groups)
+            loss = cross_entropy(group)
+            (loss / batch_words).backward()
+            total += loss.item()
+            words_seen += int(tokens.lengths[group].sum())
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        optimiser.step()
+        scheduler.step()
+        history.append(-total / words_seen)
+    weights = {name: weight.half() for name, weight in network.state_dict().items()}
+    return replace(fitted, weights=weights), history
+
+
+def _groups(tokens: Tokens, words: int) -> Iterator[Tensor]:
+    """Yield groups of sentences of one length and about this many words, at random, without end."""
+    by_length = tokens.by_length()
+    while True:
+        epoch: list[Tensor] = []
+        for sentences in by_length:
+            size = math.ceil(words / int(tokens.lengths[sentences[0]]))
+            epoch += sentences[torch.randperm(len(sentences))].split(size)
+        for index in torch.randperm(len(epoch)).tolist():
+            yield epoch[index]
+
+
+def reading_more(fitted: FittedNetwork, dimensions: int) -> FittedNetwork:
+    """Return the network for vectors with this many more dimensions, which it ignores so far."""
+    read_vectors = pad(fitted.weights["read_vectors"], (0, dimensions))
+    return replace(fitted, weights=fitted.weights | {"read_vectors": read_vectors})
+
+
+def with_names(
+    fitted: FittedNetwork, tags: Sequence[str], relations: Sequence[str]
+) -> FittedNetwork:
+    """Return the network with these outputs. It starts from what it knows of the same names."""
+    weights = dict(fitted.weights)
+    weights |= _output_layer(fitted.weights, "tag", fitted.tags, tags)
+    weights |= _output_layer(fitted.weights, "relation", fitted.relations, relations)
+    return replace(fitted, weights=weights, tags=tuple(tags), relations=tuple(relations))
+
+
+def _output_layer(weights: Weights, layer: str, old: Sequence[str], new: Sequence[str]) -> Weights:
+    """Return a layer's rows for the new names. nmod:poss gets nmod's, and a stranger the mean."""
+    mixture = torch.full((len(new), len(old)), 1 / len(old))
+    for row, name in enumerate(new):
+        if without_subtype(name) in old:
+            mixture[row] = torch.eye(len(old))[old.index(without_subtype(name))]
+    names = f"{layer}.weight", f"{layer}.bias"
+    return {name: (mixture @ weights[name].float()).half() for name in names}

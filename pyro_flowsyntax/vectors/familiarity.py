@@ -1,0 +1,83 @@
+"""Whether XLM-R knows a language, by a cloze test on the text itself.
+
+Some words are hidden, and the encoder guesses the first piece of each. In a language that it
+knows, it guesses better than one who has only counted the text's words. In others it does worse.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..parallel.sharing import on_threads, serial_torch
+from .text import Text
+from .transformer import Pieces, Transformer
+
+# The suite's languages that XLM-R was trained on score over 1, and Wolof about -2.
+KNOWN_LANGUAGE = -1.0
+
+_SAMPLE_WORDS = 1500
+_WINDOW_WORDS = 30  # A longer sentence is read in parts.
+_HIDDEN_ONE_IN = 5
+
+
+def cloze_advantage(text: Text, encoder: Transformer) -> float:
+    """Return log p(first piece | context) - log p(first piece), averaged over hidden words.
+
+    The second probability is the piece's relative frequency at the start of the text's words.
+    The result is -inf if the encoder cannot read most of the words.
+    """
+    pieces = encoder.pieces(text.words)
+    # Punctuation and numbers are alike in many languages, so they are no evidence.
+    has_letters = np.array([any(map(str.isalpha, word)) for word in text.words])
+    is_evidence = has_letters & encoder.can_read(pieces)  # [types]
+    if 2 * text.counts[is_evidence].sum() <= text.counts[has_letters].sum():
+        return -math.inf
+    first_pieces = np.array([encoder.first_piece(word) for word in pieces])  # [types]
+    counts = np.bincount(first_pieces, weights=text.counts * is_evidence)
+
+    is_hidden = is_evidence[text.ids] & (np.arange(len(text.ids)) % _HIDDEN_ONE_IN == 0)  # [tokens]
+    windows = [window for window in _sample_windows(text) if is_hidden[window].any()]
+    if not windows:
+        return -math.inf
+    language_model = encoder.language_model()
+
+    @torch.inference_mode()
+    def hidden_states(window: np.ndarray) -> Tensor:
+        words = [pieces[word] for word in text.ids[window]]
+        ids, gaps = _with_gaps(words, is_hidden[window].tolist(), encoder)
+        return language_model.base_model(torch.tensor([ids]))[0][0, gaps]
+
+    with serial_torch(), torch.inference_mode():
+        logits = language_model.lm_head(torch.cat(list(on_threads(hidden_states, windows))))
+        log_probabilities = logits.float().log_softmax(-1).numpy()  # [hidden words, all pieces]
+    tokens = np.concatenate(windows)
+    answers = first_pieces[text.ids[tokens[is_hidden[tokens]]]]
+    in_context = log_probabilities[np.arange(len(answers)), answers]
+    return float(np.mean(in_context - np.log(counts[answers] / counts.sum())))
+
+
+def _sample_windows(text: Text) -> list[np.ndarray]:
+    """Return the token positions of short stretches from all parts of the text."""
+    windows: list[np.ndarray] = []
+    stride = 1 + len(text.ids) // _SAMPLE_WORDS
+    for start, length in zip(text.starts[::stride], text.lengths[::stride], strict=True):
+        parts = math.ceil(length / _WINDOW_WORDS)
+        windows += np.array_split(np.arange(start, start + length), parts)
+    return windows[: 2 * _SAMPLE_WORDS // _WINDOW_WORDS + len(text.starts[::stride])]
+
+
+def _with_gaps(
+    words: Sequence[Pieces], is_hidden: Sequence[bool], encoder: Transformer
+) -> tuple[list[int], list[int]]:
+    """Return the encoder's input with the hidden words masked, and where each of them begins."""
+    ids, gaps = list(encoder.prefix), []
+    for pieces, hidden in zip(words, is_hidden, strict=True):
+        if hidden:
+            spaces = pieces.index(encoder.first_piece(pieces))
+            gaps.append(len(ids) + spaces)
+            pieces = pieces[:spaces] + [encoder.tokeniser.mask_token_id] * (len(pieces) - spaces)
+        ids += pieces
+    return ids + encoder.suffix, gaps
