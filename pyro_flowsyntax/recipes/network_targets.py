@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, compress
 
 import torch
@@ -11,12 +12,17 @@ from ..analysers.heads import given_heads
 from ..analysers.parser import Parser
 from ..analysers.teacher import Reading
 from ..corpus import Sentence
-from ..corpus.labels import has_relations
+from ..corpus.labels import has_relations, has_tags
 from ..corpus.punctuation import is_punctuation
-from ..corpus.ud_relations import are_ud_relations
+from ..corpus.ud_relations import are_ud_relations, without_subtype
 from ..structs.eisner import best_heads
-from ..transfer.fine_tuning import Targets
+from ..transfer.fine_tuning import Targets, with_new_outputs
+from ..transfer.fitted_network import FittedNetwork
 from ..transfer.positions import Positions
+
+Labels = Sequence[str | None]  # of one sentence
+
+_PSEUDO_COUNT = 1e-3
 
 
 def beliefs_as_targets(reading: Reading) -> Targets:
@@ -28,16 +34,6 @@ def beliefs_as_targets(reading: Reading) -> Targets:
         heads[tokens.words_of(same_length)] = best_heads(arcs, tokens.lengths[same_length]).ravel()
     relations = reading.relations(Positions(tokens.lengths).offsets(heads))
     return Targets(reading.tags().exp(), heads, relations.exp())
-
-
-def relation_names(labelled: Sequence[Sentence], known: Sequence[str]) -> list[str]:
-    """Return the labelled relations. If they are UD's, the `known` ones come with them."""
-    if not has_relations(labelled):
-        return list(known)
-    names = {name for sentence in labelled for name in _relations_of(sentence) if name}
-    if are_ud_relations(names) and are_ud_relations(known):
-        names.update(known)
-    return sorted(names)
 
 
 def commonest_relations(labelled: Sequence[Sentence]) -> tuple[str, str]:
@@ -53,30 +49,59 @@ def commonest_relations(labelled: Sequence[Sentence]) -> tuple[str, str]:
     return root, max(of_marks, key=of_marks.__getitem__, default="punct")
 
 
-def labels_as_targets(labelled: Sequence[Sentence], is_word: Tensor, reading: Reading) -> Targets:
-    """Return the labels of the sentences' words, whose tags are in XPOS.
+def labels_as_targets(
+    labelled: Sequence[Sentence], is_word: Tensor, reading: Reading, tag_names: Sequence[str]
+) -> tuple[FittedNetwork, Targets]:
+    """Return the labels of the sentences' words, and the network with an output for each name.
 
     A kind of label that the sentences lack altogether is filled in with the network's own
     beliefs, so that learning the other kinds does not undo what it knows.
 
     Args:
-        labelled: The sentences.
+        labelled: The sentences, with their tags in XPOS.
         is_word: [N], false for their punctuation.
         reading: The network's reading of their words.
+        tag_names: The tags that the network is to give, if the sentences have any tags.
     """
-    network, lengths = reading.network, reading.tokens.lengths
-    positions = Positions(lengths)
+    network, positions = reading.network, Positions(reading.tokens.lengths)
     heads = given_heads(labelled, is_word)
     heads[positions.sentence_length > Parser.longest] = -1
+    tags, relations = reading.tags().exp(), reading.relations(positions.offsets(heads)).exp()
 
-    tags = list(compress(chain.from_iterable(s.xpos for s in labelled), is_word.tolist()))
-    tag_targets = _one_hot(tags, network.tags) if any(tags) else reading.tags().exp()
+    if has_tags(labelled):
+        beliefs, tags = tags, _one_hot([s.xpos for s in labelled], is_word, tag_names)
+        network = with_new_outputs(network, "tag", _mixture(tag_names, network.tags, tags, beliefs))
+        network = replace(network, tags=tuple(tag_names))
     if has_relations(labelled):
-        relations = compress(chain.from_iterable(map(_relations_of, labelled)), is_word.tolist())
-        relation_targets = _one_hot(list(relations), network.relations)
-    else:
-        relation_targets = reading.relations(positions.offsets(heads)).exp()
-    return Targets(tag_targets, heads, relation_targets * (heads >= 0)[:, None])
+        rows = list(map(_relations_of, labelled))
+        names = _relation_names(rows, network.relations)
+        beliefs, relations = relations, _one_hot(rows, is_word, names)
+        mixture = _mixture(names, network.relations, relations, beliefs)
+        network = replace(with_new_outputs(network, "relation", mixture), relations=tuple(names))
+    return network, Targets(tags, heads, relations * (heads >= 0)[:, None])
+
+
+def _relation_names(rows: Sequence[Labels], known: Sequence[str]) -> list[str]:
+    """Return the labelled relations. If they are UD's, the `known` ones come with them."""
+    names = {name for name in chain.from_iterable(rows) if name}
+    if are_ud_relations(names) and are_ud_relations(known):
+        names.update(known)
+    return sorted(names)
+
+
+def _mixture(new: Sequence[str], old: Sequence[str], labels: Tensor, beliefs: Tensor) -> Tensor:
+    """Return [new, old], the old outputs from which each new one starts.
+
+    A name keeps its own output, and nmod:poss starts as nmod. Any other name starts as what the
+    network believes [W, old] about the words that have that label [W, new].
+    """
+    counts = labels.T @ beliefs + _PSEUDO_COUNT
+    mixture = counts / counts.sum(1, keepdim=True)
+    for row, name in enumerate(new):
+        relative = name if name in old else without_subtype(name)
+        if relative in old:
+            mixture[row] = torch.eye(len(old))[old.index(relative)]
+    return mixture
 
 
 def _relations_of(sentence: Sentence) -> list[str | None]:
@@ -87,7 +112,8 @@ def _relations_of(sentence: Sentence) -> list[str | None]:
     return [None if head is None else relation for head, relation in pairs]
 
 
-def _one_hot(labels: Sequence[str | None], names: Sequence[str]) -> Tensor:
-    """Return [labels, names], with a row of zeros for a missing label."""
-    rows = [[label == name for name in names] for label in labels]
-    return torch.tensor(rows, dtype=torch.float32).view(-1, len(names))
+def _one_hot(rows: Sequence[Labels], is_word: Tensor, names: Sequence[str]) -> Tensor:
+    """Return [words, names] from each sentence's labels, with zeros where a word has none."""
+    labels = compress(chain.from_iterable(rows), is_word.tolist())
+    matches = [[label == name for name in names] for label in labels]
+    return torch.tensor(matches, dtype=torch.float32).view(-1, len(names))

@@ -17,7 +17,7 @@ from ..models.architecture import architecture_of
 from ..models.structured import TagModel
 from ..training.isolation import isolated
 from ..training.tag_start import HMMStart, fit_and_merge
-from ..transfer.fine_tuning import FineTuning, fine_tune, reading_more, with_names
+from ..transfer.fine_tuning import FineTuning, fine_tune, reading_more
 from ..transfer.fitted_network import FittedNetwork, shipped_weights
 from ..transfer.word_order import WordOrder
 from ..vectors.casing import usually_lower_case
@@ -25,11 +25,11 @@ from ..vectors.contextual import ContextualVectors, EncoderName
 from ..vectors.text import Text
 from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
-from .network_targets import beliefs_as_targets, labels_as_targets, relation_names
+from .network_targets import beliefs_as_targets, labels_as_targets
 from .options import FilePath, word_order_facts
 from .run import Run
 from .setup import Stream
-from .validation import NonNegative, Validated
+from .validation import NonNegative, Positive, Validated
 
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
@@ -50,6 +50,7 @@ class Transfer(Validated):
     word_order: str | Sequence[str] = ()
     passes: NonNegative = 5.0  # over the text, in distillation
     pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
+    caution: Positive = 9.0  # At this root, the weights move half-way to where the labels lead.
 
     always_runs: ClassVar = True
 
@@ -140,15 +141,14 @@ class Transfer(Validated):
         labelled = run.all_labelled
         run.setup.say(f"training the network on {len(labelled):,} labelled sentences")
         teacher = _reading_word_vectors(teacher, tagger)
-        network = teacher.network
-        tags = sorted(set(tagger.names)) if run.labelled else network.tags
-        network = with_names(network, tags, relation_names(labelled, network.relations))
         inputs = _input_for(teacher.featuriser, labelled, tagger)
-        targets = labels_as_targets(labelled, inputs.is_word, Reading.of(network, inputs))
-        words = int(inputs.is_word.sum())
-        if not words:
-            return teacher
-        settings = FineTuning(steps=math.ceil(self.pace * math.sqrt(words)), **SET)
+        root_of_words = math.sqrt(len(inputs.vectors))
+        reading, tags = Reading.of(teacher.network, inputs), sorted(set(tagger.names))
+        network, targets = labels_as_targets(labelled, inputs.is_word, reading, tags)
+        settings = FineTuning(
+            steps=math.ceil(self.pace * root_of_words),
+            share=root_of_words / (root_of_words + self.caution),
+        )
         network, history = fine_tune(network, inputs.tokens, inputs.vectors, targets, settings)
         tagger.history["network"] = history
         learned = Counter(teacher.labelled_words)
@@ -160,9 +160,6 @@ class Transfer(Validated):
             before_labels=teacher.before_labels or teacher.network,
             labelled_words=dict(learned),
         )
-
-
-SET: dict = {}
 
 
 def _classifier(run: Run, tagger: Tagger) -> TagModel:

@@ -4,18 +4,17 @@ The targets are distributions, so they may be the user's labels or another model
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import dropout, pad
 
-from ..corpus.ud_relations import without_subtype
 from .arc_features import pair_features, word_features
 from .fitted_network import FittedNetwork
-from .syntax_network import SyntaxNetwork, Weights, build_network, offsets_of
+from .syntax_network import SyntaxNetwork, build_network, offsets_of
 from .tokens import Tokens
 
 _MAX_GRADIENT_NORM = 2.0
@@ -47,6 +46,8 @@ class FineTuning:
         vector_rate: That of the weights that read the words' vectors.
         feature_dropout: The share of the statistical features that is dropped.
         vector_dropout: The share of each vector's dimensions that is dropped.
+        share: How far the result lies from the first weights towards the trained ones. Under 1, it
+            keeps more of what other languages taught (Wortsman et al. 2022).
     """
 
     steps: int
@@ -55,6 +56,7 @@ class FineTuning:
     vector_rate: float = 0.01
     feature_dropout: float = 0.3
     vector_dropout: float = 0.5
+    share: float = 1.0
 
 
 def fine_tune(
@@ -71,6 +73,8 @@ def fine_tune(
         targets: What the network should say about them.
         settings: The schedule.
     """
+    if not settings.steps:
+        return fitted, []
     network = build_network(fitted.weights).train()
     assert isinstance(network, SyntaxNetwork)
     features = word_features(fitted.statistics, tokens)
@@ -111,7 +115,10 @@ def fine_tune(
         optimiser.step()
         scheduler.step()
         history.append(-total / words_seen)
-    weights = {name: weight.half() for name, weight in network.state_dict().items()}
+    weights = {
+        name: fitted.weights[name].to(trained).lerp(trained, settings.share).half()
+        for name, trained in network.state_dict().items()
+    }
     return replace(fitted, weights=weights), history
 
 
@@ -133,21 +140,10 @@ def reading_more(fitted: FittedNetwork, dimensions: int) -> FittedNetwork:
     return replace(fitted, weights=fitted.weights | {"read_vectors": read_vectors})
 
 
-def with_names(
-    fitted: FittedNetwork, tags: Sequence[str], relations: Sequence[str]
+def with_new_outputs(
+    fitted: FittedNetwork, layer: Literal["tag", "relation"], mixture: Tensor
 ) -> FittedNetwork:
-    """Return the network with these outputs. It starts from what it knows of the same names."""
-    weights = dict(fitted.weights)
-    weights |= _output_layer(fitted.weights, "tag", fitted.tags, tags)
-    weights |= _output_layer(fitted.weights, "relation", fitted.relations, relations)
-    return replace(fitted, weights=weights, tags=tuple(tags), relations=tuple(relations))
-
-
-def _output_layer(weights: Weights, layer: str, old: Sequence[str], new: Sequence[str]) -> Weights:
-    """Return a layer's rows for the new names. nmod:poss gets nmod's, and a stranger the mean."""
-    mixture = torch.full((len(new), len(old)), 1 / len(old))
-    for row, name in enumerate(new):
-        if without_subtype(name) in old:
-            mixture[row] = torch.eye(len(old))[old.index(without_subtype(name))]
+    """Return the network in which a layer's outputs are mixtures [new, old] of its old ones."""
     names = f"{layer}.weight", f"{layer}.bias"
-    return {name: (mixture @ weights[name].float()).half() for name in names}
+    mixed = {name: (mixture @ fitted.weights[name].to(mixture)).half() for name in names}
+    return replace(fitted, weights=fitted.weights | mixed)
