@@ -148,7 +148,8 @@ class Transformer:
 @contextmanager
 def remembering() -> Iterator[None]:
     """Return a context in which an encoder reads no sentence twice. It holds 3 kB for each word."""
-    token = _memory.set({})
+    outer_memory = _memory.get()
+    token = _memory.set({} if outer_memory is None else outer_memory)
     try:
         yield
     finally:
