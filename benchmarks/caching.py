@@ -21,7 +21,7 @@ BENCHMARKS = Path(__file__).resolve().parent
 PACKAGE = Path(pyro_flowsyntax.__file__).resolve().parent
 ROOT = BENCHMARKS / "cache"
 # These only present finished runs.
-_PRESENTATION = {"claims.py", "curve.py", "pages.py"}
+_PRESENTATION = {"claims.py", "pages.py"}
 
 
 def code_version(package: Path, benchmarks: Path) -> str:

@@ -5,6 +5,7 @@ Nothing large is imported until it is used, because `commands` measures memory.
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -44,14 +45,52 @@ def encoder_output_cached(name: str) -> Iterator[None]:
         yield
 
 
-def parser_stages_without_calibration() -> list:
-    """Return the default stages, without cross-validation. They are as accurate, and quicker."""
-    stages = []
-    for stage in fs.stages.PARSER:
-        if isinstance(stage, fs.stages.Supervise):
-            stage = replace(stage, folds=1)
-        stages.append(stage)
-    return stages
+@contextmanager
+def xlm_r_cached(language: str) -> Iterator[None]:
+    """Within the block, XLM-R's vectors and its cloze test are computed once for this language."""
+    import numpy as np
+
+    from pyro_flowsyntax.vectors import familiarity
+    from pyro_flowsyntax.vectors.transformer import Transformer
+
+    run_encoder, run_test = Transformer.encode, familiarity.cloze_advantage
+
+    def key(window: Any) -> tuple:
+        return tuple(map(tuple, window))
+
+    known: dict[tuple, np.ndarray] = {}
+    name, is_changed = f"windows/{language}", False
+
+    def encode(encoder: Transformer, windows: list) -> np.ndarray:
+        nonlocal is_changed
+        if not known:
+            known.update(caching.cached(name, dict))
+        missing = [window for window in windows if key(window) not in known]
+        if missing:
+            ends = np.cumsum([len(window) for window in missing])
+            vectors = np.split(run_encoder(encoder, missing).astype(np.float16), ends[:-1])
+            known.update(zip(map(key, missing), vectors, strict=True))
+            is_changed = True
+        return np.concatenate([known[key(window)] for window in windows]).astype(np.float32)
+
+    def test(*arguments: Any) -> float:
+        return caching.cached(f"cloze/{language}", partial(run_test, *arguments))
+
+    with (
+        mock.patch.object(Transformer, "encode", encode),
+        mock.patch.object(familiarity, "cloze_advantage", test),
+    ):
+        yield
+    if is_changed:
+        caching.write(f"{name}.pickle", pickle.dumps(known))
+
+
+def parser_stages_teaching(emission: str, rounds: int) -> list:
+    """Return the default stages, with these settings for the stage that teaches the HMM."""
+    build, *others = fs.stages.PARSER
+    *tagger_stages, teach = build.tagger_stages
+    teach = replace(teach, rounds=rounds, with_flow=emission == "flow")
+    return [replace(build, tagger_stages=[*tagger_stages, teach]), *others]
 
 
 def with_smaller_lexicon(tagger: fs.Tagger, words: Container[str]) -> fs.Tagger:
@@ -66,8 +105,20 @@ def with_smaller_lexicon(tagger: fs.Tagger, words: Container[str]) -> fs.Tagger:
     )
 
 
-def with_uniform_dmv(parser: fs.Parser) -> fs.Parser:
-    """Return a copy in which only the prior over arcs prefers one tree to another."""
-    uniform = fs.TreeModel(fs.DMVPrior(len(parser.names)), parser.model.emission)
-    scorers = [scorer for scorer in parser.scorers if scorer.kind != "length_penalty"]
-    return replace(parser, model=uniform, scorers=scorers)
+def with_network_alone(parser: fs.Parser) -> fs.Parser:
+    """Return a copy whose HMM over UD's tags and whose DMV prefer nothing to anything else."""
+    import torch
+
+    def blank(states: int) -> fs.GaussianEmission:
+        emission = fs.GaussianEmission(states, parser.lexicon.vectors.shape[1])
+        torch.nn.init.zeros_(emission.mean)
+        return emission
+
+    ud_tagger, classes = parser.tagger.ud_tagger, len(parser.names)
+    tags = len(ud_tagger.names)
+    ud_tagger = replace(ud_tagger, model=fs.TagModel(fs.MarkovPrior(tags), blank(tags)))
+    featuriser = replace(parser.featuriser, tagger=replace(parser.tagger, ud_tagger=ud_tagger))
+    [arcs] = [scorer for scorer in parser.scorers if scorer.kind == "teacher_arcs"]
+    model = fs.TreeModel(fs.DMVPrior(classes), blank(classes))
+    scorers = [replace(arcs, strength=1.0, beam=1)]
+    return replace(parser, model=model, featuriser=featuriser, scorers=scorers)

@@ -11,7 +11,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import caching
-import curve
 import joblib
 import pages
 import runs
@@ -19,7 +18,6 @@ from tables import TABLES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = [DOCS / "results.md", DOCS / "rivals.md"]
-CURVE_PICTURE = DOCS / "images/curve.png"
 
 
 def perform_in_parallel(unfinished: list[runs.Run], jobs: int) -> None:
@@ -34,14 +32,10 @@ def perform_in_parallel(unfinished: list[runs.Run], jobs: int) -> None:
 
 
 def update_manual() -> None:
-    """Rewrite the tables, and the picture of the curve if all its runs are finished."""
+    """Rewrite the tables with the runs that are finished."""
     for page in PAGES:
         text = pages.updated_page(page.read_text("utf-8"))
         page.write_text(text, "utf-8", newline="\n")
-
-    curve_scores = {row.label: runs.row_scores("curve", row) for row in TABLES["curve"].rows}
-    if all(scores is not None for scores in curve_scores.values()):
-        curve.draw(curve_scores, CURVE_PICTURE)
 
 
 def report_old_figures() -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import caching
 import internals
 import numpy as np
+from scoring import Scores
 from tables import TABLES, Row
-from unlabelled import Scores
 
 
 class Run(NamedTuple):

@@ -5,17 +5,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import labelled
+import universal
 import unlabelled
 from corpora import SUITE
+from scoring import Scores
 
-Experiment = Callable[[str, int], unlabelled.Scores]  # of a setting and a seed
+Experiment = Callable[[str, int], Scores]  # of a setting and a seed
 
 SEEDS = (3, 4, 5)  # The defaults were tuned on 0, 1 and 2.
 ONE_SEED = SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
-LABEL_SEEDS = (4, 5, 6)  # Learning from labels was tuned on 3, and on other dev sentences.
-ONE_LABEL_SEED = LABEL_SEEDS[:1]
 
 
 class Row(NamedTuple):
@@ -77,46 +77,58 @@ def baseline_row(label: str, *names: str) -> Row:
     return Row(label, partial(unlabelled.baseline, names=names), seeds=ONE_SEED)
 
 
-def labelled_row(count: int, seeds: tuple[int, ...] = LABEL_SEEDS) -> Row:
+def labelled_row(count: int, seeds: tuple[int, ...] = SEEDS) -> Row:
     return Row(f"ours, {count}", partial(labelled.ours, count=count), seeds=seeds)
 
 
 def udpipe_row(count: int) -> Row:
-    return Row(f"UDPipe, {count}", partial(labelled.by_udpipe, count=count), seeds=ONE_LABEL_SEED)
+    return Row(f"UDPipe, {count}", partial(labelled.by_udpipe, count=count), seeds=ONE_SEED)
 
 
-def ablation_row(label: str, experiment: Callable, **options: Any) -> Row:
-    return Row(label, partial(experiment, count=50, **options), seeds=ONE_LABEL_SEED)
-
-
-def parts_of_the_parser(label: str, **options: Any) -> list[Row]:
-    """Return two rows: this parser without its DMV, and without its flow."""
-    prior_alone = parser(decode=unlabelled.arc_prior_alone, emission="discrete", **options)
-    return [
-        Row(f"{label}: the prior alone", prior_alone),
-        Row(f"{label}: with a Gaussian DMV", parser(emission="gaussian", **options)),
-    ]
+def ud_row(label: str, experiment: Callable, seeds: tuple[int, ...] = SEEDS, **options: Any) -> Row:
+    return Row(label, partial(experiment, **options), seeds=seeds)
 
 
 TAG_MEASURES = ("many_to_one", "v_measure")
 TREE_MEASURES = ("up_to_10", "all")
-LABEL_MEASURES = ("upos", "trees")
+UD_MEASURES = ("upos", "trees", "labelled")
+CALIBRATION_MEASURES = ("tag_error", "head_error")
 
 ALL_LANGUAGES = tuple(SUITE)
 FOUR_LANGUAGES = ("ko", "tr", "de", "ru")
 CURVE_SIZES = (10, 50, 100, 200, 400)
 RIVAL_PARSERS_ON_VECTORS = ("unambiguous-dmv", "neural-dmv", "lexicalised-dmv")
 
+DEFAULTS = ud_row("defaults", universal.ours)
+CONTEXTUAL = ud_row("`--contextual`", universal.ours, network="contextual")
+UD_ROWS = [DEFAULTS, ud_row("`--pretrained`", universal.ours, network="distilled"), CONTEXTUAL]
 LABELLED_ROWS = [
-    udpipe_row(10),
+    ud_row("ours, 0", universal.ours, part="test"),
     labelled_row(10),
-    udpipe_row(50),
     labelled_row(50),
-    Row("ours, 50 and mBERT", partial(labelled.ours, count=50, encoder="mbert"), seeds=LABEL_SEEDS),
+    ud_row("contextual, 0", universal.ours, network="contextual", part="test"),
+    ud_row("contextual, 10", labelled.ours, count=10, contextual=True),
+    ud_row("contextual, 50", labelled.ours, count=50, contextual=True),
 ]
 
 # A table's key is its marker in the manual, as in <!-- suite-tags -->.
 TABLES = {
+    "ud": Table(UD_MEASURES, ALL_LANGUAGES, UD_ROWS, by_language=True),
+    "ud-calibration": Table(CALIBRATION_MEASURES, ALL_LANGUAGES, UD_ROWS, shares_runs_with="ud"),
+    "ud-parts": Table(
+        UD_MEASURES,
+        ALL_LANGUAGES,
+        [
+            ud_row("the network alone", universal.network_alone),
+            ud_row("with Gaussian models", universal.taught_again, emission="gaussian"),
+            DEFAULTS,
+            ud_row("three rounds", universal.taught_again, ONE_SEED, rounds=3),
+            ud_row("`--word-order`", universal.taught_again, ONE_SEED, word_order=True),
+            ud_row("the contextual network alone", universal.network_alone, network="contextual"),
+            CONTEXTUAL,
+        ],
+        shares_runs_with="ud",
+    ),
     "suite-tags": Table(
         TAG_MEASURES,
         ALL_LANGUAGES,
@@ -130,9 +142,6 @@ TABLES = {
         [
             baseline_row("baseline", "next_word", "previous_word"),
             Row("no treebank", parser(start="roles")),
-            Row("defaults", parser()),
-            Row("word order", parser(with_word_order=True)),
-            Row("and mBERT", parser(with_word_order=True, encoder="mbert")),
         ],
         by_language=True,
         margins=True,
@@ -145,15 +154,6 @@ TABLES = {
             Row("mBERT", tagger(emission="gaussian", encoder="mbert")),
         ],
     ),
-    "suite-shares": Table(
-        ("all",),
-        ALL_LANGUAGES,
-        [
-            *parts_of_the_parser("defaults"),
-            *parts_of_the_parser("word order", with_word_order=True),
-            *parts_of_the_parser("and mBERT", with_word_order=True, encoder="mbert"),
-        ],
-    ),
     "suite-unseen": Table(
         ("trained", "guessed"),
         ALL_LANGUAGES,
@@ -161,21 +161,6 @@ TABLES = {
             Row("defaults", unlabelled.unseen_words),
             Row("mBERT", partial(unlabelled.unseen_words, encoder="mbert")),
         ],
-    ),
-    "suite-xlmr": Table(
-        (*TAG_MEASURES, "all"),
-        ("ko", "tr", "ug", "de", "ru"),
-        [
-            Row("tags, flow", tagger(encoder="xlmr"), seeds=ONE_SEED),
-            Row("tags, Gaussian", tagger(encoder="xlmr", emission="gaussian"), seeds=ONE_SEED),
-            Row("trees, flow", parser(with_word_order=True, encoder="xlmr"), seeds=ONE_SEED),
-            Row(
-                "trees, Gaussian",
-                parser(with_word_order=True, encoder="xlmr", emission="gaussian"),
-                seeds=ONE_SEED,
-            ),
-        ],
-        by_language=True,
     ),
     "paper-tags": Table(
         TAG_MEASURES,
@@ -283,51 +268,27 @@ TABLES = {
             Row("DMV on gold tags", parser(gold_tags="upos"), seeds=ONE_SEED),
         ],
     ),
-    "parsing-ewt": Table(
-        TREE_MEASURES,
-        ("ewt",),
-        [
-            Row("**flow (default)**", parser()),
-            Row("Gaussian DMV", parser(emission="gaussian")),
-            Row("flow, with mBERT", parser(encoder="mbert"), seeds=ONE_SEED),
-        ],
+    "parsing-ewt": Table(UD_MEASURES, ("ewt",), [ud_row("defaults", universal.ours, ONE_SEED)]),
+    "labels": Table(UD_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, by_language=True),
+    "labels-calibration": Table(
+        CALIBRATION_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, shares_runs_with="labels"
     ),
-    "labels": Table(LABEL_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, by_language=True),
-    "labels-relations": Table(
-        ("labelled", "tag_error", "head_error"),
-        ALL_LANGUAGES,
-        LABELLED_ROWS,
-        shares_runs_with="labels",
-    ),
-    "labels-parts": Table(
-        LABEL_MEASURES,
-        FOUR_LANGUAGES,
-        [
-            labelled_row(50),
-            ablation_row("no unlabelled text", labelled.without_text),
-            ablation_row("no flow", labelled.without_flow),
-            ablation_row("`--conditional 0.9`", labelled.with_options, conditional=0.9),
-            ablation_row("`--conditional 0`", labelled.with_options, conditional=0),
-            ablation_row("`--start roles`", labelled.with_options, start="roles"),
-        ],
-        shares_runs_with="labels",
-    ),
+    "labels-udpipe": Table(UD_MEASURES, ALL_LANGUAGES, [udpipe_row(10), udpipe_row(50)]),
     "curve": Table(
-        LABEL_MEASURES,
+        UD_MEASURES,
         ("tr", "de"),
         [
-            Row("ours, 0", labelled.without_labels, seeds=ONE_LABEL_SEED),
-            *(labelled_row(count, ONE_LABEL_SEED) for count in CURVE_SIZES),
-            *(udpipe_row(count) for count in CURVE_SIZES),
+            ud_row("ours, 0", universal.ours, ONE_SEED, part="test"),
+            *(labelled_row(count, ONE_SEED) for count in CURVE_SIZES),
         ],
         shares_runs_with="labels",
     ),
     "suggest": Table(
-        LABEL_MEASURES,
+        UD_MEASURES,
         FOUR_LANGUAGES,
         [
-            Row("random", partial(labelled.second_round, use_suggest=False), seeds=LABEL_SEEDS),
-            Row("`suggest`", partial(labelled.second_round, use_suggest=True), seeds=LABEL_SEEDS),
+            Row("random", partial(labelled.second_round, use_suggest=False)),
+            Row("`suggest`", partial(labelled.second_round, use_suggest=True)),
         ],
     ),
 }

@@ -14,10 +14,10 @@ import caching
 import corpora
 import internals
 import numpy as np
+from scoring import Scores
 
 import pyro_flowsyntax as fs
 
-Scores = dict[str, float]
 Decoder = Callable[[fs.Parser, list[fs.Sentence]], fs.Analyses]
 
 
@@ -143,17 +143,11 @@ def viterbi(parser: fs.Parser, sentences: list[fs.Sentence]) -> fs.Analyses:
     return parser.parse(sentences, minimum_risk=False)
 
 
-def arc_prior_alone(parser: fs.Parser, sentences: list[fs.Sentence]) -> fs.Analyses:
-    """Decode with the prior over arcs, and with nothing that the DMV has learned."""
-    return internals.with_uniform_dmv(parser).parse(sentences)
-
-
 def parsing(
     setting: str,
     seed: int,
     decode: Decoder = minimum_risk,
     encoder: str | None = None,
-    with_word_order: bool = False,
     **options: Any,
 ) -> Scores:
     """Train a parser by our own recipe, and score its trees.
@@ -163,13 +157,10 @@ def parsing(
         seed: The seed of the vectors, the tagger and the parser.
         decode: How the trained parser chooses trees.
         encoder: A key of `corpora.ENCODERS`, to join that encoder's vectors to ours.
-        with_word_order: Tell the parser the language's word order.
         options: Further options of `train_parser`.
     """
     if setting == "wsj":
         options["heads"] = "function"  # as the WSJ's trees have them
-    if with_word_order:
-        options["word_order"] = corpora.SUITE[setting].word_order
     if "gold_tags" not in options:
         options["tagger"] = default_tagger(setting, seed, encoder)
         options["text"] = corpora.extra_text(setting) or None

@@ -1,18 +1,20 @@
-"""`flowsyntax demo`: classes and trees from the news text that gensim ships."""
+"""`flowsyntax demo`: classes, tags and trees from the news text that gensim ships."""
 
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from statistics import fmean
 from subprocess import DEVNULL, Popen
 
 from ..analysers.analyses import Analyses
+from ..corpus import Sentence
 from ..corpus.drawing.terminal import TO_ASCII
 from ..parallel.sharing import thread_count
 from ..recipes.trainers import train_parser, train_tagger
 from ..samples import news
 from ..structs import precompile
-from ..viz.summary import example_sentences, words_by_class
+from ..viz.summary import upos_by_class, words_by_class
 
 _MAX_LINE_WIDTH = 100
 
@@ -44,29 +46,46 @@ def _compiling_in_background() -> Iterator[None]:
 def _train_and_show(seed: int) -> None:
     corpus = news()
     word_count = sum(len(sentence) for sentence in corpus)
-    _print_paragraphs(f"Learning from {word_count:,} words of news, with no labels.")
+    _print_paragraphs(
+        f"Learning from {word_count:,} words of news, with no labels in its language."
+    )
 
     # Smaller than the defaults, to suit so little text and to finish in about a minute.
     tagger = train_tagger(corpus, states=36, dimensions=60, restarts=2, epochs=3, seed=seed)
     tagged = tagger.tag(corpus)
-    tagged_examples = example_sentences(tagged, count=3, shortest=10, longest=14)
-    _print_paragraphs("\nWord classes, with their commonest words", _class_table(tagged))
-    _print_paragraphs("Tagged sentences", str(tagged_examples))
+    _print_paragraphs("\nWord classes, with their usual tag and their commonest words")
+    _print_paragraphs(_class_table(tagged))
 
-    parser = train_parser(corpus, tagger=tagger, epochs=2, seed=seed)
-    trees = parser.parse(example_sentences(tagged, count=3, shortest=7, longest=10))
-    _print_paragraphs("\nParsed sentences, with an arrow from each word's head", str(trees))
+    parser = train_parser(corpus, tagger=tagger, seed=seed)
+    short = {sentence.words: sentence for sentence in corpus if 7 <= len(sentence) <= 12}
+    trees = _surest(parser.parse(short.values(), confidence=True), count=3)
     _print_paragraphs(
-        "So little text gives many errors. To use more, see `flowsyntax train --help`."
+        f"\nThe trees that it is surest of, among {len(short)} short sentences. An arrow comes from "
+        "each word's head,\nand is followed by its relation, its tag and its class.",
+        str(trees),
+    )
+    _print_paragraphs(
+        "Other sentences have more errors. To use your own text, see `flowsyntax train --help`."
     )
 
 
+def _surest(parsed: Analyses, count: int) -> Analyses:
+    """Return the sentences with the highest mean confidence in their tags and heads."""
+
+    def mean_confidence(sentence: Sentence) -> float:
+        values = *sentence.misc_values("Confidence"), *sentence.misc_values("HeadConfidence")
+        return fmean(float(value) for value in values if value is not None)
+
+    return parsed.with_sentences(sorted(parsed, key=mean_confidence, reverse=True)[:count])
+
+
 def _class_table(tagged: Analyses) -> str:
-    """Return a line for each class: its name, its size, and as many of its words as fit."""
+    """Return a line for each class: its name, size and usual UPOS, and as many of its words as fit."""
     width = min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH)
-    lines = ["class   words"]
+    lines, tag_counts = ["class   words  tag"], upos_by_class(tagged)
     for name, word_counts in words_by_class(tagged).items():
-        line = f"{name:>5} {word_counts.total():7,} "
+        [(tag, _)] = tag_counts[name].most_common(1)
+        line = f"{name:>5} {word_counts.total():7,}  {tag:<5} "
         for word, _ in word_counts.most_common():
             longer_line = f"{line} {word}"
             if len(longer_line) > width:

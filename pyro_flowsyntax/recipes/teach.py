@@ -30,7 +30,8 @@ class Teach(Validated):
     rounds: PositiveCount = 1  # In each later one, the labels are those of the two together.
     passes: NonNegative = 6.0  # over a small text; `schedule` limits the steps on a large one
     trust: NonNegative = 0.5  # the power of the HMM that learned the labels, in the first labels
-    strength: Positive = 1.0  # the power of the network's beliefs, when the two tag together
+    strength: Positive = 0.7  # the power of the network's beliefs, when the two tag together
+    with_flow: bool = True  # whether a second HMM has a flow, if the first has one
     schedule: SoftSchedule = SoftSchedule()
 
     always_runs: ClassVar = True
@@ -45,7 +46,7 @@ class Teach(Validated):
 
         run.setup.say("teaching the flow model")
         with isolated(run.setup.seed_for(Stream.TEACHING)):
-            student = tagger if run.labelled else _untrained_ud_tagger(tagger)
+            student = tagger if run.labelled else _untrained_ud_tagger(tagger, self.with_flow)
         tag_of_state = [run.teacher.network.tags.index(name) for name in student.names]
         teacher = replace(run.teacher, tag_of_state=tag_of_state)
         student = replace(student, teacher=teacher, strength=self.strength, ud_tagger=None)
@@ -81,11 +82,13 @@ class Teach(Validated):
             student.history["soft labels"] = history
 
 
-def _untrained_ud_tagger(tagger: Tagger) -> Tagger:
+def _untrained_ud_tagger(tagger: Tagger, with_flow: bool) -> Tagger:
     """Return a tagger over UD's tags, with the same words and the same kind of emission."""
     architecture = architecture_of(tagger.model)
     if architecture is None:
         raise InputError("among the `stages`, Teach needs a built-in model")
+    if not with_flow:
+        architecture = replace(architecture, emission="gaussian", layers=0)
     model = replace(architecture, states=len(TAGS), per_tag=False, learn_variance=False).build()
     assert isinstance(model, TagModel)
     return Tagger(model, tagger.featuriser, list(TAGS), cutting=tagger.cutting)

@@ -35,6 +35,9 @@ _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
 _STATISTICS_WORDS = 1_000_000
 _LONGEST_PIECE = 100  # of a sentence, in distillation
+_DISTILLATION = FineTuning(
+    steps=400, batch_words=400, learning_rate=0.004, feature_dropout=0.1, vector_dropout=0.2
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +51,7 @@ class Transfer(Validated):
     pretrained: FilePath | None = None  # If it is XLM-R, the contextual network is distilled.
     trust_pickle: bool = False
     word_order: str | Sequence[str] = ()
-    passes: NonNegative = 5.0  # over the text, in distillation
+    passes: NonNegative = 4.0  # over a small text, in distillation
     pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
     caution: Positive = 9.0  # At this root, the weights move half-way to where the labels lead.
 
@@ -125,14 +128,8 @@ class Transfer(Validated):
         network = replace(student.network, order=expert.network.order)
         inputs = _input_for(student.featuriser, run.sample(), tagger)
         pieces = reading.in_pieces(_LONGEST_PIECE)
-        settings = FineTuning(
-            steps=math.ceil(self.passes * min(len(pieces.encoded), 40_000) / 400),
-            batch_words=400,
-            learning_rate=0.004,
-            vector_rate=0.01,
-            feature_dropout=0.1,
-            vector_dropout=0.2,
-        )
+        steps = math.ceil(self.passes * len(pieces.encoded) / _DISTILLATION.batch_words)
+        settings = replace(_DISTILLATION, steps=min(steps, _DISTILLATION.steps))
         targets = beliefs_as_targets(pieces)
         network, _ = fine_tune(network, pieces.tokens, inputs.vectors, targets, settings)
         return Teacher(student.featuriser, network, "distilled")
