@@ -18,6 +18,7 @@ from ..analysers.scorers import (
     TeacherArcs,
 )
 from ..analysers.tree_features import ParserInput
+from ..corpus.labels import has_heads, has_relations
 from ..errors import InputError
 from ..structs.potentials import TreePotentials
 from ..training.data import Dataset, as_observed
@@ -120,7 +121,10 @@ class TreeStart(Validated):
             scorers.append(PunctuationClasses(tuple(is_punctuation.tolist())))
         parser.scorers, parser.history["start"] = scorers, history
         if uses_teacher and parser.teacher:
-            parser.labellers = [TeacherRelations(*commonest_relations(run.labelled))]
+            # Trees with a tag set of the user's own need not follow UD, so its relations may not.
+            follows_ud = parser.writes_upos or not has_heads(run.labelled)
+            if follows_ud or has_relations(run.labelled):
+                parser.labellers = [TeacherRelations(*commonest_relations(run.labelled))]
             parser.calibration = {"heads": default_calibration(parser.teacher, "heads")}
         return run
 
