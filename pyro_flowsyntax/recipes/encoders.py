@@ -2,10 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
-from ..corpus import Sentence
 from ..transfer.fitted_network import shipped_weights
 from ..vectors import contextual
 from ..vectors.contextual import EncoderName, matches_probe
@@ -18,7 +16,10 @@ from .run import Run
 def xlm_r_named_by(
     is_contextual: bool | None, pretrained: FilePath | None, trust_pickle: bool
 ) -> EncoderName | None:
-    """Return the encoder that the contextual network reads, if these options ask for it."""
+    """Return the encoder that the contextual network reads, if these options ask for it.
+
+    `pretrained` is XLM-R if it gives XLM-R's vectors, whatever its name. A fine-tuned copy is not.
+    """
     if is_contextual:
         return contextual.XLM_R
     if pretrained is None or Path(pretrained).is_file():
@@ -34,16 +35,16 @@ def xlm_r_named_by(
 def knows_the_language(encoder: EncoderName, run: Run) -> bool:
     """Return whether the encoder knows the run's language. The first call tests it and says so."""
     if encoder not in run.known_to_encoder:
-        run.known_to_encoder[encoder] = _test(encoder, run.sample(), run)
+        run.known_to_encoder[encoder] = _passes_cloze_test(encoder, run)
     return run.known_to_encoder[encoder]
 
 
-def _test(encoder: EncoderName, sentences: Sequence[Sentence], run: Run) -> bool:
+def _passes_cloze_test(encoder: EncoderName, run: Run) -> bool:
     from ..vectors.familiarity import KNOWN_LANGUAGE, cloze_advantage
 
     loaded = encoder.load(run.setup.options.trust_pickle)
     run.setup.say("testing whether the encoder knows this language")
-    advantage = cloze_advantage(Text.index(sentences), loaded)
+    advantage = cloze_advantage(Text.index(run.sample()), loaded)
     if advantage >= KNOWN_LANGUAGE:
         run.setup.say("the encoder knows this language")
         return True

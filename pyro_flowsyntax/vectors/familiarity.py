@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from ..parallel.sharing import on_threads, serial_torch
 from .text import Text
@@ -18,9 +19,11 @@ from .transformer import Pieces, Transformer
 # The suite's languages that XLM-R was trained on score over 1, and Wolof about -2.
 KNOWN_LANGUAGE = -1.0
 
-_SAMPLE_WORDS = 1500
+_SAMPLE_WORDS = 1500  # on average
+_MAX_SAMPLE_WORDS = 3000  # however long the sampled sentences are
 _WINDOW_WORDS = 30  # A longer sentence is read in parts.
 _HIDDEN_ONE_IN = 5
+_GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
 
 
 def cloze_advantage(text: Text, encoder: Transformer) -> float:
@@ -50,23 +53,33 @@ def cloze_advantage(text: Text, encoder: Transformer) -> float:
         ids, gaps = _with_gaps(words, is_hidden[window].tolist(), encoder)
         return language_model.base_model(torch.tensor([ids]))[0][0, gaps]
 
-    with serial_torch(), torch.inference_mode():
-        logits = language_model.lm_head(torch.cat(list(on_threads(hidden_states, windows))))
-        log_probabilities = logits.float().log_softmax(-1).numpy()  # [hidden words, all pieces]
+    def log_probability(states: Tensor, answers: Tensor) -> Tensor:
+        logits = language_model.lm_head(states).float()  # [hidden words, all pieces]
+        return -cross_entropy(logits, answers, reduction="none")
+
     tokens = np.concatenate(windows)
-    answers = first_pieces[text.ids[tokens[is_hidden[tokens]]]]
-    in_context = log_probabilities[np.arange(len(answers)), answers]
-    return float(np.mean(in_context - np.log(counts[answers] / counts.sum())))
+    answers = first_pieces[text.ids[tokens[is_hidden[tokens]]]]  # [hidden words]
+    with serial_torch(), torch.inference_mode():
+        states = torch.cat(list(on_threads(hidden_states, windows)))  # [hidden words, width]
+        state_batches = states.split(_GUESSES_AT_ONCE)
+        answer_batches = torch.from_numpy(answers).split(_GUESSES_AT_ONCE)
+        in_context = torch.cat(list(map(log_probability, state_batches, answer_batches)))
+    by_frequency = np.log(counts[answers] / counts.sum())
+    return float(np.mean(in_context.numpy() - by_frequency))
 
 
 def _sample_windows(text: Text) -> list[np.ndarray]:
-    """Return the token positions of short stretches from all parts of the text."""
-    windows: list[np.ndarray] = []
+    """Return the token positions of evenly spaced sentences, with each long one in parts."""
     stride = 1 + len(text.ids) // _SAMPLE_WORDS
+    windows: list[np.ndarray] = []
+    words_left = _MAX_SAMPLE_WORDS
     for start, length in zip(text.starts[::stride], text.lengths[::stride], strict=True):
-        parts = math.ceil(length / _WINDOW_WORDS)
-        windows += np.array_split(np.arange(start, start + length), parts)
-    return windows[: 2 * _SAMPLE_WORDS // _WINDOW_WORDS + len(text.starts[::stride])]
+        positions = np.arange(start, start + min(length, words_left))
+        windows += np.array_split(positions, math.ceil(len(positions) / _WINDOW_WORDS))
+        words_left -= len(positions)
+        if words_left == 0:
+            break
+    return windows
 
 
 def _with_gaps(

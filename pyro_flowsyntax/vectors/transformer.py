@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -78,8 +79,10 @@ class Transformer:
 
     def pieces(self, words: Sequence[str]) -> list[Pieces]:
         """Return each word's pieces. A word that the tokeniser erases has none."""
+        # The tokeniser refuses a lone surrogate, which is what Python makes of an invalid byte.
+        valid_words = [word.encode(errors="ignore").decode() for word in words]
         all_pieces = self.tokeniser(
-            [[word] for word in words],
+            [[word] for word in valid_words],
             is_split_into_words=True,
             add_special_tokens=False,
             verbose=False,
@@ -168,45 +171,50 @@ def encode_tokens(
         progress: Whether to show a progress bar.
 
     Yields:
-        For each batch, [tokens] positions in the text and [tokens, 2 layers, width] their vectors.
-        Tokens that the encoder cannot read are left out.
+        For each sentence or part of a long one, in any order, [tokens] positions in the text and
+        [tokens, 2 layers, width] their vectors. Tokens that the encoder cannot read are left out.
     """
     pieces = encoder.pieces(text.words)
     piece_counts = np.array([len(word) for word in pieces])[text.ids]  # [tokens]
     readable = encoder.can_read(pieces)[text.ids]  # [tokens]
 
-    windows: list[np.ndarray] = []
-    for start, length in zip(text.starts[sentences], text.lengths[sentences], strict=True):
-        windows += _windows(np.arange(start, start + length), piece_counts, encoder.window_size)
-
     def pieces_of(window: np.ndarray) -> list[Pieces]:
         return [pieces[word] for word in text.ids[window]]
 
-    def key(window: np.ndarray) -> tuple:
+    def key_of(window: np.ndarray) -> tuple:
         return encoder.folder, *map(tuple, pieces_of(window))
 
-    def encode(batch: list[np.ndarray]) -> np.ndarray:
-        return encoder.encode(list(map(pieces_of, batch)))
+    def encode(batch: list[np.ndarray]) -> list[np.ndarray]:
+        vectors = encoder.encode(list(map(pieces_of, batch)))
+        return np.split(vectors, np.cumsum([len(window) for window in batch])[:-1])
+
+    # Windows with the same pieces are read once.
+    occurrences: dict[tuple, list[np.ndarray]] = defaultdict(list)
+    for start, length in zip(text.starts[sentences], text.lengths[sentences], strict=True):
+        for window in _windows(np.arange(start, start + length), piece_counts, encoder.window_size):
+            occurrences[key_of(window)].append(window)
+
+    def at_occurrences(key: tuple, vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for window in occurrences[key]:
+            kept = readable[window]
+            yield window[kept], vectors[kept].astype(np.float32)
 
     memory = _memory.get()
-    if memory:
-        for window in windows:
-            if key(window) in memory:
-                kept = readable[window]
-                yield window[kept], memory[key(window)][kept].astype(np.float32)
-        windows = [window for window in windows if key(window) not in memory]
+    unread = []
+    for key, windows in occurrences.items():
+        if memory is not None and key in memory:
+            yield from at_occurrences(key, memory[key])
+        else:
+            unread.append(windows[0])
 
-    batches = _batches(windows, piece_counts)
-    with _progress_bar(sum(map(len, windows)), progress and bool(windows)) as bar:
-        for batch, vectors in zip(batches, on_threads(encode, batches), strict=True):
-            if memory is not None:
-                ends = np.cumsum([len(window) for window in batch])
-                by_window = np.split(vectors.astype(np.float16), ends[:-1])
-                memory.update(zip(map(key, batch), by_window, strict=True))
-            positions = np.concatenate(batch)
-            kept = readable[positions]
-            yield positions[kept], vectors[kept]
-            bar.update(len(vectors))
+    batches = _batches(unread, piece_counts)
+    with _progress_bar(sum(map(len, unread)), progress and bool(unread)) as bar:
+        for batch, by_window in zip(batches, on_threads(encode, batches), strict=True):
+            for key, vectors in zip(map(key_of, batch), by_window, strict=True):
+                if memory is not None:
+                    memory[key] = vectors.astype(np.float16)
+                yield from at_occurrences(key, vectors)
+            bar.update(sum(map(len, batch)))
 
 
 def _windows(positions: np.ndarray, piece_counts: np.ndarray, size: int) -> Iterator[np.ndarray]:
