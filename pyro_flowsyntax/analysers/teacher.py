@@ -159,8 +159,12 @@ class Teacher:
 
     def with_word_order(self, stated: Sequence[str]) -> "Teacher":
         """Return the teacher that has been told these facts."""
-        order = self.network.order.with_stated(stated)
-        return replace(self, network=replace(self.network, order=order))
+
+        def told(network: FittedNetwork) -> FittedNetwork:
+            return replace(network, order=network.order.with_stated(stated))
+
+        before_labels = None if self.before_labels is None else told(self.before_labels)
+        return replace(self, network=told(self.network), before_labels=before_labels)
 
     def to_state(self) -> State:
         featuriser = self.featuriser

@@ -3,20 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..corpus import UD_TAGS, Sentence
+from ..corpus.sentence import is_ordered_collection
+from ..training.data import Dataset
 from .inputs import Known, clamp_tags
 from .output import write_column
 from .teacher import TagFeatures
 
-if TYPE_CHECKING:
-    from .tagger import Tagger
-
 Rows = Sequence[Sequence[str | None] | None]  # for each sentence, a tag or None for each word
+
+
+class TagDecoder(Protocol):
+    """The part of a `Tagger` that writing UPOS needs."""
+
+    names: list[str]
+
+    def best_states(self, words: Dataset, scores: Tensor | None) -> Tensor: ...
+
+    def confidence_in(self, states: Tensor, words: Dataset, scores: Tensor | None) -> Tensor: ...
 
 
 def leaves_upos_open(names: Sequence[str]) -> bool:
@@ -35,20 +45,20 @@ def split_known(known: Known, names: Sequence[str]) -> tuple[Known, Rows | None]
     def is_upos(tag: object) -> bool:
         return isinstance(tag, str) and tag in upos_only
 
-    if not isinstance(known, Sequence):
+    if known is None or not is_ordered_collection(known):
         return known, None
     classes: list = list(known)
-    upos: list = [None] * len(known)
-    for number, row in enumerate(known):
-        if isinstance(row, list | tuple) and any(map(is_upos, row)):
+    upos: list = [None] * len(classes)
+    for number, row in enumerate(classes):
+        if isinstance(row, list | tuple | np.ndarray) and any(map(is_upos, row)):
             classes[number] = [None if is_upos(tag) else tag for tag in row]
-            upos[number] = [tag if is_upos(tag) else None for tag in row]
+            upos[number] = [str(tag) if is_upos(tag) else None for tag in row]
     return classes, upos if any(upos) else None
 
 
 def write_upos(
     tagged: Sequence[Sentence],
-    ud_tagger: "Tagger",
+    ud_tagger: TagDecoder,
     features: TagFeatures,
     given: Rows | None,
     is_guess: Tensor | None,
