@@ -62,7 +62,7 @@ class FakeHub:
         self.folders = {}
         self.tokens = []  # one for each request
 
-    def download(self, name, *, allow_patterns, ignore_patterns, token):
+    def download(self, name, *, revision, allow_patterns, ignore_patterns, token):
         from huggingface_hub.errors import RepositoryNotFoundError
 
         self.tokens.append(token)
@@ -115,7 +115,7 @@ class TestEncoder:
         text = Text.index([["the", "dogs"] * 40 + ["dog" + "s" * 50, "\u200b", "cat"], ["\u200b"]])
         found = pretrained_vectors(text, encoder[0]).any(axis=1)
         assert found.tolist() == [word != "\u200b" for word in text.words]
-        assert "82/82" in capsys.readouterr().err
+        assert "encoding: 100%" in capsys.readouterr().err
 
     def test_work_is_capped(self, encoder):
         text = Text.index([["the", "dog"], ["the", "dog"], ["the", "cat"], ["ran"]])
