@@ -8,13 +8,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from ..parallel.sharing import on_threads, serial_torch
 from .text import Text
-from .transformer import Pieces, Transformer
+from .transformer import MaskedInput, Pieces, Transformer
 
 # The suite's languages that XLM-R was trained on score over 1, and Wolof about -2.
 KNOWN_LANGUAGE = -1.0
@@ -23,7 +19,6 @@ _SAMPLE_WORDS = 1500  # on average
 _MAX_SAMPLE_WORDS = 3000  # however long the sampled sentences are
 _WINDOW_WORDS = 30  # A longer sentence is read in parts.
 _HIDDEN_ONE_IN = 5
-_GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
 
 
 def cloze_advantage(text: Text, encoder: Transformer) -> float:
@@ -45,27 +40,16 @@ def cloze_advantage(text: Text, encoder: Transformer) -> float:
     windows = [window for window in _sample_windows(text) if is_hidden[window].any()]
     if not windows:
         return -math.inf
-    language_model = encoder.language_model()
 
-    @torch.inference_mode()
-    def hidden_states(window: np.ndarray) -> Tensor:
+    masked = []
+    for window in windows:
         words = [pieces[word] for word in text.ids[window]]
-        ids, gaps = _with_gaps(words, is_hidden[window].tolist(), encoder)
-        return language_model.base_model(torch.tensor([ids]))[0][0, gaps]
-
-    def log_probability(states: Tensor, answers: Tensor) -> Tensor:
-        logits = language_model.lm_head(states).float()  # [hidden words, all pieces]
-        return -cross_entropy(logits, answers, reduction="none")
-
+        masked.append(_with_gaps(words, is_hidden[window].tolist(), encoder))
     tokens = np.concatenate(windows)
     answers = first_pieces[text.ids[tokens[is_hidden[tokens]]]]  # [hidden words]
-    with serial_torch(), torch.inference_mode():
-        states = torch.cat(list(on_threads(hidden_states, windows)))  # [hidden words, width]
-        state_batches = states.split(_GUESSES_AT_ONCE)
-        answer_batches = torch.from_numpy(answers).split(_GUESSES_AT_ONCE)
-        in_context = torch.cat(list(map(log_probability, state_batches, answer_batches)))
+    in_context = encoder.log_probabilities_in_gaps(masked, answers)
     by_frequency = np.log(counts[answers] / counts.sum())
-    return float(np.mean(in_context.numpy() - by_frequency))
+    return float(np.mean(in_context - by_frequency))
 
 
 def _sample_windows(text: Text) -> list[np.ndarray]:
@@ -84,7 +68,7 @@ def _sample_windows(text: Text) -> list[np.ndarray]:
 
 def _with_gaps(
     words: Sequence[Pieces], is_hidden: Sequence[bool], encoder: Transformer
-) -> tuple[list[int], list[int]]:
+) -> MaskedInput:
     """Return the encoder's input with the hidden words masked, and where each of them begins."""
     ids, gaps = list(encoder.prefix), []
     for pieces, hidden in zip(words, is_hidden, strict=True):
@@ -93,4 +77,4 @@ def _with_gaps(
             gaps.append(len(ids) + spaces)
             pieces = pieces[:spaces] + [encoder.tokeniser.mask_token_id] * (len(pieces) - spaces)
         ids += pieces
-    return ids + encoder.suffix, gaps
+    return MaskedInput(ids + encoder.suffix, gaps)

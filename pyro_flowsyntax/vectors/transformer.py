@@ -8,15 +8,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 import torch
+from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from ..corpus.punctuation import is_punctuation
-from ..parallel.sharing import on_threads
+from ..parallel.sharing import on_threads, serial_torch
 from .sources import check_pretrained, declared_weights, encoder_folder, reporting_load_errors
 from .text import Text
 
@@ -25,6 +26,7 @@ _LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also re
 _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
 _BATCH_PIECES = 1024
+_GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
 _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
 # The arguments that keep transformers from making a request, or running code from a folder.
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False, "token": False}
@@ -36,6 +38,13 @@ Pieces = list[int]  # the ids of one word's subword pieces
 
 # The vectors of each window that has been read, while `remembering`.
 _memory: ContextVar[dict[tuple, np.ndarray] | None] = ContextVar("memory", default=None)
+
+
+class MaskedInput(NamedTuple):
+    """A text's pieces, some of them masked, and the positions at which to guess the piece."""
+
+    ids: list[int]
+    gaps: list[int]
 
 
 class Transformer:
@@ -107,14 +116,31 @@ class Transformer:
         """Return the first of a word's pieces that is more than a space, or 0 if there is none."""
         return next((piece for piece in word if piece != self._space), 0)
 
-    def language_model(self) -> Any:
-        """Load all its layers again, with the head that predicts masked pieces."""
+    def log_probabilities_in_gaps(
+        self, inputs: Sequence[MaskedInput], answers: np.ndarray
+    ) -> np.ndarray:
+        """Return log p(answer | context) for each gap of the inputs, given the answers' ids [gaps].
+
+        It loads all the layers again, with the head that predicts masked pieces.
+        """
         import transformers
 
         with reporting_load_errors(str(self.folder)), _quiet_loading(progress=False):
-            config = _load_config(self.folder)
-            kind = transformers.AutoModelForMaskedLM
-            return _load_weights(kind, self.folder, config, self._trust_pickle)
+            kind, config = transformers.AutoModelForMaskedLM, _load_config(self.folder)
+            model = _load_weights(kind, self.folder, config, self._trust_pickle)
+
+        @torch.inference_mode()
+        def states_in_gaps(masked: MaskedInput) -> torch.Tensor:
+            return model.base_model(torch.tensor([masked.ids]))[0][0, masked.gaps]
+
+        log_probabilities = []
+        with serial_torch(), torch.inference_mode():
+            states = torch.cat(list(on_threads(states_in_gaps, inputs)))  # [gaps, width]
+            for gaps in torch.arange(len(states)).split(_GUESSES_AT_ONCE):
+                logits = model.lm_head(states[gaps]).float()  # [gaps, all pieces]
+                targets = torch.from_numpy(answers)[gaps]
+                log_probabilities.append(-cross_entropy(logits, targets, reduction="none"))
+        return torch.cat(log_probabilities).numpy()
 
     def encode(self, windows: Sequence[Sequence[Pieces]]) -> np.ndarray:
         """Run the model on a batch.

@@ -87,7 +87,7 @@ def test_a_probe_tells_encoders_apart(encoder, tmp_path):
 
 
 def test_the_cloze_score_equals_a_direct_computation(encoder, whole_model, monkeypatch):
-    monkeypatch.setattr(familiarity, "_GUESSES_AT_ONCE", 2)
+    monkeypatch.setattr("pyro_flowsyntax.vectors.transformer._GUESSES_AT_ONCE", 2)
     tokeniser, model = whole_model
     sentences = [*SENTENCES, ["42", "owls", "hunt", "the", "old", "mice", "in", "7", "barns"]] * 2
 
