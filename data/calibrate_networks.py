@@ -26,8 +26,8 @@ from pyro_flowsyntax.transfer.fitted_network import CALIBRATION
 from pyro_flowsyntax.vectors.contextual import XLM_R
 from pyro_flowsyntax.vectors.transformer import remembering
 
-SAMPLE_WORDS = 9000
-LABELLED_SENTENCES = 10, 80
+SAMPLE_WORDS = 6000
+LABELLED_SENTENCES = 10, 60
 # For each answer, its column and the key of its confidence in MISC.
 ANSWERS = {"tags": ("upos", "Confidence"), "heads": ("heads", "HeadConfidence")}
 
@@ -43,11 +43,11 @@ def parsers(gold: list[fs.Sentence]) -> Iterator[tuple[int, fs.Parser]]:
             return  # The encoder does not know this language.
         yield 0, parser
         if contextual:
-            yield 0, fs.train_parser(text, tagger=tagger, contextual=True, progress=False)
-        options = {"vectors": tagger.word_vectors(), "contextual": contextual, "progress": False}
+            parser = fs.train_parser(text, tagger=tagger, contextual=True, progress=False)
+            yield 0, parser
         for count in LABELLED_SENTENCES:
             labelled = [gold[i * len(gold) // count] for i in range(count)]
-            yield count, fs.train_parser(text, labelled=labelled, **options)
+            yield count, fs.train_parser(text, init=parser, labelled=labelled, progress=False)
 
 
 def predictions(parser: fs.Parser, gold: list[fs.Sentence]) -> dict[str, Tensor]:
