@@ -18,7 +18,6 @@ from ..corpus.valid_relations import best_valid_relations
 from ..state import State
 from ..training.relations import Arcs, Relations
 from ..transfer.positions import Positions
-from .heads import given_heads
 from .teacher import Reading
 
 _UNLIKELY = -20.0  # the log score of any relation of a mark but punct
@@ -77,8 +76,9 @@ class RelationLabeller(Labeller):
         return None if classifier is None else cls(classifier)
 
     def label(self, text: ParsedText) -> list[Sentence]:
-        classifier = self.classifier
-        return _with_relations(text, classifier(_arcs_of(text)), classifier.names, classifier.root)
+        classifier, arcs = self.classifier, _arcs_of(text)
+        scores = classifier(arcs)
+        return _with_relations(text, arcs.offsets, scores, classifier.names, classifier.root)
 
     def to_state(self) -> State:
         return self.classifier.to_state()
@@ -100,13 +100,13 @@ class TeacherRelations(Labeller):
     def label(self, text: ParsedText) -> list[Sentence]:
         if text.reading is None:  # The user has removed the tagger that has the network.
             return list(text.sentences)
-        heads = given_heads(text.sentences, text.is_word)
-        word_scores = text.reading.relations(Positions(text.reading.tokens.lengths).offsets(heads))
+        offsets = _offsets(text.sentences)
+        word_scores = text.reading.relations(_among_words(offsets, text.is_word))
         names = list(dict.fromkeys([*text.reading.network.relations, self.punctuation]))
         scores = torch.full((len(text.is_word), len(names)), _UNLIKELY)
         scores[text.is_word, : word_scores.size(1)] = word_scores.to(scores)
         scores[~text.is_word, names.index(self.punctuation)] = 0
-        return _with_relations(text, scores, names, self.root)
+        return _with_relations(text, offsets, scores, names, self.root)
 
     def to_state(self) -> State:
         return {"root": self.root, "punctuation": self.punctuation}, {}
@@ -117,13 +117,12 @@ class TeacherRelations(Labeller):
 
 
 def _with_relations(
-    text: ParsedText, scores: Tensor, names: Sequence[str], root: str
+    text: ParsedText, offsets: Tensor, scores: Tensor, names: Sequence[str], root: str
 ) -> list[Sentence]:
     """Return the sentences with the best relations, given their log-probabilities [N, names].
 
     Relations with UD's names also obey UD's rules, such as that a word has at most one subject.
     """
-    offsets = _offsets(text.sentences)
     given = [None] * len(offsets) if text.given is None else _column(text.given, "relations")
     if root == "root" and are_ud_relations(names):
         tags = _column(text.sentences, "upos") if text.has_upos else [None] * len(offsets)
@@ -153,6 +152,12 @@ def _column(sentences: Sequence[Sentence], name: str) -> list:
 def _offsets(sentences: Sequence[Sentence]) -> Tensor:
     lengths = torch.tensor([len(sentence) for sentence in sentences])
     return Positions(lengths).offsets(torch.tensor(_column(sentences, "heads")))
+
+
+def _among_words(offsets: Tensor, is_word: Tensor) -> Tensor:
+    """Return the words' offsets, not counting punctuation. A head that is a mark gives 0."""
+    heads, words_so_far = torch.arange(len(offsets)) + offsets, is_word.cumsum(0)
+    return (words_so_far[heads] - words_so_far).where(is_word[heads], 0)[is_word]
 
 
 def _arcs_of(text: ParsedText) -> Arcs:

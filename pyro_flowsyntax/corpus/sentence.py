@@ -281,12 +281,14 @@ class Sentence(Sequence[str]):
         self, heads: Sequence[int | None], relations: Sequence[str | None] | None
     ) -> tuple[str, ...]:
         """Return the DEPREL column, with a default wherever no relation is given."""
-        defaults = tuple(map(_default_relation, self.words, heads))
         if relations is None:
-            return defaults
+            return tuple(map(_default_relation, self.words, heads))
         relations = list(relations)
         self._check_count(relations, "relation")
         cells = _label_cells(relations, "relation", missing="")
+        if all(cells):
+            return tuple(cells)
+        defaults = map(_default_relation, self.words, heads)
         return tuple([cell or default for cell, default in zip(cells, defaults, strict=True)])
 
     def _with_predictions(

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..transfer.fitted_network import shipped_weights
 from ..vectors import contextual
 from ..vectors.contextual import EncoderName, matches_probe
-from ..vectors.sources import encoder_folder, model_type, reporting_load_errors
+from ..vectors.sources import XLM_R_TYPE, encoder_folder, model_type, reporting_load_errors
 from ..vectors.text import Text
 from .options import FilePath
 from .run import Run
@@ -25,7 +25,7 @@ def xlm_r_named_by(
     if pretrained is None or Path(pretrained).is_file():
         return None
     with reporting_load_errors(os.fspath(pretrained)):
-        if model_type(encoder_folder(pretrained, trust_pickle)) != "xlm-roberta":
+        if model_type(encoder_folder(pretrained, trust_pickle)) != XLM_R_TYPE:
             return None
     encoder = EncoderName(os.fspath(pretrained))
     probe = shipped_weights("contextual")["probe"].numpy()

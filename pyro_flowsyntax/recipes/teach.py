@@ -39,7 +39,7 @@ class Teach(Validated):
     def __call__(self, run: Run) -> Run:
         tagger, data = run.analyser_and_data(Tagger)
         if run.teacher is None:
-            raise InputError("among the `stages`, Teach needs Transfer before it")
+            return run
         keeps_labelled_tags = tagger.teacher is not None and not run.labelled
         if keeps_labelled_tags:  # Its network has learned something else, such as heads.
             return replace(run, analyser=replace(tagger, teacher=run.teacher))

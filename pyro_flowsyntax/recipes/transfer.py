@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import ClassVar
 
 import torch
@@ -12,6 +13,7 @@ import torch
 from ..analysers.tagger import Tagger
 from ..analysers.teacher import NetworkFeaturiser, NetworkInput, Reading, Teacher
 from ..corpus import Sentence
+from ..corpus.punctuation import is_punctuation
 from ..corpus.stored import chained
 from ..models.architecture import architecture_of
 from ..models.structured import TagModel
@@ -63,6 +65,8 @@ class Transfer(Validated):
 
     def __call__(self, run: Run) -> Run:
         tagger, _ = run.analyser_and_data(Tagger)
+        if all(map(is_punctuation, chain.from_iterable(run.sample()))):
+            return run  # A network reads only words.
         with isolated(run.setup.seed_for(Stream.TRANSFER)):
             teacher = self._earlier_teacher(run)
             if teacher is None:

@@ -17,6 +17,8 @@ from pathlib import Path
 from ..errors import InputError
 from .files import check_vector_file
 
+XLM_R_TYPE = "xlm-roberta"  # its `model_type`
+
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)  # "model" or "owner/model"
 _FILE_SUFFIXES = frozenset(
     {".vec", ".vecs", ".vectors", ".w2v", ".emb", ".txt", ".tsv", ".csv", ".json", ".npy", ".npz"}

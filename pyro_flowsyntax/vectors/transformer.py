@@ -18,7 +18,13 @@ from tqdm import tqdm
 
 from ..corpus.punctuation import is_punctuation
 from ..parallel.sharing import on_threads, serial_torch
-from .sources import check_pretrained, declared_weights, encoder_folder, reporting_load_errors
+from .sources import (
+    XLM_R_TYPE,
+    check_pretrained,
+    declared_weights,
+    encoder_folder,
+    reporting_load_errors,
+)
 from .text import Text
 
 _DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training task.
@@ -176,7 +182,7 @@ class Transformer:
 
 @contextmanager
 def remembering() -> Iterator[None]:
-    """Return a context in which an encoder reads no sentence twice. It holds 3 kB for each word."""
+    """Return a context in which XLM-R reads no sentence twice. It holds 3 kB for each word."""
     outer_memory = _memory.get()
     token = _memory.set({} if outer_memory is None else outer_memory)
     try:
@@ -225,7 +231,7 @@ def encode_tokens(
             kept = readable[window]
             yield window[kept], vectors[kept].astype(np.float32)
 
-    memory = _memory.get()
+    memory = _memory.get() if encoder.model.config.model_type == XLM_R_TYPE else None
     unread = []
     for key, windows in occurrences.items():
         if memory is not None and key in memory:
@@ -237,8 +243,8 @@ def encode_tokens(
     with _progress_bar(sum(map(len, unread)), progress and bool(unread)) as bar:
         for batch, by_window in zip(batches, on_threads(encode, batches), strict=True):
             for key, vectors in zip(map(key_of, batch), by_window, strict=True):
-                if memory is not None:
-                    memory[key] = vectors.astype(np.float16)
+                if memory is not None:  # The first reader gets what later ones will.
+                    vectors = memory[key] = vectors.astype(np.float16)
                 yield from at_occurrences(key, vectors)
             bar.update(sum(map(len, batch)))
 
