@@ -24,6 +24,7 @@ class TrainedFacts:
     tag_names: tuple[str, ...]  # of each state
     options: Mapping[str, Any] = field(default_factory=dict)  # that it was trained with
     learned: frozenset[Fingerprint] = frozenset()  # its labelled sentences
+    renamed_tags: frozenset[str] = frozenset()  # the old names of tags that the user has renamed
     holds_sentences: bool = False  # whether it comes from a file that holds those sentences
     word_order: tuple[str, ...] = ()  # what a parser was given, or finds probable
     network: str | None = None  # the kind of a tagger's teacher, if it has one

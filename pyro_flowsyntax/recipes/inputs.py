@@ -199,6 +199,7 @@ def _trained_facts(analyser: Analyser) -> TrainedFacts:
         tag_names=tuple(analyser.tag_names),
         options=analyser.options,
         learned=analyser.label_record.fingerprints,
+        renamed_tags=frozenset(analyser.label_record.renamed_tags),
         holds_sentences=analyser.format_version < FORMAT_VERSION and bool(analyser.labelled),
         word_order=tuple(analyser.word_order) if isinstance(analyser, Parser) else (),
         network=teacher.kind if teacher else None,

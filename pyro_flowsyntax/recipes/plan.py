@@ -77,6 +77,8 @@ def plan(options: Options, facts: Facts) -> Plan:
     resolved["seed"] = saved.get("seed", 0) if options.seed is None else options.seed
     if facts.labels is None and "conditional" not in saved:
         resolved.pop("conditional", None)
+    elif options.conditional is not None:  # It replaces the saved one, even if no stage reads it.
+        resolved["conditional"] = options.conditional
     if options.stages is not None:
         del resolved["preset"]
     summary = _summary(options.trains, stages, facts)

@@ -121,12 +121,11 @@ def _new_parser_stages(
         for s in stages
     ]
     build = find_build_stage(stages, BuildParser)
-    taken = _what_transfers(stages, asked)
+    taken = _what_transfers(stages, asked, facts)
     tagger_stages = with_settings(
         build.tagger_stages, {"word_order": first_setting(stages, "word_order")}
     )
-    own_model_learns_labels = facts.own_model is not None and facts.labels is not None
-    if taken == "nothing" or own_model_learns_labels:
+    if taken == "nothing" or _grammar_must_learn_labels(stages, facts):
         tagger_stages = without_transfer(tagger_stages)
     new_build = replace(build, transfers=taken, tagger_stages=tagger_stages)
     new_build = _new_parser(new_build, asked, facts, notes)
@@ -137,14 +136,31 @@ def _new_parser_stages(
     return stages
 
 
-def _what_transfers(stages: Sequence[Stage], asked: Mapping[str, Any]) -> Transfers:
+def _grammar_must_learn_labels(stages: Sequence[Stage], facts: Facts) -> bool:
+    """Whether the labels are for the Pyro model itself, so that no network can learn them for it.
+
+    That is so for a model of the user's own, and for an objective with generative terms.
+    """
+    conditional = first_setting(stages, "conditional")
+    has_generative_terms = conditional is not None and conditional < 1
+    return facts.labels is not None and (facts.own_model is not None or has_generative_terms)
+
+
+def _what_transfers(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> Transfers:
     """Return what the parser takes from other languages' treebanks."""
     if first_setting(stages, "start") == "transfer":
         return "trees"
     # Function heads rule out UD's trees, but only a choice of `start` rules out its tags.
-    if first_setting(stages, "heads") == "function" and "start" not in asked:
+    chose_start = "start" in asked or _init_saw_no_treebank(facts)
+    if first_setting(stages, "heads") == "function" and not chose_start:
         return "tags"
     return "nothing"
+
+
+def _init_saw_no_treebank(facts: Facts) -> bool:
+    if facts.init is None or facts.tagger is None:
+        return False
+    return facts.init.options.get("start") != "transfer" and facts.tagger.network is None
 
 
 def _new_parser(

@@ -15,7 +15,9 @@ from .transfer import Transfer
 
 
 def transfers(stages: Sequence[Stage]) -> bool:
-    return any(isinstance(stage, Transfer) for stage in stages)
+    """Whether the stages leave a tagger with a teacher, which takes both `Transfer` and `Teach`."""
+    fits_network = any(isinstance(stage, Transfer) for stage in stages)
+    return fits_network and any(isinstance(stage, Teach) for stage in stages)
 
 
 def without_transfer(stages: Sequence[Stage]) -> list[Stage]:
@@ -31,8 +33,10 @@ def with_transfer_settled(
     stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts
 ) -> list[Stage]:
     """Return a tagger's stages, with those of transfer only if they can and should run."""
-    if not transfers(stages) or not _needs_teacher(stages, asked, facts):
+    if not _needs_teacher(stages, asked, facts):
         return without_transfer(stages)
+    if not transfers(stages):
+        return list(stages)
     planned: list[Stage] = []
     for stage in stages:
         if isinstance(stage, Supervise):
@@ -64,12 +68,16 @@ def lacks_teacher(tagger: TrainedFacts, asked: Mapping[str, Any]) -> bool:
 
 
 def unlabelled_tags(stages: Sequence[Stage], build: BuildTagger, facts: Facts) -> tuple[str, ...]:
-    """Return those of UD's tags that only the network can teach, if the labels use UD's names."""
+    """Return those of UD's tags that only the network can teach, if the labels use UD's names.
+
+    A tag that the user has renamed does not come back.
+    """
     if facts.labels is None or not UD_TAGS.issuperset(facts.labels.tags):
         return ()
     has_room = build.states is None or build.states >= len(UD_TAGS)
+    given_up = facts.init.renamed_tags if facts.init else frozenset()
     if has_room and transfers(stages) and _needs_teacher([build], {}, facts):
-        return tuple(sorted(UD_TAGS - facts.labels.tags))
+        return tuple(sorted(UD_TAGS - facts.labels.tags - given_up))
     return ()
 
 

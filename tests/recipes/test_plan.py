@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import pytest
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.corpus import UD_TAGS
 from pyro_flowsyntax.models.architecture import Architecture
 from pyro_flowsyntax.recipes.facts import Facts, LabelFacts, OwnModelFacts, TrainedFacts
 from pyro_flowsyntax.recipes.options import ParserOptions, TaggerOptions
@@ -19,6 +20,7 @@ def labels(sentences, kind="tags"):
 
 TAGS = LabelFacts(fingerprints=labels("ab"), tags=frozenset("NV"))
 HEADS = LabelFacts(fingerprints=labels("ab", "heads"))
+UD = replace(TAGS, tags=frozenset({"NOUN", "VERB"}))
 TREES = replace(TAGS, fingerprints=TAGS.fingerprints | HEADS.fingerprints)
 
 FLOW = Architecture("markov", "flow", 3, 8, layers=2)
@@ -27,6 +29,10 @@ GAUSSIAN = replace(TAGGER, architecture=replace(FLOW, emission="gaussian", layer
 NAMED = replace(TAGGER, tag_names=("N", "V", "N"))
 TAUGHT = replace(TAGGER, tag_names=("N", "V"), learned=labels("a"))
 TAUGHT_MORE = replace(TAUGHT, learned=labels("acd"))
+WITH_NETWORK = replace(TAGGER, network="statistics")
+CONTEXTUAL = replace(TAGGER, network="contextual")
+DISCRETE = replace(TAGGER, architecture=replace(FLOW, emission="discrete", layers=0))
+RENAMED = replace(TAUGHT, tag_names=("NOUN", "VERB"), renamed_tags=frozenset({"AUX"}))
 OWN = OwnModelFacts(states=3, dimensions=8, has_m_step=True)
 
 TRANSFER = {"start": "transfer", "heads": "content", "word_order": ["prepositions"]}
@@ -34,13 +40,16 @@ PARSER = TrainedFacts(
     architecture=replace(FLOW, prior="extended-dmv"),
     tag_names=TAGGER.tag_names,
     options=TRANSFER | {"max_length": 12, "seed": 7, "epochs": 3, "learning_rate": 0.5},
-    assumed_order=("verb-object", "noun-genitive"),
+    word_order=("prepositions", "verb-object", "noun-genitive"),
 )
-FUNCTION = replace(PARSER, options={"start": "roles", "heads": "function"}, assumed_order=None)
+FUNCTION = replace(PARSER, options={"start": "roles", "heads": "function"}, word_order=())
 
-NEW = "BuildTagger TagStart SVI Refit"
-FROM_LABELS = "BuildTagger TagStart Supervise"
-WITH_SVI = "BuildTagger TagStart SVI Supervise"
+CLASSES = "BuildTagger TagStart SVI Refit"
+SUPERVISED = "BuildTagger TagStart Supervise"
+NEW = f"{CLASSES} Transfer Teach"
+NO_REFIT = "BuildTagger TagStart SVI Transfer Teach"
+FROM_LABELS = f"{SUPERVISED} Transfer Teach"
+WITH_SVI = "BuildTagger TagStart SVI Supervise Transfer Teach"
 
 
 def make_plan(options_type, options, facts):
@@ -71,24 +80,41 @@ def check(planned, stages, settings):
         ({}, {}, NEW, {"states": 45, "kind": "combined", "restarts": 4, "epochs": 6}),
         ({"states": 151}, {}, NEW, {"restarts": 1}),
         ({"states": 151, "restarts": 2}, {}, NEW, {"restarts": 2}),
-        ({"epochs": 0}, {}, "BuildTagger TagStart", {}),
-        ({"emission": "gaussian"}, {}, "BuildTagger TagStart SVI", {}),
-        ({"learn_variance": True}, {}, "BuildTagger TagStart SVI", {}),
-        ({"known": [[1]]}, {}, "BuildTagger TagStart SVI", {}),
+        ({"epochs": 0}, {}, "BuildTagger TagStart Transfer Teach", {}),
+        ({"emission": "gaussian"}, {}, NO_REFIT, {}),
+        ({"learn_variance": True}, {}, NO_REFIT, {}),
+        ({"known": [[1]]}, {}, NO_REFIT, {}),
+        ({"emission": "discrete"}, {}, "BuildTagger TagStart SVI", {}),
+        ({"contextual": True}, {}, NEW, {"contextual": True}),
         ({}, {"per_token_vectors": True}, "BuildTagger TagStart SVI", {"kind": None}),
         ({}, {"own_model": OWN}, "BuildTagger TagStart SVI", {"states": 3, "dimensions": 8}),
         ({"preset": "paper"}, {}, "BuildTagger TagStart SVI", {"kind": "skipgram", "epochs": 50}),
-        ({}, {"labels": TAGS}, FROM_LABELS, {"states": 2, "restarts": 1}),
+        ({}, {"labels": TAGS}, FROM_LABELS, {"states": 2, "restarts": 1, "folds": 0}),
+        ({}, {"labels": UD}, FROM_LABELS, {"states": len(UD_TAGS), "restarts": 1}),
+        ({"states": 5}, {"labels": UD}, FROM_LABELS, {"states": 5, "more_tags": ()}),
+        ({}, {"labels": UD, "init": RENAMED}, FROM_LABELS, {"states": len(UD_TAGS) - 1}),
+        ({"emission": "discrete"}, {"labels": UD}, SUPERVISED, {"states": 2, "folds": 3}),
+        ({}, {"labels": TAGS, "own_model": OWN}, SUPERVISED, {"folds": 3}),
+        (
+            {"stages": fs.stages.TAGGER[:-1], "epochs": 0},
+            {"labels": UD},
+            f"{SUPERVISED} Transfer",
+            {"states": 2, "folds": 3},
+        ),
         ({"states": 5}, {"labels": TAGS}, FROM_LABELS, {"restarts": 4}),
         ({"validate": [["a"]]}, {"labels": TAGS}, FROM_LABELS, {}),
         ({"callback": print}, {"labels": TAGS}, FROM_LABELS, {}),
         ({"epochs": 2}, {"labels": TAGS}, WITH_SVI, {"epochs": 2}),
         ({"learning_rate": 0.1}, {"labels": TAGS}, WITH_SVI, {"epochs": 6}),
-        ({}, {"init": TAGGER}, "ContinueTagger SVI", {"in_place": False, "new_layers": 0}),
-        ({"guide": print}, {"init": TAGGER}, "ContinueTagger SVI", {"in_place": True}),
-        ({"layers": 3}, {"init": GAUSSIAN}, "ContinueTagger SVI", {"new_layers": 3}),
+        ({}, {"init": TAGGER}, "ContinueTagger SVI Transfer Teach", {}),
+        ({}, {"init": DISCRETE}, "ContinueTagger SVI", {}),
+        ({"contextual": True}, {"init": WITH_NETWORK}, "ContinueTagger SVI Transfer Teach", {}),
+        ({"contextual": True}, {"init": CONTEXTUAL}, "ContinueTagger SVI", {}),
+        ({}, {"init": WITH_NETWORK}, "ContinueTagger SVI", {"in_place": False, "new_layers": 0}),
+        ({"guide": print}, {"init": WITH_NETWORK}, "ContinueTagger SVI", {"in_place": True}),
+        ({"layers": 3}, {"init": GAUSSIAN}, "ContinueTagger SVI Transfer Teach", {"new_layers": 3}),
         ({}, {"init": TAGGER, "labels": TAGS}, FROM_LABELS, {"reuse_vectors": True, "layers": 2}),
-        ({}, {"init": NAMED, "labels": TAGS}, "ContinueTagger Supervise", {}),
+        ({}, {"init": NAMED, "labels": TAGS}, "ContinueTagger Supervise Transfer Teach", {}),
         ({}, {"init": replace(NAMED, tag_names=("N", "V", "2")), "labels": TAGS}, FROM_LABELS, {}),
         ({}, {"init": TAUGHT, "labels": TAGS}, FROM_LABELS, {"reuse_vectors": True}),
         ({"forget": True}, {"init": TAUGHT_MORE, "labels": TAGS}, FROM_LABELS, {}),
@@ -101,7 +127,7 @@ def check(planned, stages, settings):
         ),
         (
             {"preset": "default"},
-            {"init": replace(TAGGER, options={"preset": "default", "batch_size": 5})},
+            {"init": replace(WITH_NETWORK, options={"preset": "default", "batch_size": 5})},
             "ContinueTagger SVI",
             {"epochs": 6, "batch_size": 128},
         ),
@@ -112,7 +138,11 @@ def test_the_plan_of_a_tagger(options, facts, stages, settings):
 
 
 ON_A_TAGGER = "BuildParser TreeStart SVI"
-RETAGGED = f"BuildParser({FROM_LABELS}) TreeStart Supervise"
+BESIDE = "BuildParser(KeepTagger Transfer Teach) TreeStart"
+RETAGGED = f"BuildParser({FROM_LABELS}) TreeStart"
+NO_NETWORK = f"BuildParser({SUPERVISED}) TreeStart Supervise"
+BUILD, *AFTER_BUILD = fs.stages.PARSER
+WITHOUT_TEACH = [replace(BUILD, tagger_stages=fs.stages.TAGGER[:-1]), *AFTER_BUILD]
 AGAIN = {"init": PARSER, "tagger": TAGGER}
 
 
@@ -120,9 +150,18 @@ AGAIN = {"init": PARSER, "tagger": TAGGER}
     ("options", "facts", "stages", "settings"),
     [
         ({}, {}, f"BuildParser({NEW}) TreeStart SVI", {"start": "transfer", "iterations": 5}),
-        ({"heads": "function"}, {"tagger": TAGGER}, ON_A_TAGGER, {"start": "roles"}),
+        ({"start": "roles"}, {}, f"BuildParser({CLASSES}) TreeStart SVI", {"transfers": "nothing"}),
+        ({"heads": "function"}, {}, f"BuildParser({NEW}) TreeStart SVI", {"transfers": "tags"}),
+        ({"heads": "function"}, {"tagger": WITH_NETWORK}, ON_A_TAGGER, {"start": "roles"}),
+        ({}, {"tagger": WITH_NETWORK}, ON_A_TAGGER, {"transfers": "trees"}),
+        ({}, {"tagger": TAGGER}, f"{BESIDE} SVI", {}),
+        ({"word_order": "prepositions"}, {"tagger": WITH_NETWORK}, f"{BESIDE} SVI", {}),
+        ({"contextual": True}, {"tagger": WITH_NETWORK}, f"{BESIDE} SVI", {}),
+        ({"contextual": True}, {"tagger": CONTEXTUAL}, ON_A_TAGGER, {}),
+        ({"start": "roles"}, {"tagger": TAGGER}, ON_A_TAGGER, {}),
+        ({}, {"tagger": DISCRETE}, ON_A_TAGGER, {"start": "transfer"}),
         ({}, {"tagger": TAUGHT}, ON_A_TAGGER, {"heads": "content"}),
-        ({"emission": "discrete"}, {"tagger": TAGGER}, "BuildParser TreeStart", {}),
+        ({"emission": "discrete"}, {"tagger": WITH_NETWORK}, "BuildParser TreeStart", {}),
         ({"gold_tags": "upos"}, {}, "BuildParser TreeStart", {"start": "roles"}),
         (
             {},
@@ -132,7 +171,19 @@ AGAIN = {"init": PARSER, "tagger": TAGGER}
         ),
         ({}, {"labels": TREES}, RETAGGED, {}),
         ({"validate": [["a"]], "callback": print}, {"labels": TREES}, RETAGGED, {}),
-        ({}, {"labels": HEADS}, f"BuildParser({NEW}) TreeStart Supervise", {}),
+        ({}, {"labels": HEADS}, f"BuildParser({NEW}) TreeStart", {}),
+        ({}, {"labels": HEADS, "tagger": WITH_NETWORK}, BESIDE, {}),
+        ({"conditional": 1}, {"labels": TREES}, RETAGGED, {}),
+        ({"conditional": 0.5}, {"labels": TREES}, NO_NETWORK, {"conditional": 0.5}),
+        ({"start": "roles"}, {"labels": TREES}, NO_NETWORK, {}),
+        ({}, {"labels": TREES, "own_model": OWN}, NO_NETWORK, {}),
+        ({"heads": "function"}, {"labels": TREES}, f"{RETAGGED} Supervise", {}),
+        (
+            {"stages": WITHOUT_TEACH, "epochs": 0},
+            {"labels": TREES},
+            f"BuildParser({SUPERVISED} Transfer) TreeStart Supervise",
+            {},
+        ),
         ({}, {"labels": HEADS, "tagger": TAUGHT_MORE}, "BuildParser TreeStart Supervise", {}),
         ({}, AGAIN, "ContinueParser SVI", {"max_length": 12, "learning_rate": 0.5, "epochs": 1}),
         ({"heads": "content", "word_order": "prepositions"}, AGAIN, "ContinueParser SVI", {}),
@@ -140,21 +191,31 @@ AGAIN = {"init": PARSER, "tagger": TAGGER}
             {},
             AGAIN | {"labels": TREES},
             RETAGGED,
-            {"extended": True, "layers": 2, "max_length": 12, "word_order": ("prepositions",)}
-            | {"assumed_order": ("verb-object", "noun-genitive")},
+            {"extended": True, "layers": 2, "max_length": 12, "word_order": ("prepositions",)},
         ),
         (
             {"word_order": "object-verb"},
             AGAIN | {"labels": TREES},
             RETAGGED,
-            {"word_order": ("object-verb", "prepositions"), "assumed_order": ("noun-genitive",)},
+            {"word_order": ("object-verb", "prepositions")},
         ),
-        ({"heads": "function"}, AGAIN | {"labels": TAGS}, RETAGGED, {"start": "roles"}),
+        (
+            {"heads": "function"},
+            AGAIN | {"labels": TAGS},
+            f"{RETAGGED} Supervise",
+            {"start": "roles"},
+        ),
+        (
+            {},
+            {"init": FUNCTION, "tagger": WITH_NETWORK, "labels": TAGS},
+            f"{RETAGGED} Supervise",
+            {"transfers": "tags"},
+        ),
         (
             {},
             {"init": FUNCTION, "tagger": TAGGER, "labels": TAGS},
-            RETAGGED,
-            {"start": "roles", "heads": "function"},
+            NO_NETWORK,
+            {"start": "roles", "heads": "function", "transfers": "nothing"},
         ),
         (
             {"start": "transfer"},
@@ -190,6 +251,10 @@ def test_the_plan_of_a_parser(options, facts, stages, settings):
         (ParserOptions, {"states": 5}, {"tagger": TAGGER}, "there are 3 tags"),
         (ParserOptions, {"heads": "function"}, AGAIN, "keeps the `heads`"),
         (ParserOptions, {"word_order": "object-verb"}, AGAIN, "keeps the `word_order`"),
+        (TaggerOptions, {"contextual": True, "emission": "discrete"}, {}, "`contextual`"),
+        (ParserOptions, {"contextual": True, "start": "roles"}, {}, "`contextual` needs"),
+        (ParserOptions, {"contextual": True}, AGAIN, "`contextual` needs"),
+        (ParserOptions, {"contextual": True}, {"tagger": TAUGHT}, "only with `labelled`"),
         (TaggerOptions, {"forget": True}, {}, "`forget` is for"),
         (TaggerOptions, {"layers": 5}, {"init": TAGGER}, "`layers` 2, which cannot change"),
         (TaggerOptions, {"kind": "fasttext"}, {"per_token_vectors": True}, "per-token vectors"),
@@ -223,6 +288,13 @@ def test_the_saved_options_are_resolved_and_hold_no_path_or_machine():
         "explicit": False,
     }
     assert make_plan(ParserOptions, {}, AGAIN).options.items() >= (TRANSFER | {"seed": 7}).items()
+
+
+def test_a_new_conditional_weight_replaces_the_saved_one():
+    init = replace(PARSER, options=PARSER.options | {"conditional": 0.5})
+    facts = AGAIN | {"init": init, "labels": TREES}
+    assert outline(make_plan(ParserOptions, {}, facts).stages) == NO_NETWORK
+    assert make_plan(ParserOptions, {"conditional": 1}, facts).options["conditional"] == 1
 
 
 def test_a_callback_that_will_never_be_called_gets_a_note():
