@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -41,8 +42,20 @@ def toy_tagger(toy, toy_vectors):
 
 
 @pytest.fixture(scope="session")
+def untaught_tagger(toy_tagger):
+    """The same classes without UPOS, as in a file from before taggers had a teacher."""
+    return replace(toy_tagger, ud_tagger=None)
+
+
+@pytest.fixture(scope="session")
 def toy_parser(toy, toy_tagger):
     return fs.train_parser(toy, tagger=toy_tagger, epochs=1, progress=False)
+
+
+@pytest.fixture
+def no_shipped_networks(monkeypatch):
+    """Makes any attempt to read the package's weights fail."""
+    monkeypatch.delattr("pyro_flowsyntax.transfer.fitted_network.weights_path")
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from pyro_flowsyntax.analysers.parser_featuriser import TaggerFeaturiser
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
+WITHOUT_TEACHER = fs.stages.TAGGER[:5]
+CLASSES_ONLY = TOY | {"stages": WITHOUT_TEACHER}  # The classes are the same, in half the time.
 COMMAND = [sys.executable, "-m", "pyro_flowsyntax"]
 
 

@@ -79,8 +79,7 @@ def test_every_kind_of_version_1_model_survives_loading_and_saving(kind, tmp_pat
         assert (parser.tagger and parser.tagger.tag(sentences).tags) == expected.get("tags")
 
 
-def test_a_version_2_parser_opens_with_its_own_prior_over_arcs(monkeypatch):
-    monkeypatch.setattr("pyro_flowsyntax.transfer.arc_prior.WEIGHTS", None)
+def test_a_version_2_parser_opens_with_its_own_prior_over_arcs(no_shipped_networks):
     expected, parser = pinned("v2"), fs.load(FIXTURES / "v2-parser.fsx")
     trees = parser.parse(expected["sentences"])
     assert [trees.tags, trees.heads, parser.word_order] == expected["analyses"]

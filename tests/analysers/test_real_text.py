@@ -43,7 +43,12 @@ def directed(gold, parser, spell=str):
 
 def test_the_tags_and_the_trees_stay_above_their_floors(gold, parsed):
     assert fs.evaluate_tags(gold, parsed, "upos")["many_to_one"] > 76
-    assert fs.evaluate_trees(gold, parsed)["all"]["directed"] > 63  # The next word gets 37.
+    assert fs.evaluate_trees(gold, parsed)["all"]["directed"] > 66  # The next word gets 37.
+
+
+def test_uds_tags_and_relations_stay_above_their_floors(gold, parsed):
+    assert fs.evaluate_tags(gold, parsed, "upos")["upos_accuracy"] > 71
+    assert fs.evaluate_trees(gold, parsed)["all"]["labelled"] > 48
 
 
 def test_tag_and_parse_give_one_answer(parser, gold, parsed):

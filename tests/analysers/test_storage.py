@@ -23,7 +23,7 @@ def test_two_loaded_models_called_in_turn_change_neither(toy, toy_vectors, toy_t
         assert same_weights(loaded, original)
     assert not same_weights(a, b)
     assert a.history == toy_tagger.history
-    assert (tmp_path / "a").stat().st_size < 1e6
+    assert (tmp_path / "a").stat().st_size < 1.5e6  # Most of it is the teacher's network.
 
 
 def test_truncated_foreign_and_newer_files_are_named_as_such(toy_tagger, tmp_path, monkeypatch):

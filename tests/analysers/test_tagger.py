@@ -6,7 +6,7 @@ import pyro
 import pytest
 import torch
 from gensim.models import KeyedVectors
-from helpers import TOY, same_weights
+from helpers import CLASSES_ONLY, TOY, same_weights
 from sklearn.metrics.cluster import contingency_matrix
 
 import pyro_flowsyntax as fs
@@ -43,6 +43,7 @@ def test_scrambled_gold_columns_change_nothing(toy, toy_vectors, toy_tagger):
     tagger = fs.train_tagger(scrambled, vectors=toy_vectors, **TOY)
     assert same_weights(tagger, toy_tagger)
     assert tagger.tag(scrambled).tags == toy_tagger.tag(toy).tags
+    assert [s.upos for s in tagger.tag(scrambled)] == [s.upos for s in toy_tagger.tag(toy)]
 
 
 def test_training_leaves_the_global_state_as_it_was(toy, toy_vectors, toy_tagger):
@@ -114,7 +115,7 @@ def test_a_gaussian_model_can_be_continued_with_a_flow(toy, toy_vectors):
 def test_known_tags_are_kept_in_decoding_and_steer_training(toy, toy_vectors, toy_tagger):
     assert toy_tagger.tag([["the", "owl"]], known=[[None, 5]]).tags[0][1] == "5"
     known = [[{"DET": 6, "NOUN": 3}.get(tag) for tag in s.upos] for s in toy]
-    tagger = fs.train_tagger(toy, vectors=toy_vectors, known=known, **TOY)
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, known=known, **CLASSES_ONLY)
     assert tagger.tag([["the", "owl", "finds", "a", "fox"]]).tags[0][:2] == ["6", "3"]
 
 
@@ -140,7 +141,7 @@ def test_decomposed_accents_give_the_same_model(toy):
     composed = [[word.replace("e", "é") for word in s] for s in toy[:150]]
     decomposed = [[unicodedata.normalize("NFD", word) for word in s] for s in composed]
     first, second = (fs.train_tagger(c, dimensions=8, **TOY) for c in (composed, decomposed))
-    assert same_weights(first, second)
+    assert same_weights(first, second) and same_weights(first.ud_tagger, second.ud_tagger)
     assert first.tag(composed).tags == first.tag(decomposed).tags
 
 
@@ -185,7 +186,7 @@ def test_bad_options_say_what_to_change(toy, options, message):
 def test_coverage_is_printed_and_a_low_one_warns_or_refuses(toy, toy_vectors, capsys):
     rare = toy_vectors.vectors_for_all(toy_vectors.index_to_key[4:])
     with pytest.warns(UserWarning, match="of the corpus's words have a vector"):
-        fs.train_tagger(toy, vectors=rare, **TOY | {"progress": True})
+        fs.train_tagger(toy, vectors=rare, **CLASSES_ONLY | {"progress": True})
     assert "the vectors cover 7" in capsys.readouterr().err
     with pytest.raises(fs.InputError, match="cover 0.0%"):
         fs.train_tagger([[w + "x" for w in s] for s in toy], vectors=rare, **TOY)

@@ -147,7 +147,10 @@ def test_the_whole_pipeline_runs_on_hindi(run, real_data):
     assert not run("parse", "hindi.fsx", gold, "-o", "out.conllu")[0]
     assert_valid("out.conllu")
     scores = json.loads(run("evaluate", "tags", gold, "out.conllu", "--json")[1])
+    trees = json.loads(run("evaluate", "trees", gold, "out.conllu", "--json")[1])
     assert scores["many_to_one"] > 45
+    # The shipped network has seen Hindi, so these floors say nothing of a new language.
+    assert scores["upos_accuracy"] > 78 and trees["all"]["labelled"] > 55
 
 
 @pytest.mark.parametrize("command", ["tag tagger.fsx", "parse parser.fsx"])
@@ -184,7 +187,7 @@ def test_word_order_and_a_pretrained_file(run, toy):
         "p",
     )
     status, _, errors = run("train", "parser", *TRAIN[2:], *options)
-    assert not status and "give the right facts with --word-order" in errors
+    assert not status and "give a parser the facts with --word-order" in errors
     parser = fs.load("p")
     assert parser.word_order[:2] == ["verb-object", "prepositions"]
     assert (

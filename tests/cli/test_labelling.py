@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from helpers import FIXTURES
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.corpus.class_names import read_names
@@ -19,8 +20,7 @@ def test_the_loop_of_suggesting_correcting_and_training(run, toy, recwarn):
     gold = {s.words: s.with_heads(s.heads, [tag.lower() for tag in s.upos]) for s in toy[:80]}
     fs.write_corpus(gold.values(), "gold.conllu")
     suggest = "suggest", "parser.fsx", "text.txt", "-n", 6, "-o", "round.conllu"
-    assert not run(*suggest)[0]
-    assert "tags and heads is uncalibrated" in str(recwarn.pop(UserWarning).message)
+    assert not run(*suggest)[0] and not recwarn
     drafts = fs.read_corpus("round.conllu")
     assert len(drafts) == 6 and None not in drafts[0].heads
     fs.write_corpus([gold[draft.words] for draft in drafts], "round.conllu")
@@ -45,11 +45,27 @@ def test_the_loop_of_suggesting_correcting_and_training(run, toy, recwarn):
         )
 
 
-def test_a_parse_with_only_its_heads_corrected_keeps_the_classes(toy, toy_parser):
-    drafts = toy_parser.parse([list(sentence) for sentence in toy[:1]])
-    labelled = [drafts[0].with_heads(toy[0].heads)]
+def test_suggestions_from_an_uncalibrated_model_come_with_a_warning(run):
+    with pytest.warns(UserWarning, match="tags and heads is uncalibrated"):
+        assert not run("suggest", FIXTURES / "v2-parser.fsx", "text.txt", "-o", "round.conllu")[0]
+
+
+def test_a_parse_with_only_its_heads_corrected_keeps_the_classes(toy, toy_tagger):
+    first = fs.train_parser(toy[:40], tagger=toy_tagger, start="roles", progress=False)
+    [draft] = first.parse([list(toy[0])])
+    labelled = [draft.with_heads(toy[0].heads)]
+    parser = fs.train_parser(toy[:40], init=first, labelled=labelled, progress=False)
+    assert parser.tagger is first.tagger and parser.uncalibrated == ["tags", "heads"]
+
+
+def test_predicted_upos_in_a_corrected_parse_is_a_label_unless_it_is_removed(toy, toy_parser):
+    [draft] = toy_parser.parse([list(toy[0])])
+    corrected = draft.with_heads(toy[0].heads)
+    plan = fs.plan_parser(toy[:40], init=toy_parser, labelled=[corrected])
+    assert "BuildTagger" in str(plan)
+    labelled = [corrected.with_tags([None] * len(draft), "upos")]
     parser = fs.train_parser(toy[:40], init=toy_parser, labelled=labelled, progress=False)
-    assert parser.tagger is toy_parser.tagger and parser.uncalibrated == ["tags", "heads"]
+    assert parser.tagger.model is toy_parser.tagger.model and parser.uncalibrated == []
 
 
 def test_classes_are_named_from_a_file(run):

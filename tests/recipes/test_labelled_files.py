@@ -39,7 +39,9 @@ BOTH = "DET DET DET/DET"  # a suggestion that was left as it is
         (f"{BOTH}, VERB NOUN NOUN/NOUN", "", "DET VERB"),
         (f"{BOTH}, VERB VERB NOUN/NOUN", "", "DET VERB"),
         (f"{BOTH}, _ NOUN NOUN/NOUN, NOUN _ NOUN/NOUN", "", "DET _ _"),
-        ("DET 3 DET/3, NOUN VERB NOUN/7", "", "DET VERB"),
+        ("DET 3 DET/3, VERB 7 NOUN/7", "", "DET VERB"),
+        ("DET 3 DET/3, NOUN VERB NOUN/7, ADJ 5 ADV/5", "", "DET VERB ADJ"),
+        ("DET D DET/3, NOUN V NOUN/7", "", "D V"),
         ("DET D DET/D, NOUN V NOUN/N", "", "D V"),
         ("DET D _/D, NOUN N _/N", "", "DET NOUN"),
         ("DET DT _/3, NOUN NN _/7", "", "DET NOUN"),
@@ -78,6 +80,7 @@ def test_a_mistake_is_refused_with_its_line(labelled_file, rows, message):
 @pytest.mark.parametrize(
     ("rows", "message", "last_tag"),
     [
+        ("DET ADJ DET/3, NOUN 7 NOUN/7", ":3: the tag 7 looks like a class", None),
         ("_ NOUN, _ 12", ":3: the tag 12 looks like a class", None),
         ("_ N, _ N, _ n", ":4: the tag n occurs once, and differs from N", "n"),
         ("NOUN _ _ 0, NOUN _ _ 0", ":3: .* is a second root.*a tagger reads no heads", "NOUN"),

@@ -3,17 +3,27 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import FIXTURES
+from helpers import FIXTURES, WITHOUT_TEACHER
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.suggestions import most_useful
 
 QUIET = {"progress": False}
-QUICK = {"stages": [*fs.stages.PARSER[:-1], replace(fs.stages.PARSER[-1], pace=2)], "epochs": 0}
-QUICK["stages"][0] = replace(
-    QUICK["stages"][0], tagger_stages=[*fs.stages.TAGGER[:-1], fs.stages.Supervise(pace=1)]
-)
-QUICK |= QUIET
+BUILD, START, SVI, SUPERVISE = fs.stages.PARSER
+
+# Without a teacher, the HMM and the grammar learn the labels themselves.
+SUPERVISED = QUIET | {
+    "stages": [replace(BUILD, tagger_stages=WITHOUT_TEACHER), START, SVI, SUPERVISE],
+    "epochs": 0,
+}
+QUICK = SUPERVISED | {
+    "stages": [
+        replace(BUILD, tagger_stages=[*WITHOUT_TEACHER[:-1], fs.stages.Supervise(pace=1)]),
+        START,
+        SVI,
+        replace(SUPERVISE, pace=2),
+    ]
+}
 
 
 def recast(sentence):
@@ -52,59 +62,82 @@ def taught(gold, toy_parser):
     return fs.train_parser(words(gold), init=toy_parser, labelled=gold[:25], **QUIET)
 
 
-def test_labelled_trees_teach_their_convention_and_relations(gold, taught, toy_parser, tmp_path):
-    taught.save(tmp_path / "taught.fsx")
+@pytest.fixture(scope="module")
+def supervised(gold, untaught_tagger):
+    return fs.train_parser(words(gold), tagger=untaught_tagger, labelled=gold[:25], **SUPERVISED)
+
+
+@pytest.fixture(params=["taught", "supervised"])
+def learned(request):
+    """A parser that has learned labelled trees through a network, and one that has none."""
+    return request.getfixturevalue(request.param)
+
+
+def test_labelled_trees_teach_their_convention_and_relations(gold, learned, toy_parser, tmp_path):
+    learned.save(tmp_path / "taught.fsx")
     held, loaded = gold[100:200], fs.load(tmp_path / "taught.fsx")
     parsed = loaded.parse(words(held), confidence=True)
-    assert parsed == taught.parse(words(held), confidence=True)
+    assert parsed == learned.parse(words(held), confidence=True)
     scores = fs.evaluate_trees(held, parsed)["all"]
     assert fs.evaluate_trees(held, toy_parser.parse(words(held)))["all"]["directed"] < 60
     assert scores["directed"] > 90 and scores["labelled"] > 85
     assert fs.evaluate_tags(held, parsed)["accuracy"] > 95
     assert parsed[0].upos == parsed[0].xpos and parsed[0].relations.count("ROOT") == 1
-    assert set(loaded.calibration) == {"tags", "heads"}
-    assert abs(100 * notes(parsed, "HeadConfidence").mean() - scores["directed"]) < 6
+    assert loaded.uncalibrated == []
     assert toy_parser.names[0] == toy_parser.tagger.names[0] == "0"  # The `init` is untouched.
 
 
+def test_cross_validation_calibrates_a_parser_that_has_no_teacher(gold, supervised):
+    assert supervised.teacher is None and set(supervised.calibration) == {"tags", "heads"}
+    parsed = supervised.parse(words(gold[100:200]), confidence=True)
+    accuracy = fs.evaluate_trees(gold[100:200], parsed)["all"]["directed"]
+    assert abs(100 * notes(parsed, "HeadConfidence").mean() - accuracy) < 6
+
+
 def test_head_confidence_is_the_marginal_until_it_is_calibrated(toy, toy_parser):
-    parsed = toy_parser.parse(words(toy[:1]), confidence=True)
+    parsed = replace(toy_parser, calibration={}).parse(words(toy[:1]), confidence=True)
     arcs = toy_parser.posterior(toy[:1]).arc_marginals[0]
     expected = arcs[range(len(arcs)), parsed.heads[0]]
     assert torch.allclose(notes(parsed, "HeadConfidence"), expected, atol=0.01)  # Tags are pruned.
 
 
-def test_later_labels_replace_earlier_ones_and_may_bring_new_tags(gold, taught):
+def test_later_labels_replace_earlier_ones_and_may_bring_new_tags(gold, supervised):
     corrected = gold[0].with_tags(["NUM", *gold[0].upos[1:]], "upos")
     labelled = [*gold[:25], corrected, gold[30]]
     with pytest.warns(UserWarning, match="come again with other labels: 1"):
-        more = fs.train_parser(words(gold[:60]), init=taught, labelled=labelled, **QUICK)
+        more = fs.train_parser(words(gold[:60]), init=supervised, labelled=labelled, **QUICK)
     assert words(more.labelled) == words([*gold[1:25], gold[0], gold[30]])
-    assert set(more.names) == {"NUM", *taught.names} and more.lexicon is taught.lexicon
+    assert set(more.names) == {"NUM", *supervised.names} and more.lexicon is supervised.lexicon
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"start": "roles"}, {"emission": "discrete"}, {"conditional": 0.5}]
+    ("options", "labellers"),
+    [
+        (QUIET, ["teacher_relations"]),
+        (QUICK, []),
+        (QUIET | {"start": "roles"}, []),  # A bare DMV needs every step.
+        (QUICK | {"emission": "discrete"}, []),
+        (QUICK | {"conditional": 0.5}, []),
+    ],
 )
-def test_any_word_may_lack_its_tag_or_its_head(gold, toy_tagger, options):
+def test_any_word_may_lack_its_tag_or_its_head(gold, toy_tagger, options, labellers):
     def gaps(values, every):
         return [None if n % every == 1 else value for n, value in enumerate(values)]
 
     partly = [s.with_tags(gaps(s.upos, 3), "upos").with_heads(gaps(s.heads, 4)) for s in gold[:30]]
     partly += [fs.Sentence(gold[30]).with_heads(gold[30].heads), fs.Sentence(["."]).with_heads([0])]
-    own = (QUIET if "start" in options else QUICK) | options  # A bare DMV needs every step.
-    parser = fs.train_parser(words(gold[:100]), tagger=toy_tagger, labelled=partly, **own)
+    parser = fs.train_parser(words(gold[:100]), tagger=toy_tagger, labelled=partly, **options)
     parsed = parser.parse(words(gold[100:150]), confidence=True)
     assert fs.evaluate_trees(gold[100:150], parsed)["all"]["directed"] > 60
-    assert parser.labellers == []
+    assert [labeller.kind for labeller in parser.labellers] == labellers
 
 
-def test_heads_alone_keep_the_classes_and_crossing_arcs_are_counted(gold, toy_tagger, capsys):
+def test_heads_alone_keep_the_classes_and_crossing_arcs_are_counted(gold, untaught_tagger, capsys):
     crossing = fs.Sentence(["the", "a", "owl", "fox", "hides"]).with_heads([3, 4, 5, 5, 0])
     labelled = [fs.Sentence(s).with_heads(s.heads) for s in gold[:5]] + [crossing]
     own = QUICK | {"progress": True}
-    parser = fs.train_parser(words(gold[:60]), tagger=toy_tagger, labelled=labelled, **own)
-    assert parser.tagger is toy_tagger and set(parser.calibration) == {"heads"}
+    parser = fs.train_parser(words(gold[:60]), tagger=untaught_tagger, labelled=labelled, **own)
+    assert parser.tagger is untaught_tagger and set(parser.calibration) == {"heads"}
     assert re.search("not projective: 1, .* all but 1 of", capsys.readouterr().err)
 
 
@@ -121,9 +154,10 @@ def test_tags_alone_leave_the_grammar_as_the_start_made_it(gold, toy_tagger):
     assert set(parser.calibration) == {"tags"}
 
 
-def test_the_corpus_own_labels_are_never_read(gold, toy_tagger):
+@pytest.mark.parametrize("recipe", [QUICK, QUIET | {"stages": fs.stages.PARSER, "epochs": 0}])
+def test_the_corpus_own_labels_are_never_read(gold, toy_tagger, recipe):
     first, second = (
-        fs.train_parser(corpus, tagger=toy_tagger, labelled=gold[:1], **QUICK).model.state_dict()
+        fs.train_parser(corpus, tagger=toy_tagger, labelled=gold[:1], **recipe).model.state_dict()
         for corpus in (gold[:40], words(gold[:40]))
     )
     assert all(map(torch.equal, first.values(), second.values()))
@@ -146,19 +180,19 @@ def test_a_model_of_ones_own_and_a_released_file_learn_from_labels(gold, toy_vec
 
 
 @pytest.mark.parametrize("minimum_risk", [True, False])
-def test_kept_labels_stay_and_the_rest_fits_around_them(taught, minimum_risk):
+def test_kept_labels_stay_and_the_rest_fits_around_them(learned, minimum_risk):
     sentence = fs.Sentence(["the", "owl", ",", "will", "watch", "a", "fox", "."])
     tags = [None, None, "PUNCT", None, "NOUN", "NEW", None, None]
     heads = [5, None, 1, 6, None, None, None, 2]  # The arcs cross.
     given = sentence.with_tags(tags, "upos").with_heads(heads, ["mine", *[None] * 7])
-    [parsed] = taught.parse([given], keep_labels=True, confidence=True, minimum_risk=minimum_risk)
-    [tagged] = taught.tagger.tag([given], keep_labels=True)
+    [parsed] = learned.parse([given], keep_labels=True, confidence=True, minimum_risk=minimum_risk)
+    [tagged] = learned.tagger.tag([given], keep_labels=True)
     for old, new in (tags, parsed.upos), (tags, tagged.upos), (heads, parsed.heads):
         assert None not in new and all(a in (None, b) for a, b in zip(old, new, strict=True))
     assert parsed.relations[0] == "mine" and parsed.heads.count(0) == 1
     assert notes([parsed], "HeadConfidence")[0] == notes([parsed], "Confidence")[4] == 1
-    assert taught.parse([given])[0].upos[4] == "VERB"
-    assert taught.parse([parsed], keep_labels=True)[0].heads == parsed.heads
+    assert learned.parse([given])[0].upos[4] == "VERB"
+    assert learned.parse([parsed], keep_labels=True)[0].heads == parsed.heads
 
 
 def test_kept_heads_condition_the_others_also_in_pieces(toy, toy_parser, monkeypatch):
@@ -176,9 +210,9 @@ def test_kept_heads_condition_the_others_also_in_pieces(toy, toy_parser, monkeyp
         assert parsed.heads[1::2] == whole.heads[1::2] and parsed.heads.count(0) == 1
 
 
-def test_suggestions_are_new_distinct_and_analysed_afresh(gold, taught):
+def test_suggestions_are_new_distinct_and_analysed_afresh(gold, learned):
     wrong = [s.with_tags(["X"] * len(s), "upos") for s in gold[:60]]
-    for analyser in taught, taught.tagger:
+    for analyser in learned, learned.tagger:
         chosen = analyser.suggest(wrong + wrong, 100)
         assert sorted(words(chosen)) == sorted(words(gold[25:60]))
         assert "X" not in chosen[0].upos and len(notes(chosen, "Confidence"))

@@ -1,7 +1,7 @@
 import joblib
 import pytest
 import torch
-from helpers import TOY, same_weights
+from helpers import CLASSES_ONLY, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.recipes import tag_start
@@ -33,7 +33,7 @@ def test_a_dask_cluster_chooses_the_serial_model(toy, toy_vectors, toy_tagger):
         address = cluster.scheduler_address
         tagger = fs.train_tagger(toy, vectors=toy_vectors, scheduler=address, **TOY)
         assert cluster.scheduler.n_tasks >= TOY["restarts"]
-    assert same_weights(tagger, toy_tagger)
+    assert same_weights(tagger, toy_tagger) and same_weights(tagger.ud_tagger, toy_tagger.ud_tagger)
     assert tagger.history == toy_tagger.history
 
 
@@ -48,7 +48,7 @@ def test_resuming_keeps_vectors_and_finished_restarts(
     toy, toy_tagger, tmp_path, monkeypatch, broken
 ):
     calls = watch_starts(monkeypatch, {broken: KeyboardInterrupt()})
-    settings = TOY | {"dimensions": 12, "checkpoints": tmp_path}
+    settings = CLASSES_ONLY | {"dimensions": 12, "checkpoints": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         fs.train_tagger(toy, **settings)
     with monkeypatch.context() as patch:
@@ -61,7 +61,7 @@ def test_resuming_keeps_vectors_and_finished_restarts(
 
 def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsys):
     watch_starts(monkeypatch, {1: fs.TrainingError("the likelihood became nan")})
-    tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, **CLASSES_ONLY | {"progress": True})
     assert len(tagger.history["restarts"]) == 1
     assert "restart 1 stopped: the likelihood became nan" in capsys.readouterr().err
 
@@ -69,7 +69,7 @@ def test_a_failed_restart_leaves_the_others(toy, toy_vectors, monkeypatch, capsy
 def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vectors, monkeypatch):
     before = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:3], **TOY)
     seen = watch_starts(monkeypatch, {})
-    after = fs.train_tagger(toy, vectors=toy_vectors, **TOY)
+    after = fs.train_tagger(toy, vectors=toy_vectors, **CLASSES_ONLY)
     assert after.history.keys() - before.history.keys() == {"refit"}
     assert not same_weights(before, after)
     assert not torch.allclose(seen[0], seen[-1])
@@ -81,14 +81,16 @@ def test_the_refit_starts_on_the_latent_vectors_and_keeps_the_flow(toy, toy_vect
     "options", [{"emission": "gaussian"}, {"learn_variance": True}, {"epochs": 0}]
 )
 def test_no_refit_without_a_trained_flow_or_over_a_learned_variance(toy, toy_vectors, options):
-    assert "refit" not in fs.train_tagger(toy, vectors=toy_vectors, **TOY | options).history
+    assert (
+        "refit" not in fs.train_tagger(toy, vectors=toy_vectors, **CLASSES_ONLY | options).history
+    )
 
 
 def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, capsys):
     expected = fs.train_tagger(toy, vectors=toy_vectors, stages=fs.stages.TAGGER[:3], **TOY)
     refits = range(TOY["restarts"] + 1, 2 * TOY["restarts"] + 1)
     watch_starts(monkeypatch, dict.fromkeys(refits, fs.TrainingError("most states merged")))
-    tagger = fs.train_tagger(toy, vectors=toy_vectors, **TOY | {"progress": True})
+    tagger = fs.train_tagger(toy, vectors=toy_vectors, **CLASSES_ONLY | {"progress": True})
     assert same_weights(tagger, expected)
     assert "keeping the tags from SVI" in capsys.readouterr().err
 
@@ -96,7 +98,7 @@ def test_a_failed_refit_keeps_the_model_from_svi(toy, toy_vectors, monkeypatch, 
 @pytest.mark.filterwarnings("ignore:the pre-trained")
 def test_resuming_does_not_keep_vectors_from_a_changed_file(toy, tmp_path, capsys):
     path = tmp_path / "vectors.txt"
-    settings = TOY | {"dimensions": 8, "epochs": 0, "progress": True, "resume": True}
+    settings = CLASSES_ONLY | {"dimensions": 8, "epochs": 0, "progress": True, "resume": True}
     for content, kept in ("owl 1 2\n", False), (None, True), ("fox 1 2.5\n", False):
         if content:
             path.write_text(content)

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from helpers import TOY, same_weights
+from helpers import CLASSES_ONLY, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.parallel import cluster
@@ -22,7 +22,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.mark.parametrize("kind", ["tagger", "parser", "arrays"])
 def test_svi_goes_on_from_its_last_epoch(kind, toy, toy_vectors, toy_tagger, tmp_path, monkeypatch):
-    train, corpus, options = fs.train_tagger, toy[:100], TOY | {"vectors": toy_vectors}
+    train, corpus, options = fs.train_tagger, toy[:100], CLASSES_ONLY | {"vectors": toy_vectors}
     if kind == "parser":
         train, options = fs.train_parser, {"tagger": toy_tagger, "progress": False}
     if kind == "arrays":

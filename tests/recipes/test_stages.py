@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import TOY, same_weights
+from helpers import CLASSES_ONLY, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import stages
@@ -70,7 +70,7 @@ def test_numpys_numbers_serve_as_options(toy, toy_tagger, tmp_path):
 
 def test_extra_text_gives_its_words_vectors_and_a_parser_its_sentences(toy, toy_tagger):
     text = [["lynx" if word == "owl" else word for word in sentence] for sentence in toy[100:]]
-    tagger = fs.train_tagger(toy[:100], text=text, dimensions=12, **TOY)
+    tagger = fs.train_tagger(toy[:100], text=text, dimensions=12, **CLASSES_ONLY)
     assert "lynx" in tagger.word_vectors()
     lynx, fox = tagger.tag([["she", "finds", "a", word] for word in ("lynx", "fox")]).tags
     assert lynx == fox
@@ -119,6 +119,7 @@ def test_a_files_xpos_reaches_neither_a_parser_nor_its_tagger_nor_their_output(t
     first, second = train(plain), train(gold)
     assert same_weights(first, second) and same_weights(first.tagger, second.tagger)
     assert second.parse(gold).tags == first.parse(plain).tags
+    assert same_weights(first.tagger.ud_tagger, second.tagger.ud_tagger)
 
 
 @pytest.fixture(params=["tagger", "parser"])

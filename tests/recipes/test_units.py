@@ -63,6 +63,7 @@ def test_word_vectors(toy, toy_vectors, toy_tagger):
     changed.add_vectors(toy_vectors.index_to_key, np.insert(scaled, 4, 2.0, axis=1))
     tagger = fs.train_tagger(toy, vectors=changed, **TOY)
     assert agreement(tagger.tag(toy).tags, toy_tagger.tag(toy).tags) > 0.99
+    assert agreement(tagger.ud_tagger.tag(toy).tags, toy_tagger.ud_tagger.tag(toy).tags) > 0.97
 
 
 def test_svi_does_not_ruin_wide_vectors_of_unit_length(toy):
