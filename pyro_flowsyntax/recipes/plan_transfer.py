@@ -100,11 +100,13 @@ def stages_beside_a_tagger(
 
 def check_contextual(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> None:
     """Refuse `contextual` if the finished model would not have the contextual network."""
+    trained = facts.tagger or facts.init
+    has_it = trained is not None and trained.network == "contextual"
+    if has_it and asked.get("contextual") is False:
+        raise InputError("a `contextual` model stays so; train a new one")
     if not asked.get("contextual"):
         return
     nested = [inner for stage in stages for inner in getattr(stage, "tagger_stages", ())]
-    trained = facts.tagger or facts.init
-    has_it = trained is not None and trained.network == "contextual"
     if (
         trained is not None
         and trained.learned

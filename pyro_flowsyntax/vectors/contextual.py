@@ -11,9 +11,9 @@ import numpy as np
 from ..errors import InputError, show_progress
 from ..parallel.sharing import serial_torch
 from ..state import State
-from .text import Text
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # These import scipy and torch, and loading a model must be quick.
+    from .text import Text
     from .transformer import Transformer
 
 _SAMPLE_WORDS = 6500
@@ -75,7 +75,7 @@ def matches_probe(encoder: "Transformer", expected: np.ndarray) -> bool:
 
 
 def token_vectors(
-    text: Text, encoder: "Transformer", sentences: np.ndarray
+    text: "Text", encoder: "Transformer", sentences: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """As `encode_tokens`, but with the two layers side by side: [tokens, 2 × width]."""
     from .transformer import encode_tokens
@@ -85,7 +85,7 @@ def token_vectors(
             yield positions, vectors.reshape(-1, 2 * encoder.width)
 
 
-def moments(text: Text, encoder: "Transformer") -> tuple[np.ndarray, np.ndarray]:
+def moments(text: "Text", encoder: "Transformer") -> tuple[np.ndarray, np.ndarray]:
     """Return the mean and the standard deviation [2 × width] of the vectors of a sample.
 
     An encoder gives each language a region of its own. Standardising brings them together.
@@ -113,7 +113,7 @@ class ContextualVectors:
 
     @classmethod
     def fit(
-        cls, encoder: EncoderName, projection: np.ndarray, text: Text, trust_pickle: bool
+        cls, encoder: EncoderName, projection: np.ndarray, text: "Text", trust_pickle: bool
     ) -> Self:
         """Return the vectors for this text's language, given the projection of standard vectors."""
         mean, deviation = moments(text, encoder.load(trust_pickle))
@@ -121,6 +121,8 @@ class ContextualVectors:
 
     def __call__(self, sentences: Sequence[Sequence[str]], device: object = "cpu") -> np.ndarray:
         """Return [tokens, V]. A token that the encoder cannot read has zeros."""
+        from .text import Text
+
         vectors = np.zeros((sum(map(len, sentences)), len(self.projection)), np.float32)
         if len(vectors):
             encoder, text = self.encoder.load(self.trust_pickle), Text.index(sentences)
