@@ -75,7 +75,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
 
     model: TreeModel
     featuriser: ParserFeaturiser
-    # These reweight the model's trees, as the prior over arcs does.
+    # These reweight the model's trees, as a network's beliefs about heads do.
     scorers: list[Scorer] = field(default_factory=list, kw_only=True)
     # These fill further columns after decoding, such as the relations.
     labellers: list[Labeller] = field(default_factory=list, kw_only=True)
@@ -235,8 +235,8 @@ class Parser(Analyser[TreePosterior, ParserInput]):
     ) -> TreePosterior:
         """Return the distribution over the sentences' trees, as one padded batch.
 
-        It leaves out punctuation, and is reweighted by the parser's scorers. Under the prior over
-        arcs, it is pruned to 4 tags for each word.
+        It leaves out punctuation, and is reweighted by the parser's scorers. Under a network's
+        beliefs about heads, it is pruned to the 2 best tags of each word.
         """
         listed, vectors = as_sentences(sentences, vectors)
         self.check_lengths(listed, split=None)

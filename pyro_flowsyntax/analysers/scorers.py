@@ -158,7 +158,7 @@ class TeacherArcs(Scorer):
     """The beliefs about heads of the network that taught the parser's tagger."""
 
     strength: float  # the power to which they are raised
-    beam: int = 4
+    beam: int = 2
 
     kind: ClassVar = "teacher_arcs"
 

@@ -63,7 +63,7 @@ class Supervise(Validated):
     table_rate: NonNegative = 0.03  # the learning rate of the prior
     mean_rate: NonNegative = 0.03  # of the Gaussians' means
     flow_rate: NonNegative = 0.005
-    arc_rate: NonNegative = 0.001  # of the network of a prior over arcs
+    arc_rate: NonNegative = 0.001  # of an `ArcScorer`'s network
     jitter: NonNegative = 0.5  # as SVI's `noise`
     softening: Positive = 1.5  # divides a new tagger's emission scores, or a new grammar's logits
     beam: PositiveCount = 4  # the tags of each word that a tree considers, beside the given one

@@ -37,7 +37,7 @@ class Teach(Validated):
     always_runs: ClassVar = True
 
     def __call__(self, run: Run) -> Run:
-        tagger, data = run.analyser_and_data(Tagger)
+        tagger, _ = run.analyser_and_data(Tagger)
         if run.teacher is None:
             return run
         keeps_labelled_tags = tagger.teacher is not None and not run.labelled

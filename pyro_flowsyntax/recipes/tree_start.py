@@ -50,7 +50,7 @@ class TreeStart(Validated):
     heads: HeadConvention | None = None
     word_order: str | Sequence[str] = ()
     strength: NonNegative = 2.0  # the power of the network's beliefs about heads
-    beam: PositiveCount = 4  # the tags of each word that are considered under those
+    beam: PositiveCount = 2  # the tags of each word that are considered under those
     roles: Roles = Roles()
     iterations: PositiveCount | None = None
     widening: Positive | None = 3.0  # times the tagger's tempered variance; None is the data's
