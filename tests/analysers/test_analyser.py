@@ -52,7 +52,7 @@ def test_top_k_ranks_distinct_analyses(analyser, toy):
     assert [len(own) for own in found[:3]] == [
         10,
         10,
-        8 if analyser.kind == "tagger" else 4,
+        8 if analyser.kind == "tagger" else 2,
     ]  # its beam
     assert all(len({(s.xpos, s.heads) for s in own}) == len(own) for own in found)
     written = re.findall(r"log_probability = (.*)", "".join(s.to_conllu() for s in found[0]))
