@@ -37,6 +37,7 @@ from .label_record import Fingerprint, LabelRecord, hash_of_words, sentences_in
 from .likelihood import likelihood_report, log_likelihoods
 from .migration import rescue_labelled_sentences
 from .suggestions import most_useful, with_suggestions_noted
+from .upos import Rows
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -149,7 +150,8 @@ class Analyser(Generic[P, F]):
         states = z.reshape(len(z), -1)[:, 0]
         if (z < 0).any() or (states >= len(self.names)).any():
             raise InputError("a word has no tag, as when its constraints cannot be met")
-        return self._analyses(listed, features, z)
+        [analyses] = self._analyses(listed, features, z[None])
+        return analyses
 
     def top_k(
         self, sentences: Corpus, k: int, *, vectors: Vectors = None, known: Known = None
@@ -163,12 +165,13 @@ class Analyser(Generic[P, F]):
         listed, vectors = self._checked_input(sentences, vectors, split=None)
         if not any(listed):
             return [Analyses([sentence]) for sentence in listed]
+        known, given_upos = self.split_known(known)
         features = self.features(listed, vectors, known)
         words, names = features.words, self.tag_names
         with inference():
             batches = ((batch, self._posterior(features, batch)) for batch in self._batches(words))
             z, log_probabilities = best_structures(words, batches, k, names, self._word_shape)
-        by_rank = [self._analyses(listed, features, structures) for structures in z]
+        by_rank = self._analyses(listed, features, z, given_upos)
         return group_by_sentence(by_rank, log_probabilities)
 
     def score(self, sentences: Corpus, *, vectors: Vectors = None, split: bool = False) -> Json:
@@ -281,6 +284,10 @@ class Analyser(Generic[P, F]):
         """Return the sentences as the Pyro model alone sees them, which needs no network."""
         raise NotImplementedError
 
+    def split_known(self, known: Known) -> tuple[Known, Rows | None]:
+        """Return the known tags that are for the Pyro model, and those that are only for UPOS."""
+        raise NotImplementedError
+
     def for_model(self, words: Dataset) -> Dataset:
         """Return the words in the model's dtype, after checking that they have its shape."""
         expected, given = list(self._emission().event_shape), list(words.values.shape[1:])
@@ -351,8 +358,10 @@ class Analyser(Generic[P, F]):
     def _check_structures(self, z: Tensor, lengths: Tensor) -> None:
         """Refuse a batch of structures [B, T, ...] that the model could not have given."""
 
-    def _analyses(self, sentences: Sequence[Sentence], features: F, z: Tensor) -> Analyses:
-        """Return the sentences with the part of z [N, ...] of each word that the model sees."""
+    def _analyses(
+        self, sentences: Sequence[Sentence], features: F, z: Tensor, given_upos: Rows | None = None
+    ) -> list[Analyses]:
+        """Return the sentences with each of k structures z [k, N, ...] of the N modelled words."""
         raise NotImplementedError
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:

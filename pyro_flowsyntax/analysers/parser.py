@@ -205,7 +205,9 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         They are ranked by the product of each word's probability of its tag, over all trees.
         """
         if self.tagger and self.tagger.teacher and self._keeps_tagger_tags:
-            return replace(self.tagger, names=self.tag_names).top_k(sentences, k)
+            # Unlike the tagger's, the parser's featuriser lowers a sentence's first capital.
+            tagger = replace(self.tagger, names=self.tag_names, featuriser=self.featuriser)
+            return tagger.top_k(sentences, k)
         check_number_of_analyses(k)
         listed, vectors = self._checked_input_for_tagging(sentences, None, split=None)
         if not any(listed):
@@ -261,6 +263,9 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         """The network that taught its tagger, if one did."""
         taught = self.tagger and self.tagger.taught
         return taught.teacher if taught else None
+
+    def split_known(self, known: Known) -> tuple[Known, Rows | None]:
+        return split_known(known, self.tag_names) if self._upos_tagger else (known, None)
 
     def observations(
         self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
@@ -372,9 +377,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         keep_labels: bool,
     ) -> tuple[list[Sentence], ParserInput, Trees]:
         """Return the sentences to write to, their features and their trees."""
-        given_upos = None
-        if self._upos_tagger:
-            known, given_upos = split_known(known, self.tag_names)
+        known, given_upos = self.split_known(known)
         if keep_labels and self.tagger:
             sentences = [with_corrections_applied(s, n) for n, s in enumerate(sentences)]
             known = given_tags_as_known(sentences, self.tag_names, known)
@@ -494,9 +497,14 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             raise InputError("a word has no tag or no head, or the heads are no projective tree")
 
     def _analyses(
-        self, sentences: Sequence[Sentence], features: ParserInput, z: Tensor
-    ) -> Analyses:
-        return self._write(sentences, features, Trees(states=z[:, 0], heads=z[:, 1]))
+        self,
+        sentences: Sequence[Sentence],
+        features: ParserInput,
+        z: Tensor,
+        given_upos: Rows | None = None,
+    ) -> list[Analyses]:
+        all_trees = [Trees(*structure.unbind(-1), given_upos=given_upos) for structure in z]
+        return [self._write(sentences, features, trees) for trees in all_trees]
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
         features = self.features(sentences, None, None)

@@ -94,7 +94,8 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             probabilities = self.confidence_in(states, words, scores)
             probabilities[is_guess] = 1 / len(set(self.names))
         tagged = write_tags(listed, self.names, states, probabilities, keep_labels)
-        return self._with_upos(tagged, given_upos, is_guess)
+        [analyses] = self._with_upos(listed, [tagged], given_upos, is_guess)
+        return analyses
 
     @property
     def writes_upos(self) -> bool:
@@ -119,7 +120,6 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         return self if self.teacher else self.ud_tagger
 
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
-        """Return the known tags that are for this model, and those for its `upos_tagger`."""
         return split_known(known, self.names) if self.upos_tagger else (known, None)
 
     def observations(
@@ -191,13 +191,25 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         return tagger
 
     def _with_upos(
-        self, tagged: list[Sentence], given: Rows | None = None, is_guess: Tensor | None = None
-    ) -> Analyses:
-        """Return sentences that have their classes, with any UPOS as `write_upos` adds it."""
-        if self.upos_tagger:
-            features = self.upos_tagger.features(tagged, None, None)
-            tagged = write_upos(tagged, self.upos_tagger, features, given, is_guess)
-        return Analyses(tagged, show_heads=False, show_upos=self.writes_upos)
+        self,
+        sentences: Sequence[Sentence],
+        taggings: Sequence[list[Sentence]],
+        given: Rows | None,
+        is_guess: Tensor | None = None,
+    ) -> list[Analyses]:
+        """Return each tagging of the sentences, with any UPOS as `write_upos` adds it.
+
+        The network reads the sentences once, however many taggings they have.
+        """
+        ud_tagger = self.upos_tagger
+        if ud_tagger:
+            features = ud_tagger.features(sentences, None, None)
+            taggings = [
+                write_upos(tagged, ud_tagger, features, given, is_guess) for tagged in taggings
+            ]
+        return [
+            Analyses(tagged, show_heads=False, show_upos=self.writes_upos) for tagged in taggings
+        ]
 
     def _best_states_by_pyro(self, features: TagFeatures) -> Tensor:
         pieces = features.words.in_pieces(self.longest)
@@ -220,9 +232,14 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         return words.groups(_WORDS_IN_A_BATCH)
 
     def _analyses(
-        self, sentences: Sequence[Sentence], features: TagFeatures, z: Tensor
-    ) -> Analyses:
-        return self._with_upos(write_tags(sentences, self.names, z))
+        self,
+        sentences: Sequence[Sentence],
+        features: TagFeatures,
+        z: Tensor,
+        given_upos: Rows | None = None,
+    ) -> list[Analyses]:
+        taggings = [write_tags(sentences, self.names, states) for states in z]
+        return self._with_upos(sentences, taggings, given_upos)
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
         tagger = self.upos_tagger or self
