@@ -21,7 +21,12 @@ from .plan_shared import (
     without_idle_stages,
 )
 from .plan_tagger import plan_tagger_stages
-from .plan_transfer import stages_beside_a_tagger, transfers, without_transfer
+from .plan_transfer import (
+    model_must_learn_labels,
+    stages_beside_a_tagger,
+    transfers,
+    without_transfer,
+)
 from .stage import Stage, first_setting, with_settings
 from .supervise import Supervise
 from .tree_start import TreeStart
@@ -125,7 +130,7 @@ def _new_parser_stages(
     tagger_stages = with_settings(
         build.tagger_stages, {"word_order": first_setting(stages, "word_order")}
     )
-    if taken == "nothing" or _grammar_must_learn_labels(stages, facts):
+    if taken == "nothing" or model_must_learn_labels(stages, facts):
         tagger_stages = without_transfer(tagger_stages)
     new_build = replace(build, transfers=taken, tagger_stages=tagger_stages)
     new_build = _new_parser(new_build, asked, facts, notes)
@@ -134,16 +139,6 @@ def _new_parser_stages(
         # The network learns the labelled trees, and then teaches the grammar.
         return [stage for stage in stages if not isinstance(stage, Supervise)]
     return stages
-
-
-def _grammar_must_learn_labels(stages: Sequence[Stage], facts: Facts) -> bool:
-    """Whether the labels are for the Pyro model itself, so that no network can learn them for it.
-
-    That is so for a model of the user's own, and for an objective with generative terms.
-    """
-    conditional = first_setting(stages, "conditional")
-    has_generative_terms = conditional is not None and conditional < 1
-    return facts.labels is not None and (facts.own_model is not None or has_generative_terms)
 
 
 def _what_transfers(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> Transfers:

@@ -8,7 +8,7 @@ from ..corpus import UD_TAGS
 from ..errors import InputError
 from .build_tagger import BuildTagger, KeepTagger
 from .facts import Facts, TrainedFacts
-from .stage import Stage
+from .stage import Stage, first_setting
 from .supervise import Supervise
 from .teach import Teach
 from .transfer import Transfer
@@ -29,6 +29,16 @@ def can_be_taught(tagger: TrainedFacts) -> bool:
     return tagger.architecture is not None and tagger.architecture.emission != "discrete"
 
 
+def model_must_learn_labels(stages: Sequence[Stage], facts: Facts) -> bool:
+    """Whether the labels are for the Pyro model itself, so that no network can learn them for it.
+
+    That is so for a model of the user's own, and for an objective with generative terms.
+    """
+    conditional = first_setting(stages, "conditional")
+    has_generative_terms = conditional is not None and conditional < 1
+    return facts.labels is not None and (facts.own_model is not None or has_generative_terms)
+
+
 def with_transfer_settled(
     stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts
 ) -> list[Stage]:
@@ -47,6 +57,8 @@ def with_transfer_settled(
 
 def _needs_teacher(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> bool:
     if facts.per_token_vectors or facts.own_model is not None:
+        return False
+    if model_must_learn_labels(stages, facts):
         return False
     if facts.init is None:
         return not any(isinstance(s, BuildTagger) and s.emission == "discrete" for s in stages)
@@ -76,7 +88,7 @@ def unlabelled_tags(stages: Sequence[Stage], build: BuildTagger, facts: Facts) -
         return ()
     has_room = build.states is None or build.states >= len(UD_TAGS)
     given_up = facts.init.renamed_tags if facts.init else frozenset()
-    if has_room and transfers(stages) and _needs_teacher([build], {}, facts):
+    if has_room and transfers(stages) and _needs_teacher(stages, {}, facts):
         return tuple(sorted(UD_TAGS - facts.labels.tags - given_up))
     return ()
 

@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from itertools import chain
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import same_weights
 from udtools.validator import Validator
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.analysers.teacher import Reading
 from pyro_flowsyntax.corpus import UD_TAGS
 from pyro_flowsyntax.corpus.writing import conllu_blocks
 from pyro_flowsyntax.stages import TAGGER, Teach, Transfer
@@ -209,6 +211,26 @@ class TestWithOrWithoutLabels:
         assert len(trees) == 3 and validator_errors(trees) == []
         assert either_parser.top_k_tags(text[:1], 2)[0][0].upos == parsed.upos
 
+    def test_top_k_holds_known_ud_tags_fixed(self, either_parser, text):
+        known = [["INTJ", *[None] * (len(text[0]) - 1)]]
+        for analyser in either_parser, either_parser.tagger:
+            [analyses] = analyser.top_k(text[:1], 3, known=known)
+            assert [sentence.upos[0] for sentence in analyses] == ["INTJ"] * 3
+
+    def test_the_network_reads_once_for_all_of_the_top_k(self, either_parser, text, monkeypatch):
+        read = Mock(wraps=Reading.of)
+        monkeypatch.setattr(Reading, "of", read)
+        assert len(either_parser.tagger.top_k(text[:1], 5)[0]) == 5
+        assert read.call_count == 1
+
+    def test_top_k_tags_looks_words_up_as_tag_does(self, either_parser, text, monkeypatch):
+        def backwards(featuriser, sentences):
+            return [fs.Sentence(sentence[::-1]) for sentence in sentences]
+
+        monkeypatch.setattr(type(either_parser.featuriser), "respelled", backwards)
+        best = [taggings[0] for taggings in either_parser.top_k_tags(text[:5], 2)]
+        assert column(best, "xpos") == column(either_parser.tag(text[:5]), "xpos")
+
     def test_pyros_decoder_agrees_under_a_teacher(self, either_parser, text):
         taught = replace(either_parser.tagger.taught, strength=20.0)
         sentences = [list(reversed(sentence)) for sentence in text[:10]]
@@ -268,6 +290,13 @@ class TestWithLabels:
         corrected = fs.train_parser(text, init=tmp_path / "a", labelled=gold[:10], **QUICK)
         assert_same_arrays(corrected, refined)
         assert output(corrected, text[:20]) == output(refined, text[:20])
+
+    def test_generative_terms_give_a_tagger_a_better_density(self, parser, refined, text, gold):
+        options = {"init": parser.tagger, "labelled": gold[:10], "progress": False}
+        generative = fs.train_tagger(text, conditional=0.1, **options)
+        assert generative.teacher is None and not generative.uncalibrated
+        assert set(generative.names) == set(column(gold[:10], "upos"))
+        assert generative.score(text)["per_word"] > refined.tagger.score(text)["per_word"] + 1
 
     def test_a_stated_word_order_outlasts_the_labels(self, refined):
         teacher = refined.teacher.with_word_order(["object-verb"])
