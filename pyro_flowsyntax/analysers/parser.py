@@ -503,7 +503,9 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         z: Tensor,
         given_upos: Rows | None = None,
     ) -> list[Analyses]:
-        all_trees = [Trees(*structure.unbind(-1), given_upos=given_upos) for structure in z]
+        all_trees = [
+            Trees(states=tree[:, 0], heads=tree[:, 1], given_upos=given_upos) for tree in z
+        ]
         return [self._write(sentences, features, trees) for trees in all_trees]
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:

@@ -49,11 +49,9 @@ def test_top_k_ranks_distinct_analyses(analyser, toy):
     sentences = [*MARKED, ["owl"], ["!"], *toy[:3]]
     found = analyser.top_k(sentences, 10)
     assert [own[0].xpos for own in found] == [s.xpos for s in best(analyser, sentences)]
-    assert [len(own) for own in found[:3]] == [
-        10,
-        10,
-        8 if analyser.kind == "tagger" else 2,
-    ]  # its beam
+    # A parser considers 2 tags for each word, and two words have 2 trees.
+    counts = [10, 10, 8] if analyser.kind == "tagger" else [10, 2 * 2 * 2, 2]
+    assert [len(own) for own in found[:3]] == counts
     assert all(len({(s.xpos, s.heads) for s in own}) == len(own) for own in found)
     written = re.findall(r"log_probability = (.*)", "".join(s.to_conllu() for s in found[0]))
     expected = analyser.posterior(MARKED[:1]).top_k(10)[1][:, 0].tolist()
