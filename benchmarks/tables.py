@@ -120,7 +120,7 @@ TABLES = {
         ALL_LANGUAGES,
         [
             ud_row("the network alone", universal.network_alone),
-            ud_row("with Gaussian models", universal.taught_again, emission="gaussian"),
+            ud_row("with Gaussian models", universal.taught_again, ONE_SEED, emission="gaussian"),
             DEFAULTS,
             ud_row("three rounds", universal.taught_again, ONE_SEED, rounds=3),
             ud_row("`--word-order`", universal.taught_again, ONE_SEED, word_order=True),
