@@ -14,6 +14,8 @@ Experiment = Callable[[str, int], Scores]  # of a setting and a seed
 
 SEEDS = (3, 4, 5)  # The defaults were tuned on 0, 1 and 2.
 ONE_SEED = SEEDS[:1]
+UD_SEEDS = (4, 5, 6)  # UD's tags and relations were tuned on 0 and 3.
+ONE_UD_SEED = UD_SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
 
@@ -77,7 +79,7 @@ def baseline_row(label: str, *names: str) -> Row:
     return Row(label, partial(unlabelled.baseline, names=names), seeds=ONE_SEED)
 
 
-def labelled_row(count: int, seeds: tuple[int, ...] = SEEDS) -> Row:
+def labelled_row(count: int, seeds: tuple[int, ...] = UD_SEEDS) -> Row:
     return Row(f"ours, {count}", partial(labelled.ours, count=count), seeds=seeds)
 
 
@@ -85,7 +87,9 @@ def udpipe_row(count: int) -> Row:
     return Row(f"UDPipe, {count}", partial(labelled.by_udpipe, count=count), seeds=ONE_SEED)
 
 
-def ud_row(label: str, experiment: Callable, seeds: tuple[int, ...] = SEEDS, **options: Any) -> Row:
+def ud_row(
+    label: str, experiment: Callable, seeds: tuple[int, ...] = UD_SEEDS, **options: Any
+) -> Row:
     return Row(label, partial(experiment, **options), seeds=seeds)
 
 
@@ -120,10 +124,12 @@ TABLES = {
         ALL_LANGUAGES,
         [
             ud_row("the network alone", universal.network_alone),
-            ud_row("with Gaussian models", universal.taught_again, ONE_SEED, emission="gaussian"),
+            ud_row(
+                "with Gaussian models", universal.taught_again, ONE_UD_SEED, emission="gaussian"
+            ),
             DEFAULTS,
-            ud_row("three rounds", universal.taught_again, ONE_SEED, rounds=3),
-            ud_row("`--word-order`", universal.taught_again, ONE_SEED, word_order=True),
+            ud_row("three rounds", universal.taught_again, ONE_UD_SEED, rounds=3),
+            ud_row("`--word-order`", universal.taught_again, ONE_UD_SEED, word_order=True),
             ud_row("the contextual network alone", universal.network_alone, network="contextual"),
             CONTEXTUAL,
         ],
@@ -268,7 +274,7 @@ TABLES = {
             Row("DMV on gold tags", parser(gold_tags="upos"), seeds=ONE_SEED),
         ],
     ),
-    "parsing-ewt": Table(UD_MEASURES, ("ewt",), [ud_row("defaults", universal.ours, ONE_SEED)]),
+    "parsing-ewt": Table(UD_MEASURES, ("ewt",), [ud_row("defaults", universal.ours, ONE_UD_SEED)]),
     "labels": Table(UD_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, by_language=True),
     "labels-calibration": Table(
         CALIBRATION_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, shares_runs_with="labels"
@@ -278,8 +284,8 @@ TABLES = {
         UD_MEASURES,
         ("tr", "de"),
         [
-            ud_row("ours, 0", universal.ours, ONE_SEED, part="test"),
-            *(labelled_row(count, ONE_SEED) for count in CURVE_SIZES),
+            ud_row("ours, 0", universal.ours, ONE_UD_SEED, part="test"),
+            *(labelled_row(count, ONE_UD_SEED) for count in CURVE_SIZES),
         ],
         shares_runs_with="labels",
     ),

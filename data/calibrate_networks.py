@@ -16,12 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sklearn.linear_model import LogisticRegression
 from source_treebanks import HELD_OUT, treebank_files
 from torch import Tensor
 from tqdm import tqdm
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.training.calibration import Calibration
+from pyro_flowsyntax.training.calibration import LOGIT_EPSILON, Calibration
 from pyro_flowsyntax.transfer.fitted_network import CALIBRATION
 from pyro_flowsyntax.vectors.contextual import XLM_R
 from pyro_flowsyntax.vectors.transformer import remembering
@@ -51,7 +52,7 @@ def parsers(gold: list[fs.Sentence]) -> Iterator[tuple[int, fs.Parser]]:
 
 
 def predictions(parser: fs.Parser, gold: list[fs.Sentence]) -> dict[str, Tensor]:
-    """Return for each answer [words, 2]: its uncalibrated confidence, and whether it is right."""
+    """Return for each answer [words, 3]: its raw confidence, the certainty, and if it is right."""
     learned = {sentence.words for sentence in parser.labelled}
     gold = [sentence for sentence in gold if sentence.words not in learned]
     parser.tagger.taught.calibration = {}
@@ -61,9 +62,23 @@ def predictions(parser: fs.Parser, gold: list[fs.Sentence]) -> dict[str, Tensor]
         rows = []
         for truth, guess in zip(gold, parsed, strict=True):
             columns = guess.misc_values(key), getattr(truth, column), getattr(guess, column)
-            rows += [(float(p), a == b) for p, a, b in zip(*columns, strict=True) if p is not None]
+            certainty = parser.teacher.certainty[answer]
+            for confidence, right_answer, given_answer in zip(*columns, strict=True):
+                if confidence is not None:
+                    rows.append((float(confidence), certainty, right_answer == given_answer))
         result[answer] = torch.tensor(rows)
     return result
+
+
+def fit(rows: Tensor, with_certainty: bool) -> list[float]:
+    """Return the slope, the shift and the weight of the certainty, given some `predictions`."""
+    confidence, certainty, is_right = rows.T
+    if not with_certainty:
+        return [*(round(value, 3) for value in Calibration.fit(confidence, is_right)), 0.0]
+    features = torch.stack([confidence.logit(LOGIT_EPSILON), certainty], 1)
+    regression = LogisticRegression().fit(features.numpy(), is_right.numpy())
+    [[slope, weight]], [shift] = regression.coef_.tolist(), regression.intercept_.tolist()
+    return [round(value, 3) for value in (slope, shift, weight)]
 
 
 def calibration_table(folder: Path) -> dict[str, list[dict]]:
@@ -78,11 +93,12 @@ def calibration_table(folder: Path) -> dict[str, list[dict]]:
                 runs[parser.teacher.kind, count].append((words, predictions(parser, gold)))
 
     table = defaultdict(list)
-    for (kind, _), results in sorted(runs.items()):
+    for (kind, count), results in sorted(runs.items()):
         point = {"labelled_words": round(np.mean([words for words, _ in results]))}
         for answer in ANSWERS:
-            confidence, is_right = torch.cat([predicted[answer] for _, predicted in results]).T
-            point[answer] = [round(value, 3) for value in Calibration.fit(confidence, is_right)]
+            rows = torch.cat([predicted[answer] for _, predicted in results])
+            # Only there do the languages differ enough in difficulty to show the weight.
+            point[answer] = fit(rows, with_certainty=kind == "statistics" and count == 0)
         table[kind].append(point)
     table["distilled"] += table["statistics"][1:]  # With labels, the two are trained alike.
     return table

@@ -130,7 +130,9 @@ def _new_parser_stages(
     tagger_stages = with_settings(
         build.tagger_stages, {"word_order": first_setting(stages, "word_order")}
     )
-    if taken == "nothing" or model_must_learn_labels(stages, facts):
+    # `Supervise` trains such a parser on cross-validated tags, which a taught tagger does not give.
+    needs_held_out_tags = taken == "tags" and _has_labelled_tags(facts)
+    if taken == "nothing" or needs_held_out_tags or model_must_learn_labels(stages, facts):
         tagger_stages = without_transfer(tagger_stages)
     new_build = replace(build, transfers=taken, tagger_stages=tagger_stages)
     new_build = _new_parser(new_build, asked, facts, notes)

@@ -36,7 +36,8 @@ from .validation import NonNegative, Positive, Validated
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
 _STATISTICS_WORDS = 1_000_000
-_LONGEST_PIECE = 100  # of a sentence, in distillation
+_CERTAINTY_WORDS = 5000
+_LONGEST_PIECE = 100  # of a sentence whose heads are scored
 _DISTILLATION = FineTuning(
     steps=400, batch_words=400, learning_rate=0.004, feature_dropout=0.1, vector_dropout=0.2
 )
@@ -65,7 +66,7 @@ class Transfer(Validated):
 
     def __call__(self, run: Run) -> Run:
         tagger, _ = run.analyser_and_data(Tagger)
-        if all(map(is_punctuation, chain.from_iterable(run.sample()))):
+        if all(map(is_punctuation, chain.from_iterable(run.sample(_CERTAINTY_WORDS)))):
             return run  # A network reads only words.
         with isolated(run.setup.seed_for(Stream.TRANSFER)):
             teacher = self._earlier_teacher(run)
@@ -74,6 +75,9 @@ class Transfer(Validated):
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
+            inputs = _input_for(teacher.featuriser, run.sample(_CERTAINTY_WORDS), tagger)
+            reading = Reading.of(teacher.network, inputs).in_pieces(_LONGEST_PIECE)
+            teacher = replace(teacher, certainty=reading.certainty())
         report_word_order(teacher.network.order, run)
         return replace(run, teacher=teacher)
 

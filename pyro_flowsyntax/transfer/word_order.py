@@ -15,6 +15,9 @@ WORD_ORDERS = (
     ("noun-adjective", "adjective-noun"),
     ("noun-genitive", "genitive-noun"),
 )
+# In a new language, odds of under twenty to one are often wrong. This odd power takes such an
+# expected value most of the way to 0, and hardly changes a sure one.
+_DOUBT = 5
 _TWO_TO_ONE = 1 / 3  # the expected value of a fact at those odds
 
 
@@ -68,7 +71,7 @@ class WordOrder(NamedTuple):
     def from_log_odds(cls, stated: Sequence[str], log_odds: Tensor) -> Self:
         """Return the order, given the log odds [4] that each fact is 1 and not -1."""
         expected_values = (log_odds / 2).tanh()  # P(1) - P(-1)
-        estimates = expected_values.where(as_facts(stated) == 0, 0)
+        estimates = (expected_values**_DOUBT).where(as_facts(stated) == 0, 0)
         return cls(tuple(stated), tuple(estimates.tolist()))
 
     def with_stated(self, names: Sequence[str]) -> "WordOrder":
