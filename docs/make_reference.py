@@ -54,11 +54,11 @@ SVI is stochastic variational inference, which is Pyro's training by gradient st
 # The members that the reference shows, for each class.
 MEMBERS = {
     fs.Sentence: "upos xpos heads relations with_tags with_heads to_conllu",
-    fs.Analyses: "tags heads",
+    fs.Analyses: "tags heads with_sentences",
     fs.Tagger: "tag",
     fs.Parser: "parse tag top_k_tags posterior tagger column bias word_order",
     Analyser: "save info score suggest with_names top_k word_vectors encode positions posterior "
-    "decode tag_names vocabulary labelled uncalibrated",
+    "decode tag_names vocabulary labelled uncalibrated writes_upos",
     fs.TagModel: "explicit",
     fs.TreeModel: "explicit",
     StructuredModel: "forward distribution posterior tables latent set_medians",
@@ -78,7 +78,12 @@ MEMBERS = {
 WITHOUT_CONSTRUCTOR = fs.Tagger, fs.Parser, fs.InputError, fs.TrainingError
 
 OPTION_NAMES = {option.name for option in (*fields(TaggerOptions), *fields(ParserOptions))}
-STAGE_SETTINGS = OPTION_NAMES | {"clip", "shrinkage", "emission_rate"}
+# The public settings of stages, besides those that are options of the trainers.
+STAGE_SETTINGS = {
+    fs.stages.SVI: "clip shrinkage emission_rate",
+    fs.stages.Transfer: "passes pace caution",
+    fs.stages.Teach: "rounds passes trust strength with_flow",
+}
 
 
 def reference() -> str:
@@ -182,9 +187,8 @@ def stage_entries() -> Iterator[str]:
             text = f"A recipe, with the stages {stages}."
         else:
             summary, _, _ = thing.__doc__.partition("\n")
-            settings = [
-                f"`{field.name}`" for field in fields(thing) if field.name in STAGE_SETTINGS
-            ]
+            public = OPTION_NAMES | set(STAGE_SETTINGS.get(thing, "").split())
+            settings = [f"`{field.name}`" for field in fields(thing) if field.name in public]
             text = f"{summary}\n\nSettings: {', '.join(settings)}."
         yield entry(f"### `fs.stages.{name}`", "", text)
 
