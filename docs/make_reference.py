@@ -54,7 +54,7 @@ SVI is stochastic variational inference, which is Pyro's training by gradient st
 # The members that the reference shows, for each class.
 MEMBERS = {
     fs.Sentence: "upos xpos heads relations with_tags with_heads to_conllu",
-    fs.Analyses: "tags heads with_sentences",
+    fs.Analyses: "tags heads",
     fs.Tagger: "tag",
     fs.Parser: "parse tag top_k_tags posterior tagger column bias word_order",
     Analyser: "save info score suggest with_names top_k word_vectors encode positions posterior "

@@ -43,7 +43,7 @@ def test_the_tutorials_python_runs_on_a_small_stand_in_for_its_treebank(tmp_path
     Path("ewt").mkdir()
     fs.write_corpus(corpus, "ewt/en_ewt-ud-train.conllu")
     fs.write_corpus(corpus[:10], "ewt/en_ewt-ud-dev.conllu")
-    fs.write_corpus(corpus[:1], "round-1.conllu")  # With more, calibration would take seconds.
+    fs.write_corpus(corpus[:1], "round-1.conllu")
     Path("new.txt").write_text("The old owl will watch a fox.", "utf-8")
     train_parser = fs.train_parser
 

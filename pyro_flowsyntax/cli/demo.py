@@ -2,9 +2,9 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from statistics import fmean
 from subprocess import DEVNULL, Popen
 
 from ..analysers.analyses import Analyses
@@ -57,11 +57,11 @@ def _train_and_show(seed: int) -> None:
     _print_paragraphs(_class_table(tagged))
 
     parser = train_parser(corpus, tagger=tagger, seed=seed)
-    short = {sentence.words: sentence for sentence in corpus if 7 <= len(sentence) <= 12}
-    trees = _surest(parser.parse(short.values(), confidence=True), count=3)
+    candidates = _short_sentences_of_repeated_words(corpus)
+    trees = _surest(parser.parse(candidates, confidence=True), count=2)
     _print_paragraphs(
-        f"\nThe trees that it is surest of, among {len(short)} short sentences. An arrow comes from "
-        "each word's head,\nand is followed by its relation, its tag and its class.",
+        f"\nThe trees that it is surest of, among {len(candidates)} short sentences.\n"
+        "An arrow comes from each word's head. Then come its relation, tag and class.",
         str(trees),
     )
     _print_paragraphs(
@@ -69,18 +69,28 @@ def _train_and_show(seed: int) -> None:
     )
 
 
+def _short_sentences_of_repeated_words(corpus: Sequence[Sentence]) -> list[Sentence]:
+    """Return the distinct sentences of 7 to 12 tokens whose words all occur more than once.
+
+    A word that occurs once is tagged mostly by its spelling, which can mislead a confident model.
+    """
+    counts = Counter(word.lower() for sentence in corpus for word in sentence)
+    short = {sentence.words: sentence for sentence in corpus if 7 <= len(sentence) <= 12}
+    return [s for s in short.values() if all(counts[word.lower()] > 1 for word in s)]
+
+
 def _surest(parsed: Analyses, count: int) -> Analyses:
-    """Return the sentences with the highest mean confidence in their tags and heads."""
+    """Return the sentences whose most doubtful tag or head has the highest confidence."""
 
-    def mean_confidence(sentence: Sentence) -> float:
+    def lowest_confidence(sentence: Sentence) -> float:
         values = *sentence.misc_values("Confidence"), *sentence.misc_values("HeadConfidence")
-        return fmean(float(value) for value in values if value is not None)
+        return min(float(value) for value in values if value is not None)
 
-    return parsed.with_sentences(sorted(parsed, key=mean_confidence, reverse=True)[:count])
+    return parsed.with_sentences(sorted(parsed, key=lowest_confidence, reverse=True)[:count])
 
 
 def _class_table(tagged: Analyses) -> str:
-    """Return a line for each class: its name, size and usual UPOS, and as many of its words as fit."""
+    """Return a line for each class: its name, size, usual UPOS, and as many words as fit."""
     width = min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH)
     lines, tag_counts = ["class   words  tag"], upos_by_class(tagged)
     for name, word_counts in words_by_class(tagged).items():

@@ -6,6 +6,7 @@ from functools import partial
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import Analyses, Sentence
 from pyro_flowsyntax.cli import demo
+from pyro_flowsyntax.corpus import UD_TAGS
 from pyro_flowsyntax.viz.summary import example_sentences
 
 
@@ -15,16 +16,33 @@ def test_the_demo_prints_what_it_learns(monkeypatch, capsys):
     monkeypatch.setattr(demo, "news", lambda: corpus)
     monkeypatch.setattr(demo, "train_tagger", partial(demo.train_tagger, kind="skipgram"))
     demo.run_demo(seed=1)
-    classes, tagged, parsed = re.split("Tagged sentences|Parsed sentences", capsys.readouterr().out)
-    sizes = re.findall(r"^ +\d+ +([\d,]+)  [a-z]", classes, re.MULTILINE)
-    assert sum(int(size.replace(",", "")) for size in sizes) == sum(map(len, corpus))
-    known = {sentence.words for sentence in corpus}
-    assert tuple(re.findall("[a-z]+", tagged.split("\n\n")[1])) in known
+    classes, parsed = capsys.readouterr().out.split("The trees that it is surest of")
+    rows = re.findall(r"^ +\d+ +([\d,]+)  ([A-Z]+) +[a-z]", classes, re.MULTILINE)
+    assert sum(int(size.replace(",", "")) for size, _ in rows) == sum(map(len, corpus))
+    assert {tag for _, tag in rows} <= UD_TAGS
     trees = parsed.strip().split("\n\n")[1:-1]
-    assert len(trees) == 3
+    assert len(trees) == 2
     for tree in trees:
-        assert tuple(re.findall("[a-z]+", tree)) in known
-        assert sum(line.startswith("─") for line in tree.split("\n")) == 1
+        lines = [line.split()[-4:] for line in tree.split("\n")]
+        relations, tags, word_classes, words = zip(*lines, strict=True)
+        assert words in {sentence.words for sentence in corpus}
+        assert relations.count("root") == 1 and "det" in relations
+        assert set(tags) <= UD_TAGS and all(map(str.isdecimal, word_classes))
+
+
+def test_the_surest_sentences_have_the_best_of_the_lowest_confidences():
+    def parsed(word, tag_confidence, head_confidence):
+        sentence = Sentence([word, "."]).with_misc_values("Confidence", [tag_confidence, "1"])
+        return sentence.with_misc_values("HeadConfidence", [head_confidence, None])
+
+    sentences = [parsed("a", "1", "0.5"), parsed("b", "0.6", "0.6"), parsed("c", "0.4", "1")]
+    surest = demo._surest(Analyses(sentences, show_upos=True), count=2)
+    assert [sentence[0] for sentence in surest] == ["b", "a"] and surest.show_upos
+
+
+def test_the_demo_chooses_among_distinct_short_sentences_of_repeated_words():
+    corpus = [Sentence(letters) for letters in map(list, ["Aaaaaaa", "Aaaaaaa", "aaaaaab", "aa"])]
+    assert demo._short_sentences_of_repeated_words(corpus) == corpus[:1]
 
 
 def test_trees_fall_back_to_ascii(monkeypatch):
