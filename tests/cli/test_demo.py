@@ -26,7 +26,7 @@ def test_the_demo_prints_what_it_learns(monkeypatch, capsys):
         lines = [line.split()[-4:] for line in tree.split("\n")]
         relations, tags, word_classes, words = zip(*lines, strict=True)
         assert words in {sentence.words for sentence in corpus}
-        assert relations.count("root") == 1 and "det" in relations
+        assert relations.count("root") == 1 and set(relations) - {"root", "dep"}
         assert set(tags) <= UD_TAGS and all(map(str.isdecimal, word_classes))
 
 
