@@ -68,7 +68,8 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             sentences: Lists of words, or one array of vectors for each sentence.
             vectors: One array [T, D] per sentence, if the model was trained on such arrays.
             known: For each sentence, None or a row with a state's number, a tag's name or None
-                for each word. Those tags are held fixed.
+                for each word. Those tags are held fixed. Beside numbered classes, a name may be
+                one of UD's tags.
             confidence: Write the probability that each tag is right to MISC. That is the UPOS tag,
                 if the model writes one. If the model is `uncalibrated`, it is far too high.
             explicit: Decode with Pyro's `infer_discrete`. It gives the same tags, far more slowly.
