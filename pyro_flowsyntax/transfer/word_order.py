@@ -18,7 +18,7 @@ WORD_ORDERS = (
 # In a new language, odds of under twenty to one are often wrong. This odd power takes such an
 # expected value most of the way to 0, and hardly changes a sure one.
 _DOUBT = 5
-_TWO_TO_ONE = 1 / 3  # the expected value of a fact at those odds
+_TWO_TO_ONE = (1 / 3) ** _DOUBT  # the estimate of a fact at those odds
 
 
 def as_facts(order: Sequence[str]) -> Tensor:
@@ -61,7 +61,8 @@ class WordOrder(NamedTuple):
 
     Attributes:
         stated: The names, from `WORD_ORDERS`, that the user gave.
-        estimates: The expected value of each other fact, from -1 to 1. A stated fact has 0.
+        estimates: The doubted expected value of each other fact, from -1 to 1.
+            A stated fact has 0.
     """
 
     stated: tuple[str, ...] = ()
@@ -93,7 +94,7 @@ class WordOrder(NamedTuple):
     def probable(self) -> list[str]:
         """The names of the estimated facts that have odds of over two to one.
 
-        >>> WordOrder(estimates=(0.9, 0.2, -0.5, 0.0)).probable
+        >>> WordOrder(estimates=(0.9, 0.001, -0.5, 0.0)).probable
         ['verb-object', 'adjective-noun']
         """
         return [

@@ -32,8 +32,13 @@ def test_the_loop_of_suggesting_correcting_and_training(run, toy, recwarn):
     recwarn.clear()
     assert not run("parse", "parser.fsx", "text.txt", "--confidence", "-o", "out.conllu")[0]
     assert "HeadConfidence=" in Path("out.conllu").read_text() and not recwarn
-    scores = json.loads(run("evaluate", "trees", "gold.conllu", "out.conllu", "--json")[1])
-    assert scores["all"]["labelled"] > 75
+    # The relations may all be right, and `evaluate` would then take them for a copy.
+    is_right = [
+        (parsed.heads[i], parsed.relations[i]) == (truth.heads[i], truth.relations[i])
+        for parsed, truth in zip(*map(fs.read_corpus, ["out.conllu", "gold.conllu"]), strict=True)
+        for i in range(len(truth))
+    ]
+    assert sum(is_right) > 0.75 * len(is_right)
 
     fs.write_corpus(
         [fs.Sentence(toy[0]).with_tags(["X", *[None] * (len(toy[0]) - 1)], "upos")], "half"

@@ -50,11 +50,10 @@ def test_a_round_of_tags_keeps_function_heads(toy, toy_tagger, released, tmp_pat
         fs.train_parser(toy[:150], tagger=toy_tagger, heads="function", **QUIET).save(path)
     tags_only = [fs.Sentence(s).with_tags(s.upos) for s in toy[:6]]
     again = fs.train_parser(toy[:150], init=path, labelled=tags_only, **QUIET)
-    # The released parser has seen no treebank, and so it must stay.
     stated = {"heads": "function", "start": "roles"} if released else {"heads": "function"}
     expected = fs.train_parser(toy[:150], init=path, labelled=tags_only, **stated, **QUIET)
     assert again.options["heads"] == "function" and same_weights(again, expected)
-    assert again.options["start"] == "roles" and (again.teacher is None) == released
+    assert again.options["start"] == "roles" and again.teacher is None
 
 
 def test_a_round_of_labels_keeps_the_given_and_the_estimated_word_order(toy, toy_tagger):

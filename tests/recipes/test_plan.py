@@ -177,7 +177,7 @@ AGAIN = {"init": PARSER, "tagger": TAGGER}
         ({"conditional": 0.5}, {"labels": TREES}, NO_NETWORK, {"conditional": 0.5}),
         ({"start": "roles"}, {"labels": TREES}, NO_NETWORK, {}),
         ({}, {"labels": TREES, "own_model": OWN}, NO_NETWORK, {}),
-        ({"heads": "function"}, {"labels": TREES}, f"{RETAGGED} Supervise", {}),
+        ({"heads": "function"}, {"labels": TREES}, NO_NETWORK, {}),
         (
             {"stages": WITHOUT_TEACH, "epochs": 0},
             {"labels": TREES},
@@ -202,13 +202,13 @@ AGAIN = {"init": PARSER, "tagger": TAGGER}
         (
             {"heads": "function"},
             AGAIN | {"labels": TAGS},
-            f"{RETAGGED} Supervise",
+            NO_NETWORK,
             {"start": "roles"},
         ),
         (
             {},
             {"init": FUNCTION, "tagger": WITH_NETWORK, "labels": TAGS},
-            f"{RETAGGED} Supervise",
+            NO_NETWORK,
             {"transfers": "tags"},
         ),
         (

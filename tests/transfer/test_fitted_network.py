@@ -129,11 +129,13 @@ def test_only_missing_facts_are_estimated(fitted, toy):
     assert FittedNetwork.fit(*with_gold_tags(toy), ENGLISH).order.probable == []
 
 
-def test_an_estimate_is_the_expected_value_of_its_fact():
+def test_an_estimate_is_the_doubted_expected_value_of_its_fact():
     probabilities = torch.tensor([0.9, 0.5, 0.2, 0.7])
     order = WordOrder.from_log_odds(["genitive-noun"], probabilities.logit())
-    assert order.facts.tolist() == pytest.approx([0.8, 0, -0.6, -1])
-    assert order.with_stated(["object-verb"]).facts.tolist() == pytest.approx([-1, 0, -0.6, -1])
+    assert order.facts.tolist() == pytest.approx([0.8**5, 0, -(0.6**5), -1], rel=1e-4)
+    assert order.probable == ["verb-object", "adjective-noun"]
+    restated = order.with_stated(["object-verb"]).facts.tolist()
+    assert restated == pytest.approx([-1, 0, -(0.6**5), -1], rel=1e-4)
 
 
 def test_the_word_order_acts_continuously(fitted, toy):
