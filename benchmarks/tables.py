@@ -14,7 +14,7 @@ Experiment = Callable[[str, int], Scores]  # of a setting and a seed
 
 SEEDS = (3, 4, 5)  # The defaults were tuned on 0, 1 and 2.
 ONE_SEED = SEEDS[:1]
-UD_SEEDS = (4, 5, 6)  # UD's tags and relations were tuned on 0 and 3.
+UD_SEEDS = (4,)  # UD's tags and relations were tuned on 0 and 3.
 ONE_UD_SEED = UD_SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
@@ -79,12 +79,12 @@ def baseline_row(label: str, *names: str) -> Row:
     return Row(label, partial(unlabelled.baseline, names=names), seeds=ONE_SEED)
 
 
-def labelled_row(count: int, seeds: tuple[int, ...] = UD_SEEDS) -> Row:
+def labelled_row(count: int, seeds: tuple[int, ...] = ONE_UD_SEED) -> Row:
     return Row(f"ours, {count}", partial(labelled.ours, count=count), seeds=seeds)
 
 
 def udpipe_row(count: int) -> Row:
-    return Row(f"UDPipe, {count}", partial(labelled.by_udpipe, count=count), seeds=ONE_SEED)
+    return Row(f"UDPipe, {count}", partial(labelled.by_udpipe, count=count), seeds=ONE_UD_SEED)
 
 
 def ud_row(
@@ -100,19 +100,23 @@ CALIBRATION_MEASURES = ("tag_error", "head_error")
 
 ALL_LANGUAGES = tuple(SUITE)
 FOUR_LANGUAGES = ("ko", "tr", "de", "ru")
-CURVE_SIZES = (10, 50, 100, 200, 400)
+CURVE_SIZES = (10, 50, 100)
 RIVAL_PARSERS_ON_VECTORS = ("unambiguous-dmv", "neural-dmv", "lexicalised-dmv")
 
 DEFAULTS = ud_row("defaults", universal.ours)
-CONTEXTUAL = ud_row("`--contextual`", universal.ours, network="contextual")
-UD_ROWS = [DEFAULTS, ud_row("`--pretrained`", universal.ours, network="distilled"), CONTEXTUAL]
+CONTEXTUAL = ud_row("`--contextual`", universal.ours, ONE_UD_SEED, network="contextual")
+UD_ROWS = [
+    DEFAULTS,
+    ud_row("`--pretrained`", universal.ours, ONE_UD_SEED, network="distilled"),
+    CONTEXTUAL,
+]
 LABELLED_ROWS = [
-    ud_row("ours, 0", universal.ours, part="test"),
+    ud_row("ours, 0", universal.ours, ONE_UD_SEED, part="test"),
     labelled_row(10),
     labelled_row(50),
-    ud_row("contextual, 0", universal.ours, network="contextual", part="test"),
-    ud_row("contextual, 10", labelled.ours, count=10, contextual=True),
-    ud_row("contextual, 50", labelled.ours, count=50, contextual=True),
+    ud_row("contextual, 0", universal.ours, ONE_UD_SEED, network="contextual", part="test"),
+    ud_row("contextual, 10", labelled.ours, ONE_UD_SEED, count=10, contextual=True),
+    ud_row("contextual, 50", labelled.ours, ONE_UD_SEED, count=50, contextual=True),
 ]
 
 # A table's key is its marker in the manual, as in <!-- suite-tags -->.
@@ -130,7 +134,12 @@ TABLES = {
             DEFAULTS,
             ud_row("three rounds", universal.taught_again, ONE_UD_SEED, rounds=3),
             ud_row("`--word-order`", universal.taught_again, ONE_UD_SEED, word_order=True),
-            ud_row("the contextual network alone", universal.network_alone, network="contextual"),
+            ud_row(
+                "the contextual network alone",
+                universal.network_alone,
+                ONE_UD_SEED,
+                network="contextual",
+            ),
             CONTEXTUAL,
         ],
         shares_runs_with="ud",
@@ -274,7 +283,6 @@ TABLES = {
             Row("DMV on gold tags", parser(gold_tags="upos"), seeds=ONE_SEED),
         ],
     ),
-    "parsing-ewt": Table(UD_MEASURES, ("ewt",), [ud_row("defaults", universal.ours, ONE_UD_SEED)]),
     "labels": Table(UD_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, by_language=True),
     "labels-calibration": Table(
         CALIBRATION_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, shares_runs_with="labels"
@@ -285,7 +293,7 @@ TABLES = {
         ("tr", "de"),
         [
             ud_row("ours, 0", universal.ours, ONE_UD_SEED, part="test"),
-            *(labelled_row(count, ONE_UD_SEED) for count in CURVE_SIZES),
+            *(labelled_row(count) for count in CURVE_SIZES),
         ],
         shares_runs_with="labels",
     ),

@@ -38,7 +38,7 @@ def _parser(language: str, seed: int, network: str) -> fs.Parser:
 
 def ours(language: str, seed: int, network: str = "statistics", part: str | None = None) -> Scores:
     """Score the default parser on all the language's files, or on one `part` of them."""
-    gold = corpora.ud_file(language, part) if part else corpora.gold_trees(language)
+    gold = corpora.ud_file(language, part) if part else corpora.training_corpus(language)
     return _score(language, _parser(language, seed, network), gold)
 
 
