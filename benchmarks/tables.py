@@ -14,7 +14,7 @@ Experiment = Callable[[str, int], Scores]  # of a setting and a seed
 
 SEEDS = (3, 4, 5)  # The defaults were tuned on 0, 1 and 2.
 ONE_SEED = SEEDS[:1]
-UD_SEEDS = (4,)  # UD's tags and relations were tuned on 0 and 3.
+UD_SEEDS = (4, 5, 6)  # UD's tags and relations were tuned on 0 and 3.
 ONE_UD_SEED = UD_SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
