@@ -349,8 +349,9 @@ class Parser(Analyser[TreePosterior, ParserInput]):
 
     @property
     def _upos_tagger(self) -> Tagger | None:
-        has_open_upos = self.tagger is not None and leaves_upos_open(self.tag_names)
-        return self.tagger.ud_tagger if self.tagger and has_open_upos else None
+        if self.tagger is None or not leaves_upos_open(self.tag_names):
+            return None
+        return self.tagger.ud_tagger
 
     @property
     def _keeps_tagger_tags(self) -> bool:

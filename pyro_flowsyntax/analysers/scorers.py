@@ -184,7 +184,7 @@ class TeacherArcs(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class ArcScorer(Scorer):
-    """The same beliefs, from a network of the parser's own that reads its tagger's classes.
+    """Scores for heads from the parser's own network, which reads its tagger's classes.
 
     It is for a parser whose tagger has no teacher, such as one without word vectors.
     """
@@ -252,9 +252,8 @@ class TrainableArcs(Scorer):
                     pair_features(prior.statistics, sentence),
                 )
             words, pairs = self._inputs[number]
-            arcs.append(
-                self.network.arcs(prior.run(self.network, words), pairs)[0].clamp(min=FLOOR)
-            )
+            encoded = prior.run(self.network, words)
+            arcs.append(self.network.arcs(encoded, pairs)[0].clamp(min=FLOOR))
         return TreePotentials(arcs=self._scorer.strength * pad_arcs(arcs))
 
     def trained(self) -> ArcScorer:

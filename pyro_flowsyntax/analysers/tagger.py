@@ -86,9 +86,10 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             given_upos = [sentence.upos for sentence in listed]
         features = self.features(listed, vectors, known)
         words, scores = features.words, features.scores
-        states = (
-            self._best_states_by_pyro(features) if explicit else self.best_states(words, scores)
-        )
+        if explicit:
+            states = self._best_states_by_pyro(features)
+        else:
+            states = self.best_states(words, scores)
         is_guess = self._is_guessing(listed) if confidence else None
         probabilities = None
         if is_guess is not None and not self.upos_tagger:

@@ -143,7 +143,7 @@ class Teacher:
         labelled_words: How many words' "tags" and "heads" it has learned.
         certainty: Its mean confidence in the text's "tags" and "heads". That is low in a language
             that it handles badly.
-        before_labels: The network as it was before that, from which other labels are learned.
+        before_labels: The network before it learned any labels. Each new round starts from it.
     """
 
     featuriser: NetworkFeaturiser

@@ -51,10 +51,8 @@ class ParserData(Validated):
             corpus = self._corpus_or_a_sample(run, generator)
         else:  # A network is slow, and an encoder has read these sentences already.
             in_corpus, in_text = run.sample_numbers()
-            corpus, extra_text = (
-                [run.sentences[n] for n in in_corpus],
-                [run.text[n] for n in in_text],
-            )
+            corpus = [run.sentences[n] for n in in_corpus]
+            extra_text = [run.text[n] for n in in_text]
             known = None if known is None else _rows_of(known, in_corpus, len(run.sentences))
         sentences = [*corpus, *extra_text]
         known = None if known is None else [*known, *[None] * len(extra_text)]  # type: ignore[list-item]

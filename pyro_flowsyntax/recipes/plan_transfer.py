@@ -87,9 +87,9 @@ def unlabelled_tags(stages: Sequence[Stage], build: BuildTagger, facts: Facts) -
     if facts.labels is None or not UD_TAGS.issuperset(facts.labels.tags):
         return ()
     has_room = build.states is None or build.states >= len(UD_TAGS)
-    given_up = facts.init.renamed_tags if facts.init else frozenset()
+    renamed = facts.init.renamed_tags if facts.init else frozenset()
     if has_room and transfers(stages) and _needs_teacher(stages, {}, facts):
-        return tuple(sorted(UD_TAGS - facts.labels.tags - given_up))
+        return tuple(sorted(UD_TAGS - facts.labels.tags - renamed))
     return ()
 
 
@@ -104,8 +104,8 @@ def stages_beside_a_tagger(
     assert tagger is not None
     if facts.per_token_vectors or not can_be_taught(tagger) or not transfers(stages):
         return []
-    has_news = facts.labels is not None or "word_order" in asked
-    if lacks_teacher(tagger, asked) or (has_news and tagger.network is not None):
+    updates_network = facts.labels is not None or "word_order" in asked
+    if lacks_teacher(tagger, asked) or (updates_network and tagger.network is not None):
         return [KeepTagger(), *(s for s in stages if isinstance(s, Transfer | Teach))]
     return []
 

@@ -136,7 +136,7 @@ class Run:
         return (data.batch(batch, analyser.model.device) for batch in data.groups(words))
 
     def through(self, stages: Iterable[Callable[["Run"], "Run"]]) -> "Run":
-        """Return the run after these stages. Once it is stopped, it skips all that it can."""
+        """Return the run after these stages. Once it is stopped, only `always_runs` stages run."""
         run = self
         for stage in stages:
             if run.stopped and not getattr(stage, "always_runs", False):

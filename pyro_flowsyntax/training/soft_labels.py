@@ -25,7 +25,7 @@ from .adam import ScheduledAdam
 from .data import Dataset
 from .initialisation import initialise_emission, initialise_prior, latent_vectors
 from .isolation import private_param_store, without_validation
-from .svi import no_guide
+from .svi import no_guide, noise_deviation
 from .tag_start import data_variance
 
 
@@ -71,8 +71,7 @@ def train_on_soft_labels(
     model: TagModel, text: Dataset, labels: Tensor, schedule: SoftSchedule
 ) -> list[float]:
     """Train the model in place on the labels [N, K], and return the objective at each step."""
-    _, covariance = text.moments()
-    noise = schedule.noise * covariance.diagonal().sqrt()
+    noise = noise_deviation(text, schedule.noise)
     states = labels.size(1)
 
     def objective(sentences: Tensor) -> None:

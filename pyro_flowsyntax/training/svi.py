@@ -98,7 +98,7 @@ class Loop:
         self.reweighting = reweighting
         self.done = 0
         self.sentences = _sentences_per_epoch(data, schedule.epoch_words)
-        self.noise = _noise_deviation(self.data, schedule.noise)
+        self.noise = noise_deviation(self.data, schedule.noise)
         self.adam = self._make_adam()
         self.svi = self._make_svi()
 
@@ -219,7 +219,7 @@ def _sentences_per_epoch(data: Dataset, epoch_words: int | None) -> int:
     return math.ceil(epoch_words / len(data.rows) * len(data))
 
 
-def _noise_deviation(data: Dataset, noise: float | None) -> Tensor | None:
+def noise_deviation(data: Dataset, noise: float | None) -> Tensor | None:
     """Return `noise` times the vectors' standard deviation [D]; word ids get no noise."""
     has_vectors = data.values.dim() == 2
     if not noise or not has_vectors:
