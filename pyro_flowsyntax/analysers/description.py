@@ -31,7 +31,7 @@ def describe(state: State) -> Json:
         "contains": {
             "word_types": len(lexicon["state"]["words"]) if lexicon else 0,
             "stored_sentences": len(meta.get("labelled", ())),
-            "calibration": list(meta.get("ud_tagger", meta)["calibration"]),
+            "calibration": _calibrated_answers(meta),
         },
     }
     if meta["kind"] == "parser":
@@ -56,10 +56,21 @@ def _describe_model(state: State) -> Json:
     }
 
 
-def _teacher_of(meta: Json) -> Json | None:
-    """Return the state of the network that a tagger has, or that a parser's tagger has."""
+def _calibrated_answers(meta: Json) -> list[str]:
+    """Return those of "tags" and "heads" whose confidence is calibrated."""
+    taught = _taught_tagger(meta)
+    of_taught = taught["calibration"] if "teacher" in taught else {}
+    return list(of_taught | meta["calibration"])
+
+
+def _taught_tagger(meta: Json) -> Json:
+    """Return the state of the tagger that has the network, if the model has one at all."""
     tagger = meta.get("tagger", meta)
-    return tagger.get("ud_tagger", tagger).get("teacher")
+    return tagger.get("ud_tagger", tagger)
+
+
+def _teacher_of(meta: Json) -> Json | None:
+    return _taught_tagger(meta).get("teacher")
 
 
 def _word_order(meta: Json) -> Json | None:

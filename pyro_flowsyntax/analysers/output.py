@@ -1,8 +1,9 @@
 """Writing decoded tags and heads into the sentences that they belong to."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Literal, TypeVar
 
 from torch import Tensor
 
@@ -10,6 +11,8 @@ from ..corpus import UD_TAGS, Sentence
 from ..corpus.sentence import all_tagged
 from .inputs import given_tags
 from .suggestions import without_suggestions
+
+T = TypeVar("T")
 
 
 def write_tags(
@@ -34,13 +37,9 @@ def write_tags(
         return list(all_tagged(sentences, names, states.tolist(), writes_upos))
     columns: list[Literal["upos", "xpos"]] = ["upos", "xpos"] if writes_upos else ["xpos"]
     all_tags = [names[state] for state in states.tolist()]
-    all_confidence = None if confidence is None else confidence.tolist()
-    result, start = [], 0
-    for sentence in sentences:
-        span = slice(start, start + len(sentence))
-        start = span.stop
-        tags = all_tags[span]
-        probabilities = None if all_confidence is None else all_confidence[span]
+    rows = _with_their_values(sentences, all_tags, confidence)
+    result = []
+    for sentence, tags, probabilities in rows:
         if keep_labels:
             given = given_tags(sentence, names)
             tags = _filled(given, tags)
@@ -59,14 +58,10 @@ def write_column(
     confidence: Tensor | None,
 ) -> list[Sentence]:
     """Return the sentences with a tag, and any confidence [N], for each of their N tokens."""
-    all_confidence = None if confidence is None else confidence.tolist()
-    result, start = [], 0
-    for sentence in sentences:
-        span = slice(start, start + len(sentence))
-        start = span.stop
-        probabilities = None if all_confidence is None else all_confidence[span]
-        result.append(sentence.with_tags(tags[span], column, probabilities))
-    return result
+    return [
+        sentence.with_tags(its_tags, column, probabilities)
+        for sentence, its_tags, probabilities in _with_their_values(sentences, tags, confidence)
+    ]
 
 
 def write_heads(
@@ -83,14 +78,9 @@ def write_heads(
         confidence: [N], the probability that each head is right, or NaN if a rule chose it.
         keep_labels: Whether the sentences' own relations stay, and their own heads are certain.
     """
-    all_confidence = None
-    if confidence is not None:
-        all_confidence = [None if math.isnan(value) else value for value in confidence.tolist()]
-    result, start = [], 0
-    for sentence, heads in zip(sentences, trees, strict=True):
-        span = slice(start, start + len(sentence))
-        start = span.stop
-        probabilities = None if all_confidence is None else all_confidence[span]
+    all_heads = list(chain.from_iterable(trees))
+    result = []
+    for sentence, heads, probabilities in _with_their_values(sentences, all_heads, confidence):
         if not keep_labels:
             sentence = sentence.with_heads(heads, None, probabilities)
         elif None in sentence.heads or None in sentence.relations:
@@ -99,6 +89,20 @@ def write_heads(
         # Otherwise the tree was complete. It is left alone, and so keeps its enhanced graph.
         result.append(sentence)
     return result
+
+
+def _with_their_values(
+    sentences: Sequence[Sentence], labels: Sequence[T], confidence: Tensor | None
+) -> Iterator[tuple[Sentence, Sequence[T], list[float | None] | None]]:
+    """Yield each sentence with its part of the N tokens' labels, and of any confidence [N]."""
+    probabilities = None
+    if confidence is not None:
+        probabilities = [None if math.isnan(value) else value for value in confidence.tolist()]
+    start = 0
+    for sentence in sentences:
+        span = slice(start, start + len(sentence))
+        start = span.stop
+        yield sentence, labels[span], None if probabilities is None else probabilities[span]
 
 
 def _filled(given: Sequence[str | None], predicted: Sequence[str]) -> list[str]:

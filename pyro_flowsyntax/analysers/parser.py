@@ -516,9 +516,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         tag_confidence = trees.tag_confidence
         taught = self._upos_tagger or (self.tagger if self._keeps_tagger_tags else None)
         if taught is not None and taught.teacher is not None:
-            words, scores = features.taught.words, features.taught.scores
-            states = taught.best_states(words, scores)
-            tag_confidence = taught.confidence_in(states, words, scores).float()[features.is_word]
+            tag_confidence = taught.confidence_in_best(features.taught).float()[features.is_word]
         mistakes = torch.zeros(features.is_word.shape)
         mistakes[features.is_word] = (1 - tag_confidence) + (1 - trees.head_confidence)
         return mistakes

@@ -59,10 +59,15 @@ class ParserFeaturiser(Featuriser):
         if self.observes_tags:
             tags = as_observed(states, all_tokens.lengths, len(names))
             observations = clamp_tags(tags, known, names)
-        is_word = self.is_modelled(sentences)
+        if taught.reading is None or taught.is_word is None:
+            is_word = self.is_modelled(sentences)
+            tokens = describe_tokens(sentences, states, is_word)
+        else:  # The teacher has described the words already, with its own classes.
+            is_word = taught.is_word
+            tokens = taught.reading.tokens._replace(classes=states[is_word])
         return ParserInput(
             words=observations.filter_words(is_word),
-            tokens=describe_tokens(sentences, states, is_word),
+            tokens=tokens,
             reading=taught.reading,
             all_tokens=all_tokens,
             is_word=is_word,

@@ -127,14 +127,13 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
     def observations(
         self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
     ) -> Dataset:
-        words = self.featuriser.look_up(self.featuriser.with_case_restored(sentences), vectors)
-        return self.for_model(clamp_tags(words, known, self.names))
+        return self._look_up(self.featuriser.with_case_restored(sentences), vectors, known)
 
     def features(
         self, sentences: Sequence[Sentence], vectors: Vectors, known: Known
     ) -> TagFeatures:
-        words = self.observations(sentences, vectors, known)
-        return self.with_reading(self.featuriser.with_case_restored(sentences), words)
+        sentences = self.featuriser.with_case_restored(sentences)
+        return self.with_reading(sentences, self._look_up(sentences, vectors, known))
 
     def with_reading(self, sentences: Sequence[Sentence], words: Dataset) -> TagFeatures:
         """Return the features of sentences whose words have been looked up."""
@@ -165,6 +164,11 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         """Return the probability [N] that each of these states has the right name."""
         return self._tag_confidence(self.marginals(words, scores), states)
 
+    def confidence_in_best(self, features: TagFeatures) -> Tensor:
+        """Return the probability [N] that each word's state has the right name, once decoded."""
+        states = self.best_states(features.words, features.scores)
+        return self.confidence_in(states, features.words, features.scores)
+
     def to_state(self) -> State:
         meta, arrays = super().to_state()
         if self.teacher is not None:
@@ -191,6 +195,10 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             ud_state = meta["ud_tagger"], without_prefix("ud_tagger/", arrays)
             tagger.ud_tagger = replace(cls.from_state(ud_state), featuriser=tagger.featuriser)
         return tagger
+
+    def _look_up(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> Dataset:
+        words = self.featuriser.look_up(sentences, vectors)
+        return self.for_model(clamp_tags(words, known, self.names))
 
     def _with_upos(
         self,
@@ -245,9 +253,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
         tagger = self.upos_tagger or self
-        features = tagger.features(sentences, None, None)
-        states = tagger.best_states(features.words, features.scores)
-        return 1 - tagger.confidence_in(states, features.words, features.scores)
+        return 1 - tagger.confidence_in_best(tagger.features(sentences, None, None))
 
     def _analyse_with_confidence(self, sentences: Sequence[Sentence]) -> Analyses:
         return self.tag(sentences, confidence=True, split=True)

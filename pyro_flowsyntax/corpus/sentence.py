@@ -338,6 +338,8 @@ class Sentence(Sequence[str]):
                 return (None,) * len(self.words)
             if new_cells and column != HEAD and "_" not in new_cells:
                 return new_cells  # Such cells are their own values.
+            if new_cells:
+                return tuple(map(_CELL_PARSERS[column], new_cells))
             self._columns = self._parse_columns()
         return self._columns[column]
 
