@@ -1,5 +1,7 @@
 """The built-in models as plain descriptions, from which they can be built again, and saved."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import torch
@@ -88,6 +90,8 @@ def model_from_state(state: State, model: StructuredModel | None) -> StructuredM
         any_weight = next(iter(weights.values()))
         with torch.random.fork_rng([]):  # A new module draws its weights.
             model = _build_saved(meta).to(any_weight.dtype)
+    if "format_version" in meta:  # Only a migrated file has that.
+        weights |= _parts_that_were_not_saved(model, weights)
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:
@@ -95,6 +99,19 @@ def model_from_state(state: State, model: StructuredModel | None) -> StructuredM
     model.set_medians(to_tensors(without_prefix("medians/", arrays)))
     model.is_trained = True
     return model.eval()
+
+
+def _parts_that_were_not_saved(model: StructuredModel, weights: Mapping[str, object]) -> dict:
+    """Return the model's own values of the loose parts of its flow, which older files lack."""
+    state = model.state_dict()
+    missing = {name: state[name] for name in state.keys() - weights if ".loose_parts." in name}
+    if missing:
+        warnings.warn(
+            "this older file lacks the parts of the flow that are not modules, such as a "
+            "permutation; build `model` with the same ones that it was trained with",
+            stacklevel=2,
+        )
+    return missing
 
 
 def _has_latent_attributes(module: torch.nn.Module) -> bool:

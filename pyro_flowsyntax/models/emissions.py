@@ -3,14 +3,17 @@
 Its `m_step`, if it has one, takes distinct words [V, ...] and their expected counts [V, K].
 """
 
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from pyro import distributions as dist
 from pyro.nn import PyroModule
+from pyro.ops.indexing import Vindex
 from torch import Tensor, nn
-from torch.distributions import Distribution, Transform
+from torch.distributions import Distribution
 
+from .flows import Flow, LooseParts, current_transform
+from .naming import Part
 from .priors import log_probabilities, set_to_counts
 
 
@@ -22,7 +25,7 @@ class Fittable(Protocol):
         """Set the parameters to those that best explain the expected counts."""
 
 
-class CategoricalEmission(PyroModule):
+class CategoricalEmission(Part):
     """Each tag has a table of probabilities over a vocabulary, as in a classic HMM.
 
         x ~ Categorical(softmax(logits[z]))
@@ -43,7 +46,7 @@ class CategoricalEmission(PyroModule):
 
     def forward(self, tags: Tensor) -> Distribution:
         """Return the distribution over word ids for each of these tags [...]."""
-        return dist.Categorical(logits=log_probabilities(self.logits)[tags])
+        return dist.Categorical(logits=_rows(log_probabilities(self.logits), tags))
 
     def m_step(self, words: Tensor, counts: Tensor) -> None:
         """Set the probabilities to the smoothed expected counts [V, K] of the word ids [V]."""
@@ -51,7 +54,7 @@ class CategoricalEmission(PyroModule):
         set_to_counts(self.logits, totals, smoothing=1e-3)
 
 
-class GaussianEmission(PyroModule):
+class GaussianEmission(Part):
     """Each tag has a Gaussian over word vectors, with a diagonal covariance.
 
         x ~ Normal(mean[z], diag(variance))
@@ -93,15 +96,14 @@ class GaussianEmission(PyroModule):
     @property
     def variance(self) -> Tensor:
         """[K, D], the variance of each tag in each dimension."""
-        log_ratio = self.log_ratio
-        if log_ratio is None:
-            return self.base_variance.expand_as(self.mean)
-        ratio = 0.1 + 0.9 * log_ratio.exp()
-        return (self.base_variance * ratio).expand_as(self.mean)
+        variance, log_ratio = self.base_variance, self.log_ratio
+        if log_ratio is not None:
+            variance = variance * (0.1 + 0.9 * log_ratio.exp())
+        return torch.broadcast_tensors(variance, self.mean)[0]
 
     def forward(self, tags: Tensor) -> Distribution:
         """Return the distribution over vectors [D] for each of these tags [...]."""
-        return dist.Normal(self.mean[tags], self.variance[tags].sqrt()).to_event(1)
+        return dist.Normal(_rows(self.mean, tags), _rows(self.variance, tags).sqrt()).to_event(1)
 
     @torch.no_grad()
     def m_step(self, vectors: Tensor, counts: Tensor) -> None:
@@ -114,7 +116,7 @@ class GaussianEmission(PyroModule):
         self.mean.copy_(means.where(tag_counts > 1e-10, self.mean))
 
 
-class FlowEmission(PyroModule):
+class FlowEmission(Part):
     """A latent vector from another emission, passed through an invertible function.
 
         e ~ base(z)        x = f(e)        p(x | z) = base(f⁻¹(x) | z) · |det ∂f⁻¹/∂x|
@@ -124,6 +126,8 @@ class FlowEmission(PyroModule):
     Args:
         base: The emission of the latent vectors.
         flow: f, any transform with an analytic inverse, such as `nice(...)` or one of Pyro's.
+            It may also be a module that builds one, such as a flow of zuko's. Either way, its
+            weights and constants are trained and saved with the emission.
 
     Example:
         >>> from pyro_flowsyntax import nice
@@ -132,16 +136,29 @@ class FlowEmission(PyroModule):
         torch.Size([3])
     """
 
-    def __init__(self, base: PyroModule, flow: Transform) -> None:
+    def __init__(self, base: PyroModule, flow: Flow) -> None:
         super().__init__()
         self.base = base
         self.flow = flow
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "flow":
+            loose_parts = LooseParts(value)
+            for old in "flow", "loose_parts":
+                self._modules.pop(old, None)
+                vars(self).pop(old, None)
+            if not loose_parts.is_empty:
+                self.add_module("loose_parts", loose_parts)
+        super().__setattr__(name, value)
+
     def forward(self, tags: Tensor) -> Distribution:
         """Return the distribution over observed vectors for each of these tags [...]."""
-        flow = self.flow
-        _clear_caches(flow)
-        return dist.TransformedDistribution(self.base(tags), [flow])
+        getattr(self, "loose_parts", None)  # Pyro registers a module's weights when it is read.
+        f = current_transform(self.flow)
+        base = self.base(tags)
+        if isinstance(self.base, FlowEmission):  # Then e is what lies under both flows.
+            return dist.TransformedDistribution(base.base_dist, [*base.transforms, f])
+        return dist.TransformedDistribution(base, [f])
 
 
 def base_emission(emission: nn.Module) -> nn.Module:
@@ -151,9 +168,11 @@ def base_emission(emission: nn.Module) -> nn.Module:
     return emission
 
 
-def _clear_caches(transform: Transform) -> None:
-    # A transform that remembers its last input would give a stale density after an update.
-    if getattr(transform, "_cached_x_y", None) is not None:
-        transform._cached_x_y = None, None  # type: ignore[assignment]  # noqa: SLF001
-    for part in getattr(transform, "parts", []):
-        _clear_caches(part)
+def _rows(table: Tensor, tags: Tensor) -> Tensor:
+    """Return `table[tags]` for a table [K, n], which has more axes if each particle draws one."""
+    if table.dim() == 2:
+        return table[tags]
+    # The collapsed form asks for all the tags at once, and each particle's sentences share them.
+    if tags.dim() == 1 and table.size(-3) == 1:
+        return table[..., tags, :]
+    return Vindex(table)[..., tags, :]

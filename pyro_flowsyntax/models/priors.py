@@ -5,8 +5,9 @@ those tables.
 """
 
 import torch
-from pyro.nn import PyroModule
 from torch import Tensor, nn
+
+from .naming import Part
 
 # Pyro's enumeration underflows in float32 when logits lie far apart, as would our fast kernels.
 LOGIT_BOUND = 25.0
@@ -24,7 +25,7 @@ def set_to_counts(logits: Tensor, counts: Tensor, smoothing: float = SMOOTHING) 
     logits.copy_((counts + smoothing).log().log_softmax(-1))
 
 
-class MarkovPrior(PyroModule):
+class MarkovPrior(Part):
     """The prior of a hidden Markov model, over chains of tags. It is uniform until it is trained.
 
         p(z) = p(z_0) Π_t>0 p(z_t | z_t-1)
@@ -52,7 +53,7 @@ class MarkovPrior(PyroModule):
         set_to_counts(self.transition, transition)
 
 
-class DMVPrior(PyroModule):
+class DMVPrior(Part):
     """The Dependency Model with Valence (Klein and Manning 2004), a prior over tagged trees.
 
         p(z) = p(root's tag) × Π over words and sides of p(stop | tag, side, valence)

@@ -4,8 +4,8 @@
     e_t ~ Normal(mu[z_t], Sigma)   the latent word vector
     x_t = f(e_t)                   the observed one, f being invertible
 
-`emission(z_t)` is the last two lines as one distribution over x_t, by the change of variables.
-Pyro sums the tags out by enumeration.
+When x_t is observed, e_t = f⁻¹(x_t) is known too. Its site then holds that value, and the site of
+x_t adds the rest of the change of variables. Pyro sums the tags out by enumeration.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,24 +13,36 @@ from collections.abc import Callable, Sequence
 import pyro
 import torch
 from pyro import poutine
-from pyro.distributions import Categorical
+from pyro.distributions import Categorical, Delta
 from pyro.ops.indexing import Vindex
 from torch import Tensor
 from torch.distributions import Distribution
 
 from ..structs.potentials import GO, LEFT, RIGHT, STOP
-from .words import latent
+from .projection import conditioned_value, split_flow
+from .words import invert
 
 Emission = Callable[[Tensor], Distribution]
 ENUMERATE = {"enumerate": "parallel"}
 
 
 def emit(t: int, z: Tensor, emission: Emission, x: Tensor | None) -> Tensor:
-    """Sample or observe word t given its tag `z`, and record its latent vector."""
-    word = emission(z)
-    x_t = pyro.sample(f"x_{t}", word, obs=x)
-    pyro.deterministic(f"e_{t}", latent(word, x_t), event_dim=len(word.event_shape))
-    return x_t
+    """Generate or observe word t, given its tag `z`: first e_t, and then x_t = f(e_t)."""
+    base, f = split_flow(emission(z))  # Without a flow, f is the identity.
+    if not base.event_shape and not f.parts:  # A word id has no latent vector.
+        return pyro.sample(f"x_{t}", base, obs=x)
+
+    x = conditioned_value(f"x_{t}", x)
+    if x is None:
+        e = pyro.sample(f"e_{t}", base)
+        return pyro.deterministic(f"x_{t}", f(e), event_dim=base.event_dim)
+
+    inverse, log_det = invert(f.parts, x, base.event_dim)
+    e = pyro.sample(f"e_{t}", base, obs=inverse)
+    # f(f⁻¹(x)) is x, but would be rounded. So f runs only if a handler has changed e.
+    f_of_e = x.where(e == inverse, x if torch.equal(e, inverse) else f(e))
+    log_det = log_det.expand(f_of_e.shape[: f_of_e.dim() - base.event_dim])
+    return pyro.sample(f"x_{t}", Delta(f_of_e, -log_det, base.event_dim), obs=x)
 
 
 def markov_story(

@@ -1,6 +1,5 @@
 """A prior and an emission joined into a Pyro model, in its collapsed and its explicit form."""
 
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -9,6 +8,7 @@ import torch
 from pyro import poutine
 from pyro.infer import infer_discrete
 from pyro.nn import PyroModule, pyro_method
+from pyro.poutine.runtime import get_plates
 from torch import Tensor
 from torch.distributions import Distribution
 
@@ -20,18 +20,14 @@ from .context import Context, takes_context
 from .distribution import SentenceDistribution
 from .dmv import DMV, TreePosterior
 from .markov import ChainPosterior, MarkovChain
+from .naming import Part, give_own_scope
 from .posterior import Posterior
 from .tables import AXES
 from .tensors import device_and_dtype
 from .words import any_word, blank_value, is_blank, keep, latent, lengths_of
 
 
-def _unique_name() -> str:
-    # Modules of one name would share, and overwrite, their entries in Pyro's parameter store.
-    return f"model_{uuid.uuid4().hex[:8]}"
-
-
-class StructuredModel(PyroModule):
+class StructuredModel(Part):
     """Calling the model runs its collapsed form: one observed site, "x", per sentence.
 
     Args:
@@ -58,22 +54,11 @@ class StructuredModel(PyroModule):
     is_trained = False  # The trainers refuse to initialise such a model again.
 
     def __init__(self, prior: PyroModule, emission: PyroModule) -> None:
-        super().__init__(name=_unique_name())
-        self._modules.update(prior=prior, emission=emission)
-        self._adopt()
-        self.medians: dict[str, Tensor] = {}  # of the global latent sites, without the prefix
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """A copy, or an unpickled model, needs a name of its own."""
-        super().__setstate__(state)
-        self._pyro_name = _unique_name()
-        self._adopt()
-
-    def _adopt(self) -> None:
-        """Names the parts after this model. Pyro's own way refuses parts that have run before."""
-        for path, part in self.named_modules(prefix=self._pyro_name):
-            if isinstance(part, PyroModule):
-                part._pyro_name, part._pyro_context = path, self._pyro_context  # noqa: SLF001
+        super().__init__()
+        give_own_scope(self)
+        self.add_module("prior", prior)
+        self.add_module("emission", emission)
+        self.medians: dict[str, Tensor] = {}  # of the global latent sites
 
     @property
     def device(self) -> torch.device:
@@ -85,7 +70,6 @@ class StructuredModel(PyroModule):
         return pyro.plate("sentences", total or size, subsample=subsample, dim=-1)
 
     def _prior_tables(self, x: Tensor | None, lengths: Tensor | None) -> Sequence[Tensor]:
-        self._adopt()  # Another model may share a part, and have run since.
         if not takes_context(self.prior):
             return self.prior()
         if x is None and lengths is None:
@@ -108,8 +92,8 @@ class StructuredModel(PyroModule):
             size = self._default_length
         named = dict(zip(self._tables, tables, strict=False))
         extras = {"arcs": named.pop("arcs")} if "arcs" in named else {}
-        if takes_context(self.prior):  # There is one batch axis, so a second is the positions.
-            varying = [name for name in named if named[name].dim() == len(AXES[name]) + 2]
+        if takes_context(self.prior):
+            varying = [name for name in named if _has_positions(named[name], len(AXES[name]))]
             extras["by_position"] = varying  # type: ignore[assignment]
         return self._distribution(*named.values(), emission, size, lengths, allowed, **extras)
 
@@ -131,7 +115,7 @@ class StructuredModel(PyroModule):
         self.medians = {name.removeprefix(prefix): v.detach().clone() for name, v in values.items()}
 
     def medians_by_site(self) -> dict[str, Tensor]:
-        """A `PyroSample`'s site has the model's name before its own, and a `pyro.sample`'s not."""
+        """Inside a user's module, the site of a `PyroSample` begins with the model's path."""
         prefixes = "", f"{self._pyro_name}."
         return {
             p + name: v.to(self.device, copy=True)
@@ -163,7 +147,6 @@ class StructuredModel(PyroModule):
         """Return the distribution of an arbitrary sentence, to read its shapes and emission."""
         if not takes_context(self.prior):
             return self.distribution()
-        self._adopt()
         with poutine.block(), self.at_medians():
             word: Distribution = self.emission(torch.tensor([0], device=self.device))
         dtype = device_and_dtype(self)[1] if word.event_shape else torch.long
@@ -176,14 +159,19 @@ class StructuredModel(PyroModule):
         return self.distribution(x, lengths, allowed).posterior(x)
 
     def latent(self, x: Tensor) -> Tensor:
-        """Return the latent vectors e = f⁻¹(x) of observed vectors [..., D]."""
+        """Return the latent vectors e = f⁻¹(x) of observed vectors [..., D]. Blanks stay blank."""
         emission = self.outline().emission
         if emission.event_shape and x.shape[-1:] != emission.event_shape:
             raise InputError(
                 f"the model takes words of shape {[*emission.event_shape]}, not {[*x.shape[-1:]]}; "
                 "a tagger's or a parser's `encode` gives them"
             )
-        return latent(emission, x.to(device_and_dtype(self)[1]) if x.is_floating_point() else x)
+        x = x.to(device_and_dtype(self)[1]) if x.is_floating_point() else x
+        present = ~is_blank(x, len(emission.event_shape))
+        if present.all():
+            return latent(emission, x)
+        e = latent(emission, keep(x, present, any_word(emission, x, present)))
+        return keep(e, present, blank_value(e))
 
 
 class TagModel(StructuredModel):
@@ -290,6 +278,17 @@ def _batch_size(x: Tensor | None, lengths: Tensor | None) -> int:
     if x is not None:
         return len(x)
     return 1 if lengths is None else len(lengths)
+
+
+def _has_positions(table: Tensor, axes: int) -> bool:
+    """Whether a table from a prior with a context is [..., B, T] before its own `axes`.
+
+    Under `vectorize_particles`, a table that is drawn for each particle is [particles, 1].
+    """
+    leading = table.shape[:-axes]
+    around_model = sorted((plate.dim, plate.size) for plate in get_plates() if plate.vectorized)
+    by_particle = (*(size for _, size in around_model), 1)
+    return len(leading) >= 2 and leading != by_particle
 
 
 def _by_word(name: str, table: Tensor, size: int) -> Tensor:

@@ -6,9 +6,11 @@ or inside one it stands for an unobserved word.
 
 import math
 from collections.abc import Callable, Iterable
+from typing import TypeGuard
 
 import pyro.distributions as dist
 import torch
+from pyro.distributions.util import sum_rightmost
 from torch import Tensor
 from torch import distributions as td
 from torch.distributions import constraints
@@ -147,10 +149,8 @@ def distinct_table(emission: td.Distribution, x: Tensor) -> Tensor:
     """
     log_prob = _log_prob_function(emission)
     emits_vectors = len(emission.event_shape) == 1
-    if log_prob is _TRANSFORMED_LOG_PROB and emits_vectors:
-        assert isinstance(emission, td.TransformedDistribution)
-        if emission.base_dist.event_shape == emission.event_shape:
-            return _flow_table(emission, x)
+    if has_plain_flow(emission) and emits_vectors:
+        return _flow_table(emission, x)
     if log_prob is _INDEPENDENT_LOG_PROB and emits_vectors:
         assert isinstance(emission, td.Independent)
         if _log_prob_function(emission.base_dist) is _NORMAL_LOG_PROB:
@@ -161,6 +161,14 @@ def distinct_table(emission: td.Distribution, x: Tensor) -> Tensor:
     return emission.log_prob(x[:, None])
 
 
+def has_plain_flow(emission: td.Distribution) -> TypeGuard[td.TransformedDistribution]:
+    """Whether its density is a base's under the change of variables, in the same dimensions."""
+    if _log_prob_function(emission) is not _TRANSFORMED_LOG_PROB:
+        return False
+    assert isinstance(emission, td.TransformedDistribution)
+    return emission.base_dist.event_shape == emission.event_shape
+
+
 def _log_prob_function(distribution: td.Distribution) -> Callable | None:
     """Return the function behind the method `log_prob`, or None if that is not a method."""
     return getattr(distribution.log_prob, "__func__", None)
@@ -168,18 +176,23 @@ def _log_prob_function(distribution: td.Distribution) -> Callable | None:
 
 def _flow_table(emission: td.TransformedDistribution, x: Tensor) -> Tensor:
     """Return log p(f⁻¹(x) | k) - log |det ∂f/∂e| as [N, K], for vectors [N, D]."""
-    e = x[:, None]  # The tag axis stays at size 1, unless a transform differs by tag.
-    log_det = x.new_zeros(())
-    for transform in reversed(_without_compositions(emission.transforms)):
-        output = e
-        e = transform.inv(output)
-        term = transform.log_abs_det_jacobian(e, output)
-        is_elementwise = transform.domain.event_dim == 0
-        log_det = log_det + (term.sum(-1) if is_elementwise else term)
+    # The tag axis stays at size 1, unless a transform differs by tag.
+    e, log_det = invert(emission.transforms, x[:, None], event_dim=1)
     is_shared_by_tags = e.size(1) == 1
     if is_shared_by_tags:
         return distinct_table(emission.base_dist, e[:, 0]) - log_det
     return emission.base_dist.log_prob(e) - log_det
+
+
+def invert(flow: Iterable[td.Transform], x: Tensor, event_dim: int) -> tuple[Tensor, Tensor]:
+    """Return e = f⁻¹(x) and log |det ∂f/∂e| [...], where f applies the transforms in order."""
+    e, log_det = x, x.new_zeros(())
+    for transform in reversed(_without_compositions(flow)):
+        output = e
+        e = transform.inv(output)
+        term = transform.log_abs_det_jacobian(e, output)
+        log_det = log_det + sum_rightmost(term, event_dim - transform.domain.event_dim)
+    return e, log_det
 
 
 def _without_compositions(transforms: Iterable[td.Transform]) -> list[td.Transform]:

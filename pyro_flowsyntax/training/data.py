@@ -15,13 +15,13 @@ import torch
 from torch import Tensor
 
 from ..models.tensors import device_and_dtype
-from ..models.words import is_blank
+from ..models.words import blank_value, is_blank
 from ..parallel.forking import delaying_forks
 from ..structs.semiring import valid_positions
 
 
 class Batch(NamedTuple):
-    """The arguments of a model, for some sentences. Each is padded by repeating its last word."""
+    """The arguments of a model, for some sentences. Padding is blank: NaN, or -1 for ids."""
 
     x: Tensor  # [B, T, D] vectors or [B, T] ids
     lengths: Tensor  # [B]
@@ -112,7 +112,7 @@ class Dataset:
             noise: [D], the standard deviation of Gaussian noise to add to the vectors. It is
                 drawn once for each distinct word of the batch.
         """
-        positions, _ = self.positions(sentences)
+        positions, is_word = self.positions(sentences)
         rows = self.rows[positions]
         allowed = None if self.allowed is None else self.allowed[rows].to(device)
         values = self.values
@@ -122,6 +122,7 @@ class Dataset:
                 standard_normal = torch.randn(len(distinct_rows), len(noise))
             values = values[distinct_rows] + noise * standard_normal
         x = values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        x[~is_word] = blank_value(x)
         return Batch(x.to(device), self.lengths[sentences].to(device), allowed)
 
     def groups(self, budget: int, power: int = 1) -> Iterator[Tensor]:

@@ -34,7 +34,7 @@ def _free_pyro_from_lost_thread() -> None:
     runtime._DIM_ALLOCATOR._stack.clear()  # noqa: SLF001
     # A PyroModule that seems to be in the middle of a call would never empty its cache again.
     for context in gc.get_objects():
-        if type(context) is ModuleContext:
+        if issubclass(type(context), ModuleContext):
             context.active = 0
             context.cache.clear()
 

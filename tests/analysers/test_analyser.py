@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import TOY, is_tree
+from helpers import TOY, is_tree, shaken, tagger_of
 from torch.testing import assert_close
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.vectors.vocabulary import Vocabulary
 
 MARKED = [["“", "she", ",", "finds", "a", "fox", "!"], ["the", "owl"]]
 
@@ -156,3 +157,15 @@ def test_a_parser_without_names_of_its_own_writes_its_taggers(toy_parser):
     assert set(parser.parse(MARKED).tags[0]) <= set("abcdefgh")
     with pytest.raises(fs.InputError, match="no projective tree"):
         parser.decode([["the", "owl"]], [[[0, 2], [0, 1]]])
+
+
+@pytest.mark.parametrize("emission", ["flow", "discrete"])
+def test_encoded_sentences_have_their_likelihood_without_their_lengths(toy, toy_tagger, emission):
+    tagger = toy_tagger
+    if emission == "discrete":
+        model = shaken(fs.TagModel(fs.MarkovPrior(2), fs.CategoricalEmission(2, 3)))
+        tagger = tagger_of(model, Vocabulary(["the", "owl", "a"]), ["0", "1"])
+    sentences = [["the", "owl", "a", "owl"], ["the"]]
+    x, _, _ = tagger.encode(sentences)
+    expected = torch.cat([tagger.posterior([sentence]).log_evidence for sentence in sentences])
+    assert_close(tagger.model.distribution(x).log_prob(x), expected)

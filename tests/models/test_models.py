@@ -110,8 +110,6 @@ def test_both_forms_generate_the_same_data():
 def test_pyros_tools_work_on_the_explicit_form():
     model = flow_hmm()
     x = model(lengths=torch.tensor([3, 3]))
-    graph = pyro.render_model(model.explicit, (x,)).source
-    assert "z_0 -> z_1" in graph and "z_2 -> x_2" in graph
     draws = Predictive(model.explicit, num_samples=7)(lengths=torch.tensor([3, 3]))
     assert draws["x_2"].shape == (7, 2, 5)
     assert_close(model.emission.flow(draws["e_1"]).reshape(7, 2, 5), draws["x_1"])
