@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+import caching
 import corpora
 import internals
 from scoring import Scores, score_parses, words_only
@@ -15,12 +16,15 @@ from unlabelled import default_tagger
 import pyro_flowsyntax as fs
 
 
-@lru_cache(maxsize=1)
 def tagger_with_xlm_r(language: str, seed: int) -> fs.Tagger:
     """Return the tagger of `--pretrained` XLM-R. `--contextual` trains the same classes."""
-    corpus, encoder = corpora.training_corpus(language), corpora.ENCODERS["xlmr"]
-    with internals.xlm_r_cached(language):
-        return fs.train_tagger(corpus, pretrained=encoder, seed=seed, progress=False)
+    name = f"taggers/{language}-xlmr-{seed}.fsx"
+    if not caching.path(name).exists():
+        corpus, encoder = corpora.training_corpus(language), corpora.ENCODERS["xlmr"]
+        with internals.xlm_r_cached(language):
+            tagger = fs.train_tagger(corpus, pretrained=encoder, seed=seed, progress=False)
+        tagger.save(caching.path_to_write(name))
+    return fs.load(caching.path(name))
 
 
 @lru_cache(maxsize=4)

@@ -2,8 +2,8 @@
 
     python data/calibrate_networks.py FOLDER
 
-FOLDER is as for build_networks.py. A parser is trained on a sample of each held-out treebank, with
-no labels and with a few. One calibration is then fitted to all the languages' predictions.
+FOLDER is as for build_networks.py. Parsers are trained on each held-out treebank, with no labels
+and with a few. One calibration is then fitted to all the languages' predictions.
 """
 
 import argparse
@@ -16,13 +16,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 from source_treebanks import HELD_OUT, treebank_files
 from torch import Tensor
 from tqdm import tqdm
 
 import pyro_flowsyntax as fs
-from pyro_flowsyntax.training.calibration import LOGIT_EPSILON, Calibration
+from pyro_flowsyntax.training.calibration import Calibration
 from pyro_flowsyntax.transfer.fitted_network import CALIBRATION
 from pyro_flowsyntax.vectors.contextual import XLM_R
 from pyro_flowsyntax.vectors.transformer import remembering
@@ -33,26 +32,37 @@ LABELLED_SENTENCES = 10, 60
 ANSWERS = {"tags": ("upos", "Confidence"), "heads": ("heads", "HeadConfidence")}
 
 
-def parsers(gold: list[fs.Sentence]) -> Iterator[tuple[int, fs.Parser]]:
-    """Yield parsers of every kind for these sentences, each with its number of labelled ones."""
-    text = [fs.Sentence(sentence) for sentence in gold]
+def parsers(gold: list[fs.Sentence]) -> Iterator[tuple[int, fs.Parser, list[fs.Sentence]]]:
+    """Yield parsers of every kind, each with its number of labelled sentences and its treebank.
+
+    The default parser gets the whole treebank, since its accuracy depends most on the amount of
+    text. The others are slow to train, and get a sample.
+    """
+    yield 0, _unlabelled_parser(gold, None), gold
+    sample = gold[:: max(round(sum(map(len, gold)) / SAMPLE_WORDS), 1)]
+    text = [fs.Sentence(sentence) for sentence in sample]
     for pretrained in None, XLM_R.name:
-        tagger = fs.train_tagger(text, pretrained=pretrained, restarts=1, progress=False)
-        parser = fs.train_parser(text, tagger=tagger, progress=False)
-        contextual = pretrained is not None
-        if contextual and parser.teacher.kind != "distilled":
-            return  # The encoder does not know this language.
-        yield 0, parser
-        if contextual:
-            parser = fs.train_parser(text, tagger=tagger, contextual=True, progress=False)
-            yield 0, parser
+        parser = _unlabelled_parser(sample, pretrained)
+        if pretrained is not None:
+            if parser.teacher.kind != "distilled":
+                return  # The encoder does not know this language.
+            yield 0, parser, sample
+            parser = fs.train_parser(text, tagger=parser.tagger, contextual=True, progress=False)
+            yield 0, parser, sample
         for count in LABELLED_SENTENCES:
-            labelled = [gold[i * len(gold) // count] for i in range(count)]
-            yield count, fs.train_parser(text, init=parser, labelled=labelled, progress=False)
+            labelled = [sample[i * len(sample) // count] for i in range(count)]
+            refined = fs.train_parser(text, init=parser, labelled=labelled, progress=False)
+            yield count, refined, sample
+
+
+def _unlabelled_parser(gold: list[fs.Sentence], pretrained: str | None) -> fs.Parser:
+    text = [fs.Sentence(sentence) for sentence in gold]
+    tagger = fs.train_tagger(text, pretrained=pretrained, restarts=1, progress=False)
+    return fs.train_parser(text, tagger=tagger, progress=False)
 
 
 def predictions(parser: fs.Parser, gold: list[fs.Sentence]) -> dict[str, Tensor]:
-    """Return for each answer [words, 3]: its raw confidence, the certainty, and if it is right."""
+    """Return for each answer [words, 2]: its raw confidence, and whether it is right."""
     learned = {sentence.words for sentence in parser.labelled}
     gold = [sentence for sentence in gold if sentence.words not in learned]
     parser.tagger.taught.calibration = {}
@@ -62,23 +72,17 @@ def predictions(parser: fs.Parser, gold: list[fs.Sentence]) -> dict[str, Tensor]
         rows = []
         for truth, guess in zip(gold, parsed, strict=True):
             columns = guess.misc_values(key), getattr(truth, column), getattr(guess, column)
-            certainty = parser.teacher.certainty[answer]
             for confidence, right_answer, given_answer in zip(*columns, strict=True):
                 if confidence is not None:
-                    rows.append((float(confidence), certainty, right_answer == given_answer))
+                    rows.append((float(confidence), right_answer == given_answer))
         result[answer] = torch.tensor(rows)
     return result
 
 
-def fit(rows: Tensor, with_certainty: bool) -> list[float]:
-    """Return the slope, the shift and the weight of the certainty, given some `predictions`."""
-    confidence, certainty, is_right = rows.T
-    if not with_certainty:
-        return [*(round(value, 3) for value in Calibration.fit(confidence, is_right)), 0.0]
-    features = torch.stack([confidence.logit(LOGIT_EPSILON), certainty], 1)
-    regression = LogisticRegression().fit(features.numpy(), is_right.numpy())
-    [[slope, weight]], [shift] = regression.coef_.tolist(), regression.intercept_.tolist()
-    return [round(value, 3) for value in (slope, shift, weight)]
+def fit(rows: Tensor) -> list[float]:
+    """Return the slope and the shift, given some `predictions`."""
+    confidence, is_right = rows.T
+    return [round(value, 3) for value in Calibration.fit(confidence, is_right)]
 
 
 def calibration_table(folder: Path) -> dict[str, list[dict]]:
@@ -86,19 +90,16 @@ def calibration_table(folder: Path) -> dict[str, list[dict]]:
     runs = defaultdict(list)
     for name in tqdm(HELD_OUT, "treebanks"):
         gold = fs.read_corpus(treebank_files(folder)[name])
-        gold = gold[:: max(round(sum(map(len, gold)) / SAMPLE_WORDS), 1)]
         with remembering():
-            for count, parser in parsers(gold):
+            for count, parser, sentences in parsers(gold):
                 words = parser.teacher.labelled_words["tags"]
-                runs[parser.teacher.kind, count].append((words, predictions(parser, gold)))
+                runs[parser.teacher.kind, count].append((words, predictions(parser, sentences)))
 
     table = defaultdict(list)
-    for (kind, count), results in sorted(runs.items()):
+    for (kind, _), results in sorted(runs.items()):
         point = {"labelled_words": round(np.mean([words for words, _ in results]))}
         for answer in ANSWERS:
-            rows = torch.cat([predicted[answer] for _, predicted in results])
-            # Only there do the languages differ enough in difficulty to show the weight.
-            point[answer] = fit(rows, with_certainty=kind == "statistics" and count == 0)
+            point[answer] = fit(torch.cat([predicted[answer] for _, predicted in results]))
         table[kind].append(point)
     table["distilled"] += table["statistics"][1:]  # With labels, the two are trained alike.
     return table

@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from ..corpus import Sentence
 from ..corpus.ud_relations import are_ud_relations
@@ -18,7 +19,7 @@ from ..corpus.valid_relations import best_valid_relations
 from ..state import State
 from ..training.relations import Arcs, Relations
 from ..transfer.positions import Positions
-from .teacher import Reading
+from .tree_features import TreeFeatures
 
 _UNLIKELY = -20.0  # the log score of any relation of a mark but punct
 
@@ -33,7 +34,7 @@ class ParsedText:
     latent: Tensor  # [N, D], each token's e = f⁻¹(x); D is 0 for a parser that observes tags
     has_upos: bool  # whether the sentences' UPOS is the parser's own
     is_word: Tensor  # [N], false for punctuation
-    reading: Reading | None  # of the words, by the teacher of the parser's tagger
+    words: TreeFeatures  # of the words alone
 
 
 class Labeller:
@@ -90,30 +91,55 @@ class RelationLabeller(Labeller):
 
 @dataclass(frozen=True)
 class TeacherRelations(Labeller):
-    """Fills DEPREL with the beliefs of the network that taught the parser's tagger."""
+    """Fills DEPREL with the beliefs of the tagger's network, times those of its student.
 
-    root: str = "root"  # the relation of a root
-    punctuation: str = "punct"  # that of any other mark, which the network does not see
+    Attributes:
+        student: A classifier that has learned the network's relations on the language's own text.
+            It reads `word_arcs`, which the network does not, so the two make different mistakes.
+        punctuation: The relation of a mark, which neither of them sees.
+    """
+
+    student: Relations
+    punctuation: str
 
     kind: ClassVar = "teacher_relations"
 
     def label(self, text: ParsedText) -> list[Sentence]:
-        if text.reading is None:  # The user has removed the tagger that has the network.
+        reading = text.words.reading
+        if reading is None:  # The user has removed the tagger that has the network.
             return list(text.sentences)
         offsets = _offsets(text.sentences)
-        word_scores = text.reading.relations(_among_words(offsets, text.is_word))
-        names = list(dict.fromkeys([*text.reading.network.relations, self.punctuation]))
+        word_offsets = _among_words(offsets, text.is_word)
+        of_student = self.student(word_arcs(text.words, word_offsets))
+        word_scores = reading.relations(word_offsets) + of_student
+        names = list(dict.fromkeys([*self.student.names, self.punctuation]))
         scores = torch.full((len(text.is_word), len(names)), _UNLIKELY)
         scores[text.is_word, : word_scores.size(1)] = word_scores.to(scores)
         scores[~text.is_word, names.index(self.punctuation)] = 0
-        return _with_relations(text, offsets, scores, names, self.root)
+        return _with_relations(text, offsets, scores, names, self.student.root)
 
     def to_state(self) -> State:
-        return {"root": self.root, "punctuation": self.punctuation}, {}
+        meta, arrays = self.student.to_state()
+        return {"student": meta, "punctuation": self.punctuation}, arrays
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state[0])
+        meta, arrays = state
+        return cls(Relations.from_state((meta["student"], arrays)), meta["punctuation"])
+
+
+def word_arcs(features: TreeFeatures, offsets: Tensor) -> Arcs:
+    """Return the arcs of W words with these `offsets` [W], as a network's student reads them.
+
+    It reads the observed vectors and the network's classes, which a parser's SVI does not change.
+    """
+    assert features.reading is not None
+    words, reading = features.words, features.reading
+    vectors = torch.zeros(len(offsets), 0, dtype=torch.float32)
+    if words.values.is_floating_point():  # Otherwise the parser observes tags.
+        vectors = words.values.nan_to_num().float()[words.rows]
+    classes = one_hot(reading.tokens.classes, reading.network.class_count).float()
+    return Arcs(vectors, classes, offsets)
 
 
 def _with_relations(

@@ -484,7 +484,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             latent=latent[tokens.rows],
             has_upos=self.writes_upos,
             is_word=features.is_word,
-            reading=features.reading,
+            words=features,
         )
 
     def _posterior(self, features: ParserInput, batch: Tensor) -> TreePosterior:

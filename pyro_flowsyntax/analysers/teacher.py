@@ -70,14 +70,6 @@ class Reading:
         """Return log P(head) as [sentences, T dependent, T + 1 head]. The root is head 0."""
         return self.network.arcs(self.tokens, self.encoded)
 
-    def certainty(self) -> dict[str, float]:
-        """Return the mean probability of each word's best tag, and of its best head."""
-        best_heads = [
-            self.select(group).arcs().amax(-1).ravel() for group in self.tokens.by_length()
-        ]
-        best = {"tags": self.tags().amax(-1), "heads": torch.cat(best_heads)}
-        return {answer: float(scores.exp().mean()) for answer, scores in best.items()}
-
     @torch.no_grad()
     def relations(self, offsets: Tensor) -> Tensor:
         """Return log P(relation) [W, R], given each word's head's position minus its own [W]."""
@@ -141,8 +133,6 @@ class Teacher:
         kind: "statistics", "contextual", or "distilled" from the contextual network.
         tag_of_state: The number of the network's tag for each state of the tagger that it teaches.
         labelled_words: How many words' "tags" and "heads" it has learned.
-        certainty: Its mean confidence in the text's "tags" and "heads". That is low in a language
-            that it handles badly.
         before_labels: The network before it learned any labels. Each new round starts from it.
     """
 
@@ -151,7 +141,6 @@ class Teacher:
     kind: str = "statistics"
     tag_of_state: Sequence[int] = ()
     labelled_words: Mapping[str, int] = field(default_factory=lambda: {"tags": 0, "heads": 0})
-    certainty: Mapping[str, float] = field(default_factory=dict)
     before_labels: FittedNetwork | None = None
 
     def state_scores(self, reading: Reading, is_word: Tensor) -> Tensor:
@@ -191,7 +180,6 @@ class Teacher:
             "kind": self.kind,
             "tag_of_state": list(self.tag_of_state),
             "labelled_words": dict(self.labelled_words),
-            "certainty": dict(self.certainty),
             "lower_case": sorted(featuriser.lower_case),
             "reads_word_vectors": featuriser.reads_word_vectors,
         }
@@ -220,5 +208,5 @@ class Teacher:
         if "before_labels" in meta:
             before_labels = FittedNetwork.from_state(part("before_labels"))
             before_labels.statistics = network.statistics
-        values = {key: meta[key] for key in ("kind", "tag_of_state", "labelled_words", "certainty")}
+        values = {key: meta[key] for key in ("kind", "tag_of_state", "labelled_words")}
         return cls(featuriser, network, before_labels=before_labels, **values)

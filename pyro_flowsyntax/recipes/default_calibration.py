@@ -1,10 +1,7 @@
 """The calibration of a model that a network has taught, which needs no labels of the user's.
 
 data/calibrate_networks.py fitted it on languages that the networks never saw, for several
-numbers of labelled words. Other numbers are interpolated. An answer with probability p is right
-with probability
-
-    sigmoid(slope × logit(p) + shift + weight × the network's certainty about the whole text)
+numbers of labelled words. Other numbers are interpolated.
 """
 
 import json
@@ -24,5 +21,5 @@ def default_calibration(teacher: Teacher, answer: str) -> Calibration:
     positions = np.log([point["labelled_words"] + _WORDS_OFFSET for point in points])
     position = np.log(teacher.labelled_words[answer] + _WORDS_OFFSET)
     lines = zip(*(point[answer] for point in points), strict=True)
-    slope, shift, weight = (float(np.interp(position, positions, line)) for line in lines)
-    return Calibration(slope, shift + weight * teacher.certainty[answer])
+    slope, shift = (float(np.interp(position, positions, line)) for line in lines)
+    return Calibration(slope, shift)

@@ -1,6 +1,5 @@
 """What a network is trained to say: the user's labels, or what a better network believes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress
@@ -13,7 +12,6 @@ from ..analysers.parser import Parser
 from ..analysers.teacher import Reading
 from ..corpus import Sentence
 from ..corpus.labels import has_relations, has_tags
-from ..corpus.punctuation import is_punctuation
 from ..corpus.ud_relations import are_ud_relations, without_subtype
 from ..structs.eisner import best_heads
 from ..transfer.fine_tuning import Targets, with_new_outputs
@@ -22,6 +20,7 @@ from ..transfer.positions import Positions
 
 Labels = Sequence[str | None]  # of one sentence
 
+LONGEST_PIECE = 100  # of a sentence whose heads are scored
 _PSEUDO_COUNT = 1e-3
 
 
@@ -34,19 +33,6 @@ def beliefs_as_targets(reading: Reading) -> Targets:
         heads[tokens.words_of(same_length)] = best_heads(arcs, tokens.lengths[same_length]).ravel()
     relations = reading.relations(Positions(tokens.lengths).offsets(heads))
     return Targets(reading.tags().exp(), heads, relations.exp())
-
-
-def commonest_relations(labelled: Sequence[Sentence]) -> tuple[str, str]:
-    """Return the relation of most labelled roots, and that of most other marks, or else UD's."""
-    of_roots, of_marks = Counter[str](), Counter[str]()
-    for sentence in labelled:
-        for word, head, name in zip(sentence, sentence.heads, _relations_of(sentence), strict=True):
-            if name and head == 0:
-                of_roots[name] += 1
-            elif name and is_punctuation(word):
-                of_marks[name] += 1
-    root = max(of_roots, key=of_roots.__getitem__, default="root")
-    return root, max(of_marks, key=of_marks.__getitem__, default="punct")
 
 
 def labels_as_targets(
@@ -73,7 +59,7 @@ def labels_as_targets(
         network = with_new_outputs(network, "tag", _mixture(tag_names, network.tags, tags, beliefs))
         network = replace(network, tags=tuple(tag_names))
     if has_relations(labelled):
-        rows = list(map(_relations_of, labelled))
+        rows = list(map(relations_of, labelled))
         names = _relation_names(rows, network.relations)
         beliefs, relations = relations, _one_hot(rows, is_word, names)
         mixture = _mixture(names, network.relations, relations, beliefs)
@@ -104,7 +90,7 @@ def _mixture(new: Sequence[str], old: Sequence[str], labels: Tensor, beliefs: Te
     return mixture
 
 
-def _relations_of(sentence: Sentence) -> list[str | None]:
+def relations_of(sentence: Sentence) -> list[str | None]:
     """Return the relations of the words that have a head, unless they are mere placeholders."""
     if not has_relations([sentence]):
         return [None] * len(sentence)

@@ -27,7 +27,7 @@ from ..vectors.contextual import ContextualVectors, EncoderName
 from ..vectors.text import Text
 from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
-from .network_targets import beliefs_as_targets, labels_as_targets
+from .network_targets import LONGEST_PIECE, beliefs_as_targets, labels_as_targets
 from .options import FilePath, word_order_facts
 from .run import Run
 from .setup import Stream
@@ -36,8 +36,7 @@ from .validation import NonNegative, Positive, Validated
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
 _STATISTICS_WORDS = 1_000_000
-_CERTAINTY_WORDS = 5000
-_LONGEST_PIECE = 100  # of a sentence whose heads are scored
+_SMALL_SAMPLE_WORDS = 5000
 _DISTILLATION = FineTuning(
     steps=400, batch_words=400, learning_rate=0.004, feature_dropout=0.1, vector_dropout=0.2
 )
@@ -66,7 +65,7 @@ class Transfer(Validated):
 
     def __call__(self, run: Run) -> Run:
         tagger, _ = run.analyser_and_data(Tagger)
-        if all(map(is_punctuation, chain.from_iterable(run.sample(_CERTAINTY_WORDS)))):
+        if all(map(is_punctuation, chain.from_iterable(run.sample(_SMALL_SAMPLE_WORDS)))):
             return run  # A network reads only words.
         with isolated(run.setup.seed_for(Stream.TRANSFER)):
             teacher = self._earlier_teacher(run)
@@ -75,9 +74,6 @@ class Transfer(Validated):
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
-            inputs = _input_for(teacher.featuriser, run.sample(_CERTAINTY_WORDS), tagger)
-            reading = Reading.of(teacher.network, inputs).in_pieces(_LONGEST_PIECE)
-            teacher = replace(teacher, certainty=reading.certainty())
         report_word_order(teacher.network.order, run)
         return replace(run, teacher=teacher)
 
@@ -135,7 +131,7 @@ class Transfer(Validated):
         student = _reading_word_vectors(plain, tagger)
         network = replace(student.network, order=expert.network.order)
         inputs = _input_for(student.featuriser, run.sample(), tagger)
-        pieces = reading.in_pieces(_LONGEST_PIECE)
+        pieces = reading.in_pieces(LONGEST_PIECE)
         steps = math.ceil(self.passes * len(pieces.encoded) / _DISTILLATION.batch_words)
         settings = replace(_DISTILLATION, steps=min(steps, _DISTILLATION.steps))
         targets = beliefs_as_targets(pieces)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..analysers.labellers import TeacherRelations
 from ..analysers.parser import Parser
 from ..analysers.scorers import (
     ArcScorer,
@@ -30,10 +29,10 @@ from ..training.tree_start import biased_em, viterbi_em
 from ..transfer.fitted_network import FittedNetwork
 from ..transfer.word_order import as_facts
 from .default_calibration import default_calibration
-from .network_targets import commonest_relations
 from .options import HeadConvention, Start, word_order_facts
 from .run import Run, TreeData
 from .setup import Stream
+from .teach_relations import taught_labeller
 from .transfer import report_word_order
 from .validation import NonNegative, Positive, PositiveCount, Validated
 
@@ -124,7 +123,8 @@ class TreeStart(Validated):
             # Trees with a tag set of the user's own need not follow UD, so its relations may not.
             follows_ud = parser.writes_upos or not has_heads(run.labelled)
             if follows_ud or has_relations(run.labelled):
-                parser.labellers = [TeacherRelations(*commonest_relations(run.labelled))]
+                with isolated(run.setup.seed_for(Stream.TEACHING)):
+                    parser.labellers = [taught_labeller(text, run.labelled)]
             parser.calibration = {"heads": default_calibration(parser.teacher, "heads")}
         return run
 

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .data import Dataset
 
-LOGIT_EPSILON = 1e-5  # float32 cannot tell apart probabilities that are much nearer to 1
+_LOGIT_EPSILON = 1e-5  # float32 cannot tell apart probabilities that are much nearer to 1
 _PRIOR_PRECISION = 2.0  # of a Gaussian prior on the slope and the shift, centred on no change
 _MIN_SLOPE = 0.05  # A positive slope keeps the order of the probabilities.
 _MIN_FOLDS = 2
@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
         changes_nothing = self == Calibration()
         if changes_nothing:
             return probabilities.clamp(max=1)
-        log_odds = probabilities.logit(LOGIT_EPSILON)
+        log_odds = probabilities.logit(_LOGIT_EPSILON)
         return (self.slope * log_odds + self.shift).sigmoid()
 
     @classmethod
@@ -53,7 +53,7 @@ class Calibration(NamedTuple):
         """
         from scipy.optimize import minimize
 
-        log_odds = probabilities.double().logit(LOGIT_EPSILON).numpy()
+        log_odds = probabilities.double().logit(_LOGIT_EPSILON).numpy()
         signs = np.where(right.numpy(), 1, -1)
         no_change = np.array(cls())
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
+from torch.nn.functional import cross_entropy, one_hot, pad
 
 from ..state import State
 
@@ -26,6 +26,12 @@ _PRIOR_VARIANCE = 0.7  # of a Gaussian prior on the weights
 _DEPENDENT_VECTOR_SCALE = 0.25
 _CONTEXT_VECTOR_SCALE = 0.1
 _DIRECTION_SCALE = 2
+
+# Training on soft labels.
+_SOFT_STEPS = 100
+_SOFT_BATCH_WORDS = 300
+_SOFT_RATE = 0.02
+_LEAST_FREQUENCY = 1e-6
 
 
 class Arcs(NamedTuple):
@@ -135,6 +141,26 @@ class Relations:
         root = root_names.most_common(1)[0][0] if root_names else "root"
         weights = _logistic_regression(arcs.features()[rows], labels)
         return cls(sorted(set(labels)), root, weights)
+
+    @classmethod
+    def fit_soft_labels(cls, arcs: Arcs, labels: Tensor, names: Sequence[str], root: str) -> Self:
+        """Train a classifier on each word's distribution [N, R] over the relations `names`.
+
+        Adam starts from the relations' frequencies and stops early, which regularises the weights.
+        It draws from torch's global random generator.
+        """
+        features = pad(arcs.features(), (0, 1), value=1)  # The last column is the intercept's.
+        weights = features.new_zeros(len(names), features.size(1))
+        weights[:, -1] = (labels.mean(0) + _LEAST_FREQUENCY).log()
+        weights.requires_grad_()
+        optimiser = torch.optim.Adam([weights], _SOFT_RATE)
+        scheduler = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, _SOFT_STEPS)
+        for batch in torch.randint(len(features), (_SOFT_STEPS, _SOFT_BATCH_WORDS)):
+            optimiser.zero_grad()
+            cross_entropy(features[batch] @ weights.T, labels[batch]).backward()
+            optimiser.step()
+            scheduler.step()
+        return cls(list(names), root, weights.detach())
 
     def to_state(self) -> State:
         """Return the metadata and the arrays that a model file stores."""

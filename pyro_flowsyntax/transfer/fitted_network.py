@@ -89,6 +89,11 @@ class FittedNetwork:
         return replace(self, order=WordOrder.from_log_odds(self.order.stated, log_odds))
 
     @property
+    def class_count(self) -> int:
+        """The number of classes whose statistics it reads."""
+        return len(self.statistics["class"])
+
+    @property
     def syntax_network(self) -> SyntaxNetwork:
         """The network, which must be one that gives tags and relations."""
         assert isinstance(self.network, SyntaxNetwork)

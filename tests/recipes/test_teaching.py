@@ -176,6 +176,23 @@ class TestWithoutLabels:
 
 
 class TestWithOrWithoutLabels:
+    def test_info_lists_both_calibrations(self, either_parser):
+        assert either_parser.info()["contains"]["calibration"] == ["tags", "heads"]
+
+    def test_relations_are_the_product_of_the_network_and_its_student(self, either_parser, text):
+        [labeller] = either_parser.labellers
+        student = labeller.student
+
+        def relations_with(weights):
+            labellers = [replace(labeller, student=replace(student, weights=weights))]
+            return column(replace(either_parser, labellers=labellers).parse(text), "relations")
+
+        of_network = relations_with(torch.zeros_like(student.weights))
+        of_student = relations_with(1000 * student.weights)
+        of_both = relations_with(student.weights)
+        assert of_network != of_both != of_student
+        assert np.mean(np.equal(of_network, of_student)) > 0.7
+
     @pytest.mark.filterwarnings("ignore:.*words")
     def test_output_passes_the_validator_at_level_3(self, either_parser, text):
         scrambled = [[sentence[i] for i in torch.randperm(len(sentence))] for sentence in text[:30]]
