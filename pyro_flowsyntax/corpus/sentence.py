@@ -166,7 +166,7 @@ class Sentence(Sequence[str]):
         self,
         tags: Sequence[str | None],
         column: Literal["xpos", "upos"] = "xpos",
-        confidence: Sequence[float] | None = None,
+        confidence: Sequence[float | None] | None = None,
     ) -> "Sentence":
         """Return a copy of the sentence with new tags.
 

@@ -67,6 +67,35 @@ def labels_as_targets(
     return network, Targets(tags, heads, relations * (heads >= 0)[:, None])
 
 
+def error_rate(labelled: Sequence[Sentence], reading: Reading, targets: Targets) -> float:
+    """Return the share of the labelled tags, heads and relations that a network gets wrong.
+
+    Args:
+        labelled: The sentences.
+        reading: Their reading by the network that `labels_as_targets` returned.
+        targets: The targets that it returned.
+    """
+    tokens, has_head = reading.tokens, targets.heads >= 0
+    heads = torch.zeros_like(targets.heads)
+    for same_length in tokens.by_length():
+        words = tokens.words_of(same_length)
+        if has_head[words].any():  # Over-long sentences have none, and would be slow.
+            heads[words] = reading.select(same_length).arcs().argmax(-1).ravel()
+    is_wrong = [(heads != targets.heads)[has_head]]
+    if has_tags(labelled):
+        is_wrong.append(_mistakes(reading.tags(), targets.tags))
+    if has_relations(labelled):
+        relations = reading.relations(Positions(tokens.lengths).offsets(targets.heads))
+        is_wrong.append(_mistakes(relations, targets.relations))
+    all_labels = torch.cat(is_wrong)
+    return int(all_labels.sum()) / max(len(all_labels), 1)
+
+
+def _mistakes(scores: Tensor, labels: Tensor) -> Tensor:
+    """Return whether the best of the scores [W, K] is wrong, for each row of `labels` with a 1."""
+    return (scores.argmax(1) != labels.argmax(1))[labels.any(1)]
+
+
 def _relation_names(rows: Sequence[Labels], known: Sequence[str]) -> list[str]:
     """Return the labelled relations. If they are UD's, the `known` ones come with them."""
     names = {name for name in chain.from_iterable(rows) if name}

@@ -27,7 +27,7 @@ from ..vectors.contextual import ContextualVectors, EncoderName
 from ..vectors.text import Text
 from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
-from .network_targets import LONGEST_PIECE, beliefs_as_targets, labels_as_targets
+from .network_targets import LONGEST_PIECE, beliefs_as_targets, error_rate, labels_as_targets
 from .options import FilePath, word_order_facts
 from .run import Run
 from .setup import Stream
@@ -55,7 +55,7 @@ class Transfer(Validated):
     word_order: str | Sequence[str] = ()
     passes: NonNegative = 4.0  # over a small text, in distillation
     pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
-    caution: Positive = 9.0  # At this root, the weights move half-way to where the labels lead.
+    caution: Positive = 25.0  # With this much evidence, the weights move half-way to the labels.
 
     always_runs: ClassVar = True
 
@@ -143,12 +143,14 @@ class Transfer(Validated):
         run.setup.say(f"training the network on {len(labelled):,} labelled sentences")
         teacher = _reading_word_vectors(teacher, tagger)
         inputs = _input_for(teacher.featuriser, labelled, tagger)
-        root_of_words = math.sqrt(len(inputs.vectors))
         reading, tags = Reading.of(teacher.network, inputs), sorted(set(tagger.names))
         network, targets = labels_as_targets(labelled, inputs.is_word, reading, tags)
+        # A network that is nearly right has little to gain from a few labels, and much to forget.
+        words = len(inputs.vectors)
+        evidence = words * error_rate(labelled, replace(reading, network=network), targets) ** 2
         settings = FineTuning(
-            steps=math.ceil(self.pace * root_of_words),
-            share=root_of_words / (root_of_words + self.caution),
+            steps=math.ceil(self.pace * math.sqrt(words)),
+            share=evidence / (evidence + self.caution),
         )
         network, history = fine_tune(network, inputs.tokens, inputs.vectors, targets, settings)
         tagger.history["network"] = history

@@ -315,6 +315,16 @@ class TestWithLabels:
         assert set(generative.names) == set(column(gold[:10], "upos"))
         assert generative.score(text)["per_word"] > refined.tagger.score(text)["per_word"] + 1
 
+    def test_a_network_moves_less_towards_labels_that_it_already_gives(self, parser, text):
+        def movement(labelled):
+            teacher = fs.train_parser(text, init=parser, labelled=labelled, **QUICK).teacher
+            before, after = teacher.before_labels.weights, teacher.network.weights
+            return float((after["read.weight"] - before["read.weight"]).float().norm())
+
+        own = [fs.Sentence(s).with_tags(s.upos, "upos") for s in parser.parse(text[:10])]
+        wrong = [sentence.with_tags(sentence.upos[::-1], "upos") for sentence in own]
+        assert movement(own) < movement(wrong) / 5
+
     def test_a_stated_word_order_outlasts_the_labels(self, refined):
         teacher = refined.teacher.with_word_order(["object-verb"])
         assert teacher.network.order.stated == ("object-verb",)
