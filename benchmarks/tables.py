@@ -79,8 +79,8 @@ def baseline_row(label: str, *names: str) -> Row:
     return Row(label, partial(unlabelled.baseline, names=names), seeds=ONE_SEED)
 
 
-def labelled_row(count: int, seeds: tuple[int, ...] = ONE_UD_SEED) -> Row:
-    return Row(f"ours, {count}", partial(labelled.ours, count=count), seeds=seeds)
+def labelled_row(count: int) -> Row:
+    return Row(f"ours, {count}", partial(labelled.ours, count=count), seeds=UD_SEEDS)
 
 
 def udpipe_row(count: int) -> Row:
@@ -104,19 +104,19 @@ CURVE_SIZES = (10, 50, 100)
 RIVAL_PARSERS_ON_VECTORS = ("unambiguous-dmv", "neural-dmv", "lexicalised-dmv")
 
 DEFAULTS = ud_row("defaults", universal.ours)
-CONTEXTUAL = ud_row("`--contextual`", universal.ours, ONE_UD_SEED, network="contextual")
+CONTEXTUAL = ud_row("`--contextual`", universal.ours, network="contextual")
 UD_ROWS = [
     DEFAULTS,
-    ud_row("`--pretrained`", universal.ours, ONE_UD_SEED, network="distilled"),
+    ud_row("`--pretrained`", universal.ours, network="distilled"),
     CONTEXTUAL,
 ]
 LABELLED_ROWS = [
-    ud_row("ours, 0", universal.ours, ONE_UD_SEED, part="test"),
+    ud_row("ours, 0", universal.ours, part="test"),
     labelled_row(10),
     labelled_row(50),
-    ud_row("contextual, 0", universal.ours, ONE_UD_SEED, network="contextual", part="test"),
-    ud_row("contextual, 10", labelled.ours, ONE_UD_SEED, count=10, contextual=True),
-    ud_row("contextual, 50", labelled.ours, ONE_UD_SEED, count=50, contextual=True),
+    ud_row("contextual, 0", universal.ours, network="contextual", part="test"),
+    ud_row("contextual, 10", labelled.ours, count=10, contextual=True),
+    ud_row("contextual, 50", labelled.ours, count=50, contextual=True),
 ]
 
 # A table's key is its marker in the manual, as in <!-- suite-tags -->.
@@ -128,18 +128,11 @@ TABLES = {
         ALL_LANGUAGES,
         [
             ud_row("the network alone", universal.network_alone),
-            ud_row(
-                "with Gaussian models", universal.taught_again, ONE_UD_SEED, emission="gaussian"
-            ),
+            ud_row("with Gaussian models", universal.taught_again, emission="gaussian"),
             DEFAULTS,
             ud_row("three rounds", universal.taught_again, ONE_UD_SEED, rounds=3),
             ud_row("`--word-order`", universal.taught_again, ONE_UD_SEED, word_order=True),
-            ud_row(
-                "the contextual network alone",
-                universal.network_alone,
-                ONE_UD_SEED,
-                network="contextual",
-            ),
+            ud_row("the contextual network alone", universal.network_alone, network="contextual"),
             CONTEXTUAL,
         ],
         shares_runs_with="ud",
@@ -292,7 +285,7 @@ TABLES = {
         UD_MEASURES,
         ("tr", "de"),
         [
-            ud_row("ours, 0", universal.ours, ONE_UD_SEED, part="test"),
+            ud_row("ours, 0", universal.ours, part="test"),
             *(labelled_row(count) for count in CURVE_SIZES),
         ],
         shares_runs_with="labels",
@@ -301,8 +294,8 @@ TABLES = {
         UD_MEASURES,
         FOUR_LANGUAGES,
         [
-            Row("random", partial(labelled.second_round, use_suggest=False)),
-            Row("`suggest`", partial(labelled.second_round, use_suggest=True)),
+            ud_row("random", labelled.second_round, use_suggest=False),
+            ud_row("`suggest`", labelled.second_round, use_suggest=True),
         ],
     ),
 }
