@@ -18,9 +18,7 @@ from torch import Tensor
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.analyser import Analyser
-from pyro_flowsyntax.models.distribution import SentenceDistribution
 from pyro_flowsyntax.models.dmv import TreePosterior
-from pyro_flowsyntax.models.markov import ChainPosterior
 from pyro_flowsyntax.models.posterior import Posterior
 from pyro_flowsyntax.models.structured import StructuredModel
 from pyro_flowsyntax.recipes.options import Options, ParserOptions, TaggerOptions
@@ -55,23 +53,25 @@ SVI is stochastic variational inference, which is Pyro's training by gradient st
 MEMBERS = {
     fs.Sentence: "upos xpos heads relations with_tags with_heads to_conllu",
     fs.Analyses: "tags heads",
-    fs.Tagger: "tag",
+    fs.Tagger: "tag structures",
     fs.Parser: "parse tag top_k_tags posterior tagger column bias word_order",
     Analyser: "save info score suggest with_names top_k word_vectors encode positions posterior "
     "decode tag_names vocabulary labelled uncalibrated writes_upos",
     fs.TagModel: "explicit",
     fs.TreeModel: "explicit",
-    StructuredModel: "forward distribution posterior tables latent set_medians",
+    StructuredModel: "forward distribution posterior tables latent set_medians structure",
     fs.MarkovPrior: "forward m_step",
     fs.DMVPrior: "forward m_step",
     fs.CategoricalEmission: "forward m_step",
     fs.GaussianEmission: "forward m_step variance",
     fs.FlowEmission: "forward",
-    SentenceDistribution: "log_prob sample sample_with_structure posterior expand",
-    Posterior: "sample log_prob top_k tag_marginals log_evidence log_partition entropy "
-    "cross_entropy kl constrain reweight",
-    ChainPosterior: "mode",
-    TreePosterior: "mode minimum_risk arc_marginals constrain prune",
+    fs.SentenceDistribution: "log_prob sample sample_with_structure posterior expand",
+    Posterior: "mode minimum_risk sample log_prob top_k tag_marginals counts log_evidence "
+    "log_partition entropy cross_entropy kl constrain reweight",
+    TreePosterior: "minimum_risk arc_marginals constrain prune",
+    fs.Structure: "log_partition best potentials score draw k_best minimum_risk generate "
+    "normalise count_tags",
+    fs.PCFG: "tree",
     Run: "batches seeded",
 }
 # A user gets objects of these classes from functions, and never calls their constructors.
@@ -101,7 +101,7 @@ def reference() -> str:
             *shared_entries("Members of Tagger and Parser", Analyser, "analyser"),
             *entries("Analyses"),
         ],
-        "Evaluation": entries("evaluate_tags evaluate_trees"),
+        "Evaluation": entries("evaluate_tags evaluate_trees evaluate_brackets"),
         "Models": [
             *entries("TagModel TreeModel"),
             *shared_entries("Members of TagModel and TreeModel", StructuredModel, "model"),
@@ -110,16 +110,16 @@ def reference() -> str:
             "MarkovPrior DMVPrior CategoricalEmission GaussianEmission FlowEmission "
             "AdditiveCoupling nice"
         ),
-        "Distributions": [
-            *entries("MarkovChain DMV"),
-            *shared_entries("Members of MarkovChain and DMV", SentenceDistribution, "distribution"),
-        ],
+        "Distributions": entries("SentenceDistribution MarkovChain DMV"),
         "Posteriors": [
             *shared_entries("Members of every posterior", Posterior, "posterior"),
-            *shared_entries("Members of a posterior over tags", ChainPosterior, "tag_posterior"),
             *shared_entries("Members of a posterior over trees", TreePosterior, "tree_posterior"),
-            *entries("ChainPotentials TreePotentials"),
+            *entries("Potentials ChainPotentials TreePotentials"),
         ],
+        "Structures": entries(
+            "Structure check_structure SecondOrderChain SecondOrderPrior CrossingTrees "
+            "CrossingPrior spanning_trees PCFG PCFGPrior"
+        ),
         "Stages": [*stage_entries(), *shared_entries("Members of a run", Run, "run")],
         "Plots": module_entries(fs.plots, fs.plots.__all__),
         "Samples": module_entries(fs.samples, ["news", "synthetic", "bent"]),

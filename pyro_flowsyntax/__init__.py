@@ -12,9 +12,15 @@ __version__ = "0.1.0"
 _NAMES_BY_MODULE = {
     "analysers.analyses": ["Analyses"],
     "corpus": ["Sentence", "iter_corpus", "read_corpus", "write_corpus"],
+    "models.contract": ["check_structure"],
+    "models.crossing": ["CrossingPrior", "CrossingTrees", "spanning_trees"],
+    "models.distribution": ["SentenceDistribution"],
     "models.dmv": ["DMV"],
     "models.markov": ["MarkovChain"],
+    "models.pcfg": ["PCFG", "PCFGPrior"],
+    "models.second_order": ["SecondOrderChain", "SecondOrderPrior"],
     "errors": ["InputError", "TrainingError"],
+    "evaluation.brackets": ["evaluate_brackets"],
     "evaluation.tags": ["evaluate_tags"],
     "evaluation.trees": ["evaluate_trees"],
     "models.emissions": ["CategoricalEmission", "FlowEmission", "GaussianEmission"],
@@ -22,7 +28,8 @@ _NAMES_BY_MODULE = {
     "models.structured": ["TagModel", "TreeModel"],
     "analysers.parser": ["Parser"],
     "recipes.trainers": ["plan_parser", "plan_tagger", "train_parser", "train_tagger"],
-    "structs.potentials": ["ChainPotentials", "TreePotentials"],
+    "structs.potentials": ["ChainPotentials", "Potentials", "TreePotentials"],
+    "structs.structure": ["Structure"],
     "analysers.storage": ["load"],
     "analysers.tagger": ["Tagger"],
     "models.transforms": ["AdditiveCoupling", "nice"],
@@ -45,15 +52,25 @@ if TYPE_CHECKING:
     from .corpus import write_corpus as write_corpus
     from .errors import InputError as InputError
     from .errors import TrainingError as TrainingError
+    from .evaluation.brackets import evaluate_brackets as evaluate_brackets
     from .evaluation.tags import evaluate_tags as evaluate_tags
     from .evaluation.trees import evaluate_trees as evaluate_trees
+    from .models.contract import check_structure as check_structure
+    from .models.crossing import CrossingPrior as CrossingPrior
+    from .models.crossing import CrossingTrees as CrossingTrees
+    from .models.crossing import spanning_trees as spanning_trees
+    from .models.distribution import SentenceDistribution as SentenceDistribution
     from .models.dmv import DMV as DMV
     from .models.emissions import CategoricalEmission as CategoricalEmission
     from .models.emissions import FlowEmission as FlowEmission
     from .models.emissions import GaussianEmission as GaussianEmission
     from .models.markov import MarkovChain as MarkovChain
+    from .models.pcfg import PCFG as PCFG
+    from .models.pcfg import PCFGPrior as PCFGPrior
     from .models.priors import DMVPrior as DMVPrior
     from .models.priors import MarkovPrior as MarkovPrior
+    from .models.second_order import SecondOrderChain as SecondOrderChain
+    from .models.second_order import SecondOrderPrior as SecondOrderPrior
     from .models.structured import TagModel as TagModel
     from .models.structured import TreeModel as TreeModel
     from .models.transforms import AdditiveCoupling as AdditiveCoupling
@@ -63,7 +80,9 @@ if TYPE_CHECKING:
     from .recipes.trainers import train_parser as train_parser
     from .recipes.trainers import train_tagger as train_tagger
     from .structs.potentials import ChainPotentials as ChainPotentials
+    from .structs.potentials import Potentials as Potentials
     from .structs.potentials import TreePotentials as TreePotentials
+    from .structs.structure import Structure as Structure
     from .vectors.training import train_vectors as train_vectors
 
 

@@ -6,7 +6,7 @@ from functools import cache
 import torch
 
 
-def is_tree(heads):
+def is_tree(heads, crossing=False):
     def path(word):
         seen = []
         while word and word not in seen:
@@ -17,7 +17,7 @@ def is_tree(heads):
     paths = {word: path(word) for word in range(1, len(heads) + 1)}
     if list(heads).count(0) != 1 or None in paths.values():
         return False
-    return all(
+    return crossing or all(
         head in paths[between]
         for word, head in enumerate(heads, 1)
         if head
@@ -26,8 +26,8 @@ def is_tree(heads):
 
 
 @cache
-def trees(size):
-    return [h for h in itertools.product(range(size + 1), repeat=size) if is_tree(h)]
+def trees(size, crossing=False):
+    return [h for h in itertools.product(range(size + 1), repeat=size) if is_tree(h, crossing)]
 
 
 def taggings(size, tags):
@@ -71,6 +71,58 @@ def tagged_trees(root, decision, attachment, emission, penalty=0.0, arcs=None):
         scores.append(total)
         structures.append(torch.stack([z, torch.tensor(heads).expand_as(z)], -1))
     return torch.cat(structures), torch.cat(scores)
+
+
+def second_order_chains(initial, second, transition, emission):
+    """All taggings [N, T] of one sentence, and their scores [N]."""
+    z = taggings(*emission.shape)
+    total = initial[z[:, 0]] + emission[range(len(emission)), z].sum(1)
+    for t in range(1, len(emission)):
+        before = (
+            second[z[:, 0], z[:, 1]] if t == 1 else transition[z[:, t - 2], z[:, t - 1], z[:, t]]
+        )
+        total = total + before
+    return z, total
+
+
+def crossing_trees(root, attachment, distance, emission):
+    """All tagged trees [N, T, 2] of one sentence, whose arcs may cross, and their scores [N]."""
+    size = len(emission)
+    z = taggings(*emission.shape)
+    by_head = torch.einsum("tk,ksd->tsd", emission.softmax(-1), attachment.exp()).log()
+    structures, weights, scores = [], [], []
+    for heads in trees(size, crossing=True):
+        weight, total = distance.new_zeros(()), emission[range(size), z].sum(1)
+        for d, head in enumerate(heads):
+            side = int(d + 1 > head)
+            total = total + (by_head[head - 1, side] if head else root)[z[:, d]]
+            if head:
+                weight = weight + distance[side, min(abs(d + 1 - head), distance.size(1)) - 1]
+        structures.append(torch.stack([z, torch.tensor(heads).expand_as(z)], -1))
+        weights.append(weight)
+        scores.append(total)
+    log_prior = torch.stack(weights).log_softmax(0)
+    return torch.cat(structures), (torch.stack(scores) + log_prior[:, None]).flatten()
+
+
+def phrase_trees(root, rules, emission):
+    """All the PCFG's trees [N, T, 4] of one sentence, and their scores [N]."""
+    labels = len(rules)
+
+    @cache
+    def subtrees(first, last):
+        """For each subtree, its top symbol, its rows and its score."""
+        if first == last:
+            return [(labels + k, [[k, -1, -1, -1]], s) for k, s in enumerate(emission[first])]
+        found = []
+        for gap, label in itertools.product(range(first, last), range(labels)):
+            for left, right in itertools.product(subtrees(first, gap), subtrees(gap + 1, last)):
+                rows = [*left[1][:-1], [left[1][-1][0], label, first, last], *right[1]]
+                found.append((label, rows, rules[label, left[0], right[0]] + left[2] + right[2]))
+        return found
+
+    tops, rows, scores = zip(*subtrees(0, len(emission) - 1), strict=True)
+    return torch.tensor(rows), root[list(tops)] + torch.stack(scores)
 
 
 def marginals(values, scores, size):

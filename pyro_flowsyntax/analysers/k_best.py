@@ -45,6 +45,10 @@ def best_structures(
     log_probabilities = torch.full((k, len(words)), -math.inf, dtype=torch.float64)
     log_probabilities[0] = 0  # A sentence with no words to model has one analysis.
     for batch, posterior in posteriors:
+        if posterior.structure.word_shape != word_shape:
+            raise InputError(
+                "this model's analyses hold more than tags; use `posterior(...).top_k`"
+            )
         best, best_log_probabilities = without_nan(posterior).top_k(k, names)
         positions, is_real = words.positions(batch)
         z[:, positions[is_real]] = best.cpu()[:, is_real]

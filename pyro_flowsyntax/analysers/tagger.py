@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar, Self
 
+import torch
 from torch import Tensor
 
 from ..corpus import Sentence
-from ..models.context import takes_context
 from ..models.markov import ChainPosterior
+from ..models.posterior import Posterior
 from ..models.structured import StructuredModel, TagModel
 from ..state import State, with_prefix, without_prefix
 from ..structs.potentials import ChainPotentials
@@ -99,6 +100,28 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         [analyses] = self._with_upos(listed, [tagged], given_upos, is_guess)
         return analyses
 
+    def structures(
+        self, sentences: Corpus, *, vectors: Vectors = None, minimum_risk: bool = False
+    ) -> list[Tensor]:
+        """Return each sentence's most probable z [T, ...], such as a tree, and not only its tags.
+
+        Args:
+            sentences: Lists of words, or one array of vectors for each sentence.
+            vectors: One array [T, D] per sentence, if the model was trained on such arrays.
+            minimum_risk: Return the z with the most correct parts in expectation.
+        """
+        listed, vectors = self._checked_input(sentences, vectors, split=None)
+        if not any(listed):
+            return [torch.zeros(0, *self.model.structure.word_shape).long() for _ in listed]
+        features = self.features(listed, vectors, None)
+
+        def decode(_: Tensor, posterior: Posterior) -> Tensor:
+            without_nan(posterior)
+            return posterior.minimum_risk() if minimum_risk else posterior.mode
+
+        z = self._map_batches(features.words, partial(self._posterior, features), decode)
+        return list(z.split(features.words.lengths.tolist()))
+
     @property
     def writes_upos(self) -> bool:
         """Whether it predicts UPOS. If not, that column of its input is left as it is."""
@@ -148,11 +171,12 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
     def best_states(self, words: Dataset, scores: Tensor | None = None) -> Tensor:
         """Return every word's state [N] by the Viterbi algorithm, under any `scores` [N, K] too."""
         pieces = words.in_pieces(self.longest)
-        has_fixed_tables = type(self.model) is TagModel and not takes_context(self.model.prior)
+        has_fixed_tables = type(self.model) is TagModel and self.model.is_hmm
         if has_fixed_tables and self.model.device.type == "cpu":
             return viterbi_states(self.model, pieces, scores)
         run_model = partial(self._posterior, TagFeatures(pieces, scores=scores))
-        return self._map_batches(pieces, run_model, lambda _, chain: without_nan(chain).mode)
+        tags_of = self.model.structure.tags_of
+        return self._map_batches(pieces, run_model, lambda _, z: tags_of(without_nan(z).mode))
 
     def marginals(self, words: Dataset, scores: Tensor | None = None) -> Tensor:
         """Return every word's distribution over states [N, K]."""

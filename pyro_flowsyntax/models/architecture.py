@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import torch
 from pyro.distributions import ComposeTransformModule
@@ -11,11 +12,17 @@ from pyro.nn import PyroModule
 from ..errors import InputError
 from ..plugins import PARTS, from_zoo
 from ..state import Json, State, with_prefix, without_prefix
+from .crossing import CrossingPrior
 from .emissions import CategoricalEmission, FlowEmission, GaussianEmission
+from .pcfg import PCFGPrior
 from .priors import DMVPrior, MarkovPrior
+from .second_order import SecondOrderPrior
 from .structured import StructuredModel, TagModel, TreeModel
 from .tensors import to_arrays, to_tensors
 from .transforms import AdditiveCoupling, nice
+
+# These are saved as the zoo's parts are, by name and `settings`. So never change their names.
+_OTHER_PRIORS = {prior.__name__: prior for prior in (SecondOrderPrior, CrossingPrior, PCFGPrior)}
 
 
 @dataclass(frozen=True)
@@ -171,7 +178,7 @@ def _zoo_description(model: StructuredModel) -> Json | None:
     for place in "prior", "emission":
         part = getattr(model, place)
         name = type(part).__name__
-        if name in PARTS and type(part) is from_zoo(PARTS[name], name):
+        if type(part) is _class_of_part(name):
             parts[place] = name, part.settings
     if not parts or type(model) not in (TagModel, TreeModel) or _has_latent_attributes(model):
         return None
@@ -193,7 +200,13 @@ def _build_saved(meta: Json) -> StructuredModel:
     model = Architecture(**meta["zoo"]["rest"]).build()
     parts = {"prior": model.prior, "emission": model.emission}
     for place, (name, settings) in meta["zoo"]["parts"].items():
-        if name not in PARTS:
+        part_class = _class_of_part(name)
+        if part_class is None:
             raise InputError(f"it has the part {name}, which this release lacks: upgrade")
-        parts[place] = from_zoo(PARTS[name], name)(**settings)
+        parts[place] = part_class(**settings)
     return type(model)(**parts)
+
+
+def _class_of_part(name: str) -> Any:
+    """Return the class that a saved model may name so, if there is one."""
+    return from_zoo(PARTS[name], name) if name in PARTS else _OTHER_PRIORS.get(name)

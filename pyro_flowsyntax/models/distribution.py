@@ -1,18 +1,20 @@
-"""What the Markov and DMV distributions share: batching, padding and clamping."""
+"""The distribution over sentences, for any structure: batching, padding and clamping."""
 
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from types import GenericAlias
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import torch
-from pyro.distributions import TorchDistribution
+from pyro.distributions import TorchDistribution, constraints
 from torch import Size, Tensor
 from torch import distributions as td
 
 from ..structs.semiring import valid_positions
+from ..structs.structure import Structure
 from .posterior import Posterior
-from .tables import AXES, POSITIONAL, broadcast, flatten, leading_shape
+from .tables import broadcast, flatten, leading_shape
 from .words import SentenceSupport, blank_value, is_blank, keep, lengths_of, sentence_table
 
 P = TypeVar("P", bound=Posterior)
@@ -23,35 +25,45 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
 
         p(x) = Σ_z p(z) Π_t p(x_t | z_t)
 
-    This is the base of `MarkovChain` and `DMV`. A subclass supplies `_posterior` and
-    `_sample_structures`.
+    `MarkovChain` and `DMV` are two of these, which take their tables as separate arguments.
 
     Args:
-        logits: The prior's tables by name. Each is normalised along its last axis, and stored as
-            the attribute `{name}_logits`.
+        structure: The kind of z.
+        logits: The structure's tables by name, whose leading axes are batch axes. Each is
+            normalised, and stored as the attribute `{name}_logits`.
         emission: A distribution over one word, of batch shape [..., K].
         max_length: T, the padded length.
         lengths: [...], or None if each sentence ends at its last word that is not blank.
         allowed: Boolean [..., T, K], the tags that each word may have, or None for all.
         validate_args: Whether to check arguments and values, as in any torch distribution.
         by_position: The names of the tables that have an axis of T positions.
-        other_shape: The batch shape of any other argument that the subclass takes.
+
+    Example:
+        >>> from pyro_flowsyntax import SecondOrderChain
+        >>> logits = {"initial": torch.zeros(2), "second": torch.eye(2)}
+        >>> logits["transition"] = torch.zeros(2, 2, 2)
+        >>> emission = td.Normal(torch.tensor([-1.0, 1.0]), 0.5)
+        >>> hmm = SentenceDistribution(SecondOrderChain(), logits, emission, max_length=3)
+        >>> hmm.posterior(torch.tensor([-1.2, 0.9, 1.1])).mode
+        tensor([0, 1, 1])
     """
 
     # Pyro's base is a `Callable`, and would take a subscript for its own.
     __class_getitem__: ClassVar = classmethod(GenericAlias)  # type: ignore[arg-type, var-annotated]
+    arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}  # type: ignore[misc]
+    _posterior_type: ClassVar[type[Posterior]] = Posterior
     _reweight: Callable[[P], P] | None = None
 
     def __init__(
         self,
+        structure: Structure,
         logits: Mapping[str, Tensor],
         emission: td.Distribution,
         max_length: int,
-        lengths: Tensor | None,
-        allowed: Tensor | None,
-        validate_args: bool | None,
-        by_position: Collection[str] | None,
-        other_shape: Sequence[int] = (),
+        lengths: Tensor | None = None,
+        allowed: Tensor | None = None,
+        validate_args: bool | None = None,
+        by_position: Collection[str] | None = None,
     ) -> None:
         if torch.jit.is_tracing():
             raise NotImplementedError(
@@ -61,21 +73,29 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
         if not emission.batch_shape:
             raise ValueError("the emission's last batch axis must run over the tags")
         max_length = int(max_length)
-        self._names = list(logits)
+        structure.check_length(max_length)
+        self.structure = structure
+        self._names = _table_names(structure, logits)
         self._by_position = [by_position] if isinstance(by_position, str) else by_position
-        may_vary = [name for name in logits if name in POSITIONAL]
+        may_vary = [name for name in self._names if name in structure.positional]
         if not set(self._by_position or ()) <= set(may_vary):
             raise ValueError(f"`by_position` takes a list of names from {may_vary}")
 
-        shapes = [emission.batch_shape[:-1], Size(other_shape)]
-        for name, table in logits.items():
-            shape = leading_shape(name, table, emission.batch_shape[-1])
+        shapes = [emission.batch_shape[:-1]]
+        sizes = {"K": emission.batch_shape[-1], "T": max_length, "T + 1": max_length + 1}
+        for name in self._names:
+            table = logits[name]
+            label = name if name in structure.unnormalised else f"{name}_logits"
+            shape = leading_shape(label, table, structure.tables[name], sizes)
             if self._varies_by_position(name):
                 if shape[-1:] not in [(1,), (max_length,)]:
                     raise ValueError(f"{name}_logits needs an axis of {max_length} positions")
                 shape = shape[:-1]
-            setattr(self, f"{name}_logits", table.log_softmax(-1))
+            setattr(self, f"{name}_logits", structure.normalise(name, table))
             shapes.append(shape)
+        if structure.count_tags(logits) != sizes["K"]:
+            tags = structure.count_tags(logits)
+            raise ValueError(f"the tables have {tags} tags, and the emission {sizes['K']}")
         if lengths is not None:
             lengths = torch.as_tensor(lengths, device=table.device).long()
             if ((lengths < 1) | (lengths > max_length)).any():
@@ -92,17 +112,6 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
             self._check_positions(shape)
         event_shape = Size([max_length, *emission.event_shape])
         super().__init__(broadcast(*shapes), event_shape, validate_args)
-
-    def _posterior(self, emission: Tensor, lengths: Tensor, shape: Size) -> P:
-        """Build the posterior of a batch of this shape, from its emission table and lengths.
-
-        The batch is flattened: `emission` is log p(word | tag) as [B, T, K], and `lengths` is [B].
-        """
-        raise NotImplementedError
-
-    def _sample_structures(self, shape: Size) -> Tensor:
-        """Draw structures z from the prior, for a batch of this shape."""
-        raise NotImplementedError
 
     @property
     def support(self) -> SentenceSupport:
@@ -132,21 +141,21 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
         A kind of table that may vary by position always has that axis, of size 1 if it does not.
         """
         table = getattr(self, f"{name}_logits")
-        if name in POSITIONAL and not self._varies_by_position(name):
-            return table.unsqueeze(-1 - len(AXES[name]))
+        if name in self.structure.positional and not self._varies_by_position(name):
+            return table.unsqueeze(-1 - len(self.structure.tables[name]))
         return table
 
     def _varies_by_position(self, name: str) -> bool:
         return self._by_position is not None and name in self._by_position
 
-    def _flat_tables(self, shape: Size) -> list[Tensor]:
+    def _flat_tables(self, shape: Size) -> dict[str, Tensor]:
         """Return the prior's tables with one batch axis, for a batch of this shape."""
-        tables = []
+        tables = {}
         for name in self._names:
-            axes = len(AXES[name])
-            if name in POSITIONAL:
+            axes = len(self.structure.tables[name])
+            if name in self.structure.positional:
                 axes += 1
-            tables.append(flatten(self.table(name), axes, shape))
+            tables[name] = flatten(self.table(name), axes, shape)
         return tables
 
     def _check_positions(self, batch_shape: Size) -> None:
@@ -156,9 +165,9 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
         """
         if self._by_position is not None or not batch_shape or self.max_length <= 1:
             return
-        for name in POSITIONAL.intersection(self._names):
+        for name in self.structure.positional.intersection(self._names):
             table = getattr(self, f"{name}_logits")
-            leading = table.shape[: -len(AXES[name])]
+            leading = table.shape[: -len(self.structure.tables[name])]
             has_extra_axis = len(leading) == len(batch_shape) + 1
             fits_batch = leading[:-1] in (batch_shape, (1,))
             if has_extra_axis and fits_batch and leading[-1] == self.max_length:
@@ -194,10 +203,12 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
             raise ValueError("a word is neither in the emission's support nor wholly blank")
 
         table = sentence_table(self.emission, value, observed)
+        flat_table, lengths = table.reshape(-1, *table.shape[-2:]), lengths.reshape(-1)
+        scores = self.structure.potentials(self._flat_tables(shape), flat_table, lengths)
         if self.allowed is not None:
-            table = table.where(self.allowed, -torch.inf)
-        flat_table = table.reshape(-1, *table.shape[-2:])
-        posterior = self._posterior(flat_table, lengths.reshape(-1), shape)
+            allowed = self.allowed.expand(table.shape).reshape(flat_table.shape)
+            scores = scores._replace(emission=scores.emission.where(allowed, -torch.inf))
+        posterior = cast(P, self._posterior_type(scores, lengths, shape, structure=self.structure))
         return posterior if self._reweight is None else self._reweight(posterior)
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -207,22 +218,56 @@ class SentenceDistribution(TorchDistribution, Generic[P]):
     def sample_with_structure(self, sample_shape: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         """Draw sentences x, padded with blanks, and return them with their structures z."""
         shape = Size(sample_shape) + self.batch_shape
+        z_shape = shape + (self.max_length, *self.structure.word_shape)
+        tables = self._flat_tables(shape)
+        device = next(iter(tables.values())).device
+        if not shape.numel():
+            x = self.emission.sample().new_empty(shape + self.event_shape)
+            return x, torch.empty(z_shape, dtype=torch.long, device=device)
+        lengths = self.lengths
+        if lengths is None:
+            lengths = torch.tensor(self.max_length, device=device)
+        lengths = lengths.expand(shape).reshape(-1)
+        words = _Words(self.emission, shape)
         with torch.no_grad():
-            z = self._sample_structures(shape)
-            if not shape.numel():
-                return self.emission.sample().new_empty(shape + self.event_shape), z
-            holds_more_than_tags = z.dim() > len(shape) + 1  # A tree has [..., T, (tag, head)].
-            tags = z[..., 0] if holds_more_than_tags else z
-            emission = self.emission.expand(shape + self.emission.batch_shape[-1:])
-            words = []
-            for tag in tags.clamp(min=0).unbind(-1):
-                word_for_every_tag = emission.sample()
-                index = tag.view(shape + (1,) * (1 + len(emission.event_shape)))
-                words.append(word_for_every_tag.take_along_dim(index, len(shape)))
-            x = torch.cat(words, len(shape))
-            return keep(x, tags >= 0, blank_value(x)), z
+            x, z = self.structure.generate(tables, lengths, self.max_length, words)
+        return x.reshape(shape + self.event_shape), z.reshape(z_shape)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Draw sentences [*sample_shape, ..., T, *event], padded with blanks."""
         x, _ = self.sample_with_structure(sample_shape)
         return x
+
+
+@dataclass(frozen=True)
+class _Words:
+    """An emission, as `Structure.generate` takes it: for a batch of this shape, flattened to B."""
+
+    emission: td.Distribution
+    shape: Size
+
+    def draw(self, tags: Tensor) -> Tensor:
+        emission = self.emission.expand(self.shape + self.emission.batch_shape[-1:])
+        sentences = torch.arange(len(tags), device=tags.device)
+        words = []
+        for tag in tags.clamp(min=0).unbind(1):
+            word_for_every_tag = emission.sample().reshape(len(tags), -1, *emission.event_shape)
+            words.append(word_for_every_tag[sentences, tag])
+        x = torch.stack(words, 1)
+        return keep(x, tags >= 0, blank_value(x))
+
+    def log_prob(self, x: Tensor) -> Tensor:
+        laid_out = x.reshape(self.shape + x.shape[1:])
+        observed = ~is_blank(laid_out, len(self.emission.event_shape))
+        return sentence_table(self.emission, laid_out, observed).reshape(*x.shape[:2], -1)
+
+
+def _table_names(structure: Structure, logits: Mapping[str, Tensor]) -> list[str]:
+    """Return the names of the given tables in the structure's order, after checking them."""
+    required = structure.tables.keys() - structure.unnormalised
+    if not required <= logits.keys() <= structure.tables.keys():
+        raise ValueError(
+            f"a {type(structure).__name__} takes the tables {', '.join(structure.tables)}, "
+            f"not {', '.join(logits)}"
+        )
+    return [name for name in structure.tables if name in logits]

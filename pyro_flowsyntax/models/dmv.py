@@ -4,25 +4,71 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import ClassVar, Self
 
-import numpy as np
 import torch
 from pyro.distributions import constraints
-from torch import Size, Tensor
+from torch import Tensor
 from torch import distributions as td
 
 from ..errors import InputError
 from ..structs import eisner, tree_paths
 from ..structs.arcs import arc_marginals
-from ..structs.derivations import Item, derive
+from ..structs.derivations import Item
 from ..structs.potentials import TreePotentials
 from ..structs.pruning import best_emitting_tags, candidate_tags, keep_tags
-from ..structs.semiring import LOG, Semiring
+from ..structs.semiring import Semiring
+from ..structs.structure import ChartStructure, Tables, Words
 from ..structs.tree_algorithms import choose
 from .distribution import SentenceDistribution
 from .posterior import Posterior, expected_score
-from .tables import Partly, flatten
+from .tables import Partly
 
 MAX_TRIES = 1000
+
+
+class ProjectiveTrees(ChartStructure):
+    """The DMV's tagged trees. `choose` picks the algorithm for each question."""
+
+    tables: ClassVar = {
+        "root": ("K",),
+        "decision": ("K", 2, 2, 2),
+        "attachment": ("K", 2, (1, 2), "K"),
+        "arcs": ("T", "T + 1"),
+    }
+    columns: ClassVar = {"tags": "emission", "heads": "arcs"}
+    positional = frozenset({"root", "decision", "attachment"})
+    unnormalised = frozenset({"arcs"})
+    handles_infinity = True
+
+    def potentials(self, tables: Tables, emission: Tensor, lengths: Tensor) -> TreePotentials:
+        grammar = tables["root"], tables["decision"], tables["attachment"]
+        return TreePotentials(*grammar, emission, tables.get("arcs"))
+
+    def log_partition(self, scores: TreePotentials, lengths: Tensor) -> Tensor:
+        return choose("log_partition", scores)(scores, lengths)
+
+    def best(self, scores: TreePotentials, lengths: Tensor) -> Tensor:
+        return choose("best_trees", scores)(scores, lengths)
+
+    def score(self, scores: TreePotentials, lengths: Tensor, z: Tensor) -> Tensor:
+        return tree_paths.score(scores, lengths, z)
+
+    def top_items(
+        self, scores: TreePotentials, lengths: Tensor, ring: Semiring
+    ) -> Iterator[Item | None]:
+        return choose("top_items", scores)(scores, lengths, ring)
+
+    def generate(
+        self, tables: Tables, lengths: Tensor, size: int, words: Words
+    ) -> tuple[Tensor, Tensor]:
+        """Grow trees of at most `size` words. The grammar decides their lengths."""
+        if "arcs" in tables or any(table.size(1) > 1 for table in tables.values()):
+            raise InputError(
+                "a tree grows before its words have positions, so a DMV with scores by position "
+                "or by arc cannot generate"
+            )
+        grammar = [table[:, 0] for table in tables.values()]
+        trees = tree_paths.generate(grammar, len(lengths), size, MAX_TRIES)
+        return words.draw(trees[..., 0]), trees
 
 
 class TreePosterior(Posterior[TreePotentials]):
@@ -34,7 +80,7 @@ class TreePosterior(Posterior[TreePotentials]):
     and the root's is 0. `DMV.posterior` makes one, as do a tree model and a parser.
     """
 
-    word_shape = (2,)
+    structure = ProjectiveTrees()
     _decoding = False  # true of what `for_decoding` returns
 
     @property
@@ -46,9 +92,9 @@ class TreePosterior(Posterior[TreePotentials]):
     @property
     def mode(self) -> Tensor:
         """The most probable tagged tree [..., T, 2]; all -1 for a sentence that has none."""
-        if not len(self._lengths):
-            return self._lengths.new_empty(self.shape())
-        best_trees = choose("best_trees", self._scores, decoding=self._decoding)
+        if not self._decoding or not len(self._lengths):
+            return super().mode
+        best_trees = choose("best_trees", self._scores, decoding=True)
         return self._unflatten(best_trees(self._scores, self._lengths))
 
     @property
@@ -116,7 +162,7 @@ class TreePosterior(Posterior[TreePotentials]):
         heads = eisner.best_heads(arcs, self._lengths).where(possible, -1)
         return self._unflatten(torch.stack([tags.argmax(-1).where(heads >= 0, -1), heads], -1))
 
-    def constrain(self, tags: Partly | None = None, heads: Partly | None = None) -> Self:
+    def constrain(self, tags: Partly | None = None, heads: Partly | None = None) -> Self:  # type: ignore[override]
         """Return the posterior given some tags and some heads.
 
         Args:
@@ -162,20 +208,6 @@ class TreePosterior(Posterior[TreePotentials]):
         if not self._beam or exact_evidence_is_cheap:
             return scores
         return keep_tags(scores, best_emitting_tags(scores, int(self._beam)))
-
-    def _log_partition(self, scores: TreePotentials) -> Tensor:
-        return choose("log_partition", scores)(scores, self._lengths)
-
-    def _top_items(self, ring: Semiring) -> Iterator[Item | None]:
-        return choose("top_items", self._scores)(self._scores, self._lengths, ring)
-
-    def _draw(self, samples: int) -> Tensor:
-        rng = np.random.default_rng(tree_paths.torch_seed())
-        drawn = ([derive(top, rng) for _ in range(samples) if top] for top in self._items(LOG))
-        return self._structures(drawn, samples)
-
-    def _score(self, z: Tensor) -> Tensor:
-        return tree_paths.score(self._scores, self._lengths, z)
 
     def _expected(self, scores: TreePotentials) -> Tensor:
         total = super()._expected(TreePotentials(*scores.grammar, scores.emission))
@@ -235,6 +267,7 @@ class DMV(SentenceDistribution[TreePosterior]):
     7
     """
 
+    _posterior_type = TreePosterior
     arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {  # type: ignore[misc]
         "root_logits": constraints.real_vector,
         "decision_logits": constraints.independent(constraints.real, 4),
@@ -255,28 +288,11 @@ class DMV(SentenceDistribution[TreePosterior]):
         by_position: Collection[str] | None = None,
         arcs: Tensor | None = None,
     ) -> None:
-        if arcs is not None and arcs.shape[-2:] != (max_length, max_length + 1):
-            wanted = f"[..., {max_length}, {max_length + 1}]"
-            raise ValueError(f"arcs has shape {list(arcs.shape)}, not {wanted}")
         self.arcs = arcs
-        shape = () if arcs is None else arcs.shape[:-2]
         logits = {"root": root_logits, "decision": decision_logits, "attachment": attachment_logits}
+        if arcs is not None:
+            logits["arcs"] = arcs
+        trees = ProjectiveTrees()
         super().__init__(
-            logits, emission, max_length, lengths, allowed, validate_args, by_position, shape
+            trees, logits, emission, max_length, lengths, allowed, validate_args, by_position
         )
-
-    def _posterior(self, emission: Tensor, lengths: Tensor, shape: Size) -> TreePosterior:
-        root, decision, attachment = self._flat_tables(shape)
-        arcs = None if self.arcs is None else flatten(self.arcs, 2, shape)
-        scores = TreePotentials(root, decision, attachment, emission, arcs)
-        return TreePosterior(scores, lengths, shape)
-
-    def _sample_structures(self, shape: Size) -> Tensor:
-        if self.arcs is not None or self._by_position:
-            raise InputError(
-                "a tree grows before its words have positions, so a DMV with scores by position "
-                "or by arc cannot generate"
-            )
-        grammar = [table[:, 0] for table in self._flat_tables(shape)]
-        trees = tree_paths.generate(grammar, shape.numel(), self.max_length, MAX_TRIES)
-        return trees.reshape(*shape, self.max_length, 2)

@@ -3,17 +3,45 @@
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
-import torch
 from pyro.distributions import constraints
-from torch import Size, Tensor
+from torch import Tensor
 from torch import distributions as td
 
 from ..structs import chain
 from ..structs.derivations import Item
 from ..structs.potentials import ChainPotentials
 from ..structs.semiring import Semiring
+from ..structs.structure import ChartStructure, Tables
 from .distribution import SentenceDistribution
 from .posterior import Posterior
+
+
+class Chain(ChartStructure):
+    """A first-order chain of tags. Its algorithms are in `structs/chain.py`."""
+
+    tables: ClassVar = {"initial": ("K",), "transition": ("K", "K")}
+    positional = frozenset({"transition"})
+    handles_infinity = True
+
+    def potentials(self, tables: Tables, emission: Tensor, lengths: Tensor) -> ChainPotentials:
+        return ChainPotentials(**tables, emission=emission)
+
+    def log_partition(self, scores: ChainPotentials, lengths: Tensor) -> Tensor:
+        return chain.log_partition(scores, lengths)
+
+    def best(self, scores: ChainPotentials, lengths: Tensor) -> Tensor:
+        return chain.viterbi(scores, lengths)
+
+    def score(self, scores: ChainPotentials, lengths: Tensor, z: Tensor) -> Tensor:
+        return chain.score(scores, lengths, z)
+
+    def draw(self, scores: ChainPotentials, lengths: Tensor, samples: int) -> Tensor:
+        return chain.trace_back(scores, lengths, samples)
+
+    def top_items(
+        self, scores: ChainPotentials, lengths: Tensor, ring: Semiring
+    ) -> Iterator[Item | None]:
+        return chain.top_items(scores, lengths, ring)
 
 
 class ChainPosterior(Posterior[ChainPotentials]):
@@ -34,35 +62,12 @@ class ChainPosterior(Posterior[ChainPotentials]):
         tensor([1, 1, 1])
     """
 
+    structure = Chain()
+
     @property
     def support(self) -> constraints.Constraint:
         """Sequences of whole numbers from -1 to K - 1."""
         return constraints.independent(constraints.integer_interval(-1, self._states - 1), 1)
-
-    @property
-    def mode(self) -> Tensor:
-        """The most probable tags [..., T] (Viterbi); all -1 for an impossible sentence."""
-        return self._unflatten(chain.viterbi(self._scores, self._lengths))
-
-    def _log_partition(self, scores: ChainPotentials) -> Tensor:
-        return chain.log_partition(scores, self._lengths)
-
-    def _top_items(self, ring: Semiring) -> Iterator[Item | None]:
-        return chain.top_items(self._scores, self._lengths, ring)
-
-    def _draw(self, samples: int) -> Tensor:
-        return chain.trace_back(self._scores, self._lengths, samples)
-
-    def _score(self, z: Tensor) -> Tensor:
-        return chain.score(self._scores, self._lengths, z)
-
-    def _fitted(self, potentials: ChainPotentials) -> ChainPotentials:
-        size, states = self._size, self._states
-        return ChainPotentials(
-            self._fit("initial", potentials.initial, states),
-            self._fit("transition", potentials.transition, size, states, states),
-            self._fit("emission", potentials.emission, size, states),
-        )
 
 
 class MarkovChain(SentenceDistribution[ChainPosterior]):
@@ -92,6 +97,7 @@ class MarkovChain(SentenceDistribution[ChainPosterior]):
         tensor([0, 1, 1])
     """
 
+    _posterior_type = ChainPosterior
     arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {  # type: ignore[misc]
         "initial_logits": constraints.real_vector,
         "transition_logits": constraints.independent(constraints.real, 2),
@@ -110,17 +116,6 @@ class MarkovChain(SentenceDistribution[ChainPosterior]):
         by_position: Collection[str] | None = None,
     ) -> None:
         logits = {"initial": initial_logits, "transition": transition_logits}
-        super().__init__(logits, emission, max_length, lengths, allowed, validate_args, by_position)
-
-    def _posterior(self, emission: Tensor, lengths: Tensor, shape: Size) -> ChainPosterior:
-        initial, transition = self._flat_tables(shape)
-        return ChainPosterior(ChainPotentials(initial, transition, emission), lengths, shape)
-
-    def _sample_structures(self, shape: Size) -> Tensor:
-        # With no word observed, the posterior is the prior.
-        initial = self.table("initial")
-        no_evidence = initial.new_zeros(shape.numel(), self.max_length, initial.size(-1))
-        lengths = self.lengths
-        if lengths is None:
-            lengths = torch.tensor(self.max_length, device=initial.device)
-        return self._posterior(no_evidence, lengths.expand(shape).reshape(-1), shape).sample()
+        super().__init__(
+            Chain(), logits, emission, max_length, lengths, allowed, validate_args, by_position
+        )

@@ -1,31 +1,31 @@
-"""What the posteriors over chains and over trees share."""
+"""The posterior over any structure: marginals, decoding, sampling and constraints."""
 
 import operator
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Hashable, Iterable, Sequence
 from types import GenericAlias
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
 from pyro.distributions import TorchDistribution, constraints
 from torch import Size, Tensor
 from torch.distributions import register_kl
 
-from ..structs.derivations import Fact, Item, best_first, to_structures
-from ..structs.potentials import ChainPotentials, TreePotentials, select
-from ..structs.semiring import MAX, Semiring, centre_emission, expected_counts
+from ..structs.potentials import ChainPotentials, Potentials, TreePotentials, of_sentences
+from ..structs.semiring import centre_emission, expected_counts
+from ..structs.structure import Structure
 from .tables import Partly, as_mask, broadcast, fit
 
-Potentials = TypeVar("Potentials", ChainPotentials, TreePotentials)
+Scores = TypeVar("Scores", ChainPotentials, TreePotentials, Potentials)
 
 
-class Posterior(TorchDistribution, Generic[Potentials]):
+class Posterior(TorchDistribution, Generic[Scores]):
     """The distribution over the structures z of given sentences x.
 
         p(z | x) = exp(score(z)) / Z,  where score(z) is the sum of the potentials that z uses
 
     A posterior never changes: `reweight` and `constrain` return new ones. In shapes, `...` is the
-    batch. A chain is [..., T] and a tree is [..., T, 2].
+    batch. A chain is [..., T], a dependency tree is [..., T, 2], and a structure with C columns is
+    [..., T, C].
 
     Args:
         scores: Flat potentials, for B sentences.
@@ -33,52 +33,79 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         batch_shape: How the B sentences are laid out.
         unweighted: The model's own potentials, if `scores` has been reweighted.
         beam: How many tags of each word to consider, if not all.
+        structure: The kind of z, unless a subclass has set it.
     """
 
     # Pyro's base is a `Callable`, and would take a subscript for its own.
     __class_getitem__: ClassVar = classmethod(GenericAlias)  # type: ignore[arg-type, var-annotated]
     arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}  # type: ignore[misc]
-    word_shape: ClassVar[tuple[int, ...]] = ()  # what z holds for each word
+    structure: Structure
 
     def __init__(
         self,
-        scores: Potentials,
+        scores: Scores,
         lengths: Tensor,
         batch_shape: Size,
-        unweighted: Potentials | None = None,
+        unweighted: Scores | None = None,
         beam: int | None = None,
+        structure: Structure | None = None,
     ) -> None:
-        self._unpruned: Potentials = scores
+        if structure is not None:
+            self.structure = structure
+        self._unpruned: Scores = scores
         self._beam = beam
-        self._scores: Potentials = self._pruned(scores)
-        self._unweighted: Potentials = unweighted or scores
+        self._scores: Scores = self._pruned(scores)
+        self._unweighted: Scores = unweighted or scores
         self._lengths = lengths
-        _, self._size, self._states = scores.emission.shape
-        super().__init__(batch_shape, Size([self._size, *self.word_shape]), validate_args=False)
+        self._size: int = scores.emission.size(1)
+        self._states: int = scores.emission.size(2)
+        event_shape = Size([self._size, *self.structure.word_shape])
+        super().__init__(batch_shape, event_shape, validate_args=False)
 
-    def _log_partition(self, scores: Potentials) -> Tensor:
-        """Return log Z [B] under these scores."""
-        raise NotImplementedError
-
-    def _top_items(self, ring: Semiring) -> Iterator[Item | None]:
-        """Yield each sentence's chart, or None where it has no possible structure."""
-        raise NotImplementedError
-
-    def _draw(self, samples: int) -> Tensor:
-        """Return structures [samples, B, T, ...] drawn from the posterior."""
-        raise NotImplementedError
-
-    def _score(self, z: Tensor) -> Tensor:
-        """Return the scores [N, B] of given structures [N, B, T, ...]."""
-        raise NotImplementedError
-
-    def _pruned(self, scores: Potentials, evidence: bool = False) -> Potentials:
+    def _pruned(self, scores: Scores, evidence: bool = False) -> Scores:
         """Return the scores with the beam applied; `evidence` says they are for `log_evidence`."""
         return scores
 
-    def _fitted(self, potentials: Potentials) -> Potentials:
+    def _fitted(self, potentials: Scores) -> Scores:
         """Return a caller's potentials, checked and with the batch flattened."""
-        raise NotImplementedError
+        given = potentials._asdict()
+        fitted: dict[str, Any] = {}
+        for name, own in zip(self._scores._fields, self._scores.tables, strict=False):
+            _, *largest = own.shape
+            if name in self.structure.positional:
+                largest[0] = self._size
+            if name in given:
+                fitted[name] = self._fit(name, given[name], *largest)
+        return potentials._replace(**fitted)
+
+    @property
+    def support(self) -> constraints.Constraint:
+        """Whole numbers from -1 up."""
+        return constraints.independent(constraints.integer_interval(-1, torch.inf), self.event_dim)
+
+    @property
+    def mode(self) -> Tensor:
+        """The most probable structure [..., T, ...]; all -1 for a sentence that has none."""
+        if not len(self._lengths):
+            return self._lengths.new_empty(self.shape())
+        return self._unflatten(self.structure.mode(self._scores, self._lengths))
+
+    @torch.no_grad()
+    def minimum_risk(self) -> Tensor:
+        """Return the structure [..., T, ...] with the most correct parts in expectation.
+
+        Each word gets its likeliest tag. A tree's parts are its heads or its spans. This often
+        scores better than `mode`, although the model may find the whole unlikely, or impossible.
+        """
+        if not len(self._lengths):
+            return self.mode
+
+        def flat_counts(table: str) -> Tensor:
+            [counts] = self._counts(self._scores, [self._scores._fields.index(table)])
+            return counts
+
+        z = self.structure.minimum_risk(flat_counts, self._lengths)
+        return self._unflatten(self.structure.blanked(z, self._scores, self._lengths))
 
     @property
     def log_evidence(self) -> Tensor:
@@ -93,44 +120,70 @@ class Posterior(TorchDistribution, Generic[Potentials]):
     @property
     def tag_marginals(self) -> Tensor:
         """P(word t has tag k) as [..., T, K], zero on padding."""
-        scores = self._scores
-        place = scores._fields.index("emission")
-        return self._unflatten(self._counts(scores)[place])
+        return self.counts("emission")
+
+    def counts(self, table: str) -> Tensor:
+        """Return how often z is expected to use each entry of a table of potentials.
+
+            counts = ∂ log Z / ∂ table
+
+        For an entry that z can use only once, such as an arc, this is its marginal probability.
+
+        Args:
+            table: The table's name, such as "transition", "arcs" or "spans".
+
+        Returns:
+            The batch's axes, and then the table's own.
+        """
+        self._check_tables([table], self._scores._fields[: len(self._scores.tables)])
+        [counts] = self._counts(self._scores, [self._scores._fields.index(table)])
+        return self._unflatten(counts)
 
     @property
     def has_nan(self) -> bool:
         """Whether any score is not a number, which would make the answers arbitrary."""
         return any(table.isnan().any() for table in self._scores.tables)
 
-    def reweight(self, potentials: Potentials) -> Self:
+    def reweight(self, potentials: Scores | Potentials) -> Self:
         """Return the posterior q(z) ∝ p(z | x) × exp(the score of z under `potentials`).
 
         Args:
-            potentials: Log scores to add: `ChainPotentials` for chains, `TreePotentials` for
-                trees. -inf rules an entry out.
+            potentials: Log scores to add, in which -inf rules an entry out. `Potentials` suit any
+                structure. A chain also takes `ChainPotentials`, and a DMV `TreePotentials`.
 
         Raises:
-            TypeError: If the potentials are for the other kind of structure.
+            TypeError: If the potentials are for another kind of structure.
             ValueError: If a table does not fit the batch, or holds NaN or +inf.
         """
-        if not isinstance(potentials, type(self._scores)):
-            raise TypeError(f"a {type(self).__name__} takes {type(self._scores).__name__}")
-        given = (torch.as_tensor(field) for field in potentials if field is not None)
+        kind = type(self._scores)
+        if not isinstance(potentials, kind | Potentials):
+            raise TypeError(f"a {type(self).__name__} takes {kind.__name__}")
+        tables = potentials._asdict()
+        self._check_tables(tables, self._scores._fields)
+        given = (torch.as_tensor(table) for table in tables.values() if table is not None)
         if any(table.isnan().any() or table.isposinf().any() for table in given):
             raise ValueError("potentials may not hold NaN or +inf")
-        scores = self._unpruned.plus(self._fitted(potentials))
-        return type(self)(scores, self._lengths, self.batch_shape, self._unweighted, self._beam)
+        return self._with(self._unpruned.plus(self._fitted(kind(**tables))), self._unweighted)
 
-    def constrain(self, tags: Partly | None = None) -> Self:
-        """Return the posterior given some tags.
+    def constrain(self, tags: Partly | None = None, **columns: Partly | None) -> Self:
+        """Return the posterior given some tags, or some values of z's other columns.
 
         Args:
             tags: [..., T], with -1 or None where a tag is not known; or a boolean [..., T, K]
                 of the tags that are allowed.
+            columns: The same for another column, such as `heads`.
         """
-        if tags is None:
-            return self
-        return self._given(type(self._scores)(emission=self._bans("tags", tags, self._states)))
+        posterior = self
+        for column, known in {"tags": tags, **columns}.items():
+            if known is None:
+                continue
+            table = "emission" if column == "tags" else self.structure.columns.get(column)
+            if table is None:
+                raise ValueError(f"a {type(self.structure).__name__} cannot be given `{column}`")
+            choices = getattr(self._scores, table).size(-1)
+            bans: dict[str, Any] = {table: self._bans(column, known, choices)}
+            posterior = posterior._given(type(self._scores)(**bans))
+        return posterior
 
     def top_k(self, k: int, names: Sequence[Hashable] | None = None) -> tuple[Tensor, Tensor]:
         """Return the k likeliest structures of each sentence, from the best down.
@@ -141,15 +194,18 @@ class Posterior(TorchDistribution, Generic[Potentials]):
                 once, as the likeliest of them.
 
         Returns:
-            The structures [k, ..., T] or [k, ..., T, 2], and their log-probabilities [k, ...].
+            The structures [k, ..., T, ...], and their log-probabilities [k, ...].
             Where a sentence has fewer than k, the rest are -1 and -inf.
         """
         k = operator.index(k)
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}")
         labels = range(self._states) if names is None else names
-        best = (islice(best_first(top, labels), k) if top else () for top in self._items(MAX))
-        z = self._structures(best, k).reshape(self.shape(Size([k])))
+        if not len(self._lengths):
+            z = self._lengths.new_empty(self.shape(Size([k])))
+        else:
+            z = self.structure.k_best(self._scores, self._lengths, k, labels)
+            z = z.reshape(self.shape(Size([k])))
         return z, self.log_prob(z)
 
     def entropy(self) -> Tensor:
@@ -162,7 +218,7 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         Args:
             other: q, a posterior of the same kind over the same sentences and tags.
         """
-        alike = isinstance(other, Posterior) and type(other._scores) is type(self._scores)
+        alike = isinstance(other, Posterior) and type(other.structure) is type(self.structure)
         if not alike or (other.event_shape, other._states) != (self.event_shape, self._states):
             raise ValueError("the posteriors must be over the same structures, padded alike")
         shape = broadcast(self.batch_shape, other.batch_shape)
@@ -183,27 +239,31 @@ class Posterior(TorchDistribution, Generic[Potentials]):
         return self.cross_entropy(other) - self.entropy()
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Return exact, independent draws [*sample_shape, ..., T] or [*sample_shape, ..., T, 2].
+        """Return exact, independent draws [*sample_shape, ..., T, ...].
 
         They are -1 on padding, and throughout a sentence that has no possible structure.
         """
         shape = self.shape(Size(sample_shape))
         if not shape.numel():
             return self._lengths.new_empty(shape)
-        return self._draw(Size(sample_shape).numel()).reshape(shape)
+        z = self.structure.draw(self._scores, self._lengths, Size(sample_shape).numel())
+        return z.reshape(shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
         """Return log p(z | x) = score(z) - log Z as [...]; -inf for an impossible structure.
 
         Args:
-            value: Structures [..., T] or [..., T, 2], which broadcast against the batch.
+            value: Structures [..., T, ...], which broadcast against the batch.
         """
         shape = broadcast(value.shape[: -len(self.event_shape)], self.batch_shape)
         if shape[len(shape) - len(self.batch_shape) :] != self.batch_shape:
             return self.expand(shape).log_prob(value)
         samples = shape[: len(shape) - len(self.batch_shape)].numel()
         z = value.expand(shape + self.event_shape)
-        score = self._score(z.reshape(samples, len(self._lengths), *self.event_shape))
+        z = z.reshape(samples, len(self._lengths), *self.event_shape)
+        if not z.numel():
+            return self._scores.emission.new_empty(shape)
+        score = self.structure.score(self._scores, self._lengths, z)
         return (score - self._total(self._scores)).where(~score.isneginf(), score).reshape(shape)
 
     def expand(self, batch_shape: Sequence[int], _instance: object = None) -> Self:
@@ -212,54 +272,50 @@ class Posterior(TorchDistribution, Generic[Potentials]):
             return self
         rows = torch.arange(len(self._lengths), device=self._lengths.device)
         rows = self._unflatten(rows).expand(batch_shape).flatten()
-        scores, unweighted = (
-            s.with_tables(select(s.tables, rows))._replace(emission=s.emission[rows])
-            for s in (self._unpruned, self._unweighted)
-        )
-        return type(self)(scores, self._lengths[rows], Size(batch_shape), unweighted, self._beam)
+        scores, unweighted = (of_sentences(s, rows) for s in (self._unpruned, self._unweighted))
+        lengths, shape = self._lengths[rows], Size(batch_shape)
+        return type(self)(scores, lengths, shape, unweighted, self._beam, self.structure)
+
+    def _with(self, scores: Scores, unweighted: Scores) -> Self:
+        lengths, shape = self._lengths, self.batch_shape
+        return type(self)(scores, lengths, shape, unweighted, self._beam, self.structure)
+
+    def _check_tables(self, names: Iterable[str], known: Sequence[str]) -> None:
+        for name in names:
+            if name not in known:
+                raise ValueError(f"there is no table {name!r}; the tables are {', '.join(known)}")
 
     def _unflatten(self, values: Tensor) -> Tensor:
         return values.reshape(self.batch_shape + values.shape[1:])
 
-    def _total(self, scores: Potentials) -> Tensor:
+    def _total(self, scores: Scores) -> Tensor:
         if not len(self._lengths):
             return sum(table.sum() for table in scores.tables) * self._lengths
-        return self._log_partition(scores)
+        return self.structure.total(scores, self._lengths)
 
-    def _items(self, ring: Semiring) -> Iterable[Item | None]:
-        return self._top_items(ring) if len(self._lengths) else ()
-
-    def _counts(self, scores: Potentials) -> list[Tensor]:
+    def _counts(self, scores: Scores, wanted: Sequence[int] | None = None) -> list[Tensor]:
         def total(*tables: Tensor) -> Tensor:
             return self._total(scores.with_tables(tables))
 
-        return expected_counts(total, scores.tables, len(self._lengths))[1]
+        return expected_counts(total, scores.tables, len(self._lengths), wanted)[1]
 
-    def _expected(self, scores: Potentials) -> Tensor:
+    def _expected(self, scores: Scores) -> Tensor:
         """Return as [B] the mean of these scores over the posterior's structures."""
         # Adding zeros gives our tables any axes that only theirs have.
         widened = self._scores.plus(scores.with_tables([*map(torch.zeros_like, scores.tables)]))
         return sum(map(expected_score, self._counts(widened), scores.tables))  # type: ignore[return-value]
 
     def _fit(self, name: str, table: Tensor, *largest: int) -> Tensor:
-        return fit(
-            name, torch.as_tensor(table).to(self._scores.emission), self.batch_shape, largest
-        )
+        table = torch.as_tensor(table).to(self._scores.emission)
+        return fit(name, table, self.batch_shape, largest, name in self.structure.positional)
 
     def _bans(self, name: str, known: Partly, choices: int) -> Tensor:
         mask = as_mask(name, known, self._unflatten(self._lengths), self._size, choices)
         return mask.to(self._scores.emission).log()
 
-    def _given(self, bans: Potentials) -> Self:
+    def _given(self, bans: Scores) -> Self:
         bans = self._fitted(bans)
-        scores, unweighted = self._unpruned.plus(bans), self._unweighted.plus(bans)
-        return type(self)(scores, self._lengths, self.batch_shape, unweighted, self._beam)
-
-    def _structures(self, sentences: Iterable[Iterable[list[Fact]]], count: int) -> Tensor:
-        """Return [count, B, T, ...], from up to `count` derivations of each sentence."""
-        shape = count, len(self._lengths), self._size, Size(self.word_shape).numel()
-        z = to_structures(sentences, shape)
-        return torch.from_numpy(z).to(self._lengths).reshape(z.shape[:2] + self.event_shape)
+        return self._with(self._unpruned.plus(bans), self._unweighted.plus(bans))
 
 
 def expected_score(counts: Tensor, table: Tensor) -> Tensor:

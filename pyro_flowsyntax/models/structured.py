@@ -14,15 +14,15 @@ from torch.distributions import Distribution
 
 from ..errors import InputError
 from ..structs.semiring import valid_positions
+from ..structs.structure import Structure
 from ..structs.tree_paths import is_projective_tree
 from . import story
 from .context import Context, takes_context
 from .distribution import SentenceDistribution
-from .dmv import DMV, TreePosterior
-from .markov import ChainPosterior, MarkovChain
+from .dmv import DMV, ProjectiveTrees, TreePosterior
+from .markov import Chain, ChainPosterior, MarkovChain
 from .naming import Part, give_own_scope
 from .posterior import Posterior
-from .tables import AXES
 from .tensors import device_and_dtype
 from .words import any_word, blank_value, is_blank, keep, latent, lengths_of
 
@@ -46,8 +46,8 @@ class StructuredModel(Part):
         total: The number of sentences in the corpus, if `x` is a minibatch of it.
     """
 
-    _distribution: Callable[..., SentenceDistribution]
-    _tables: tuple[str, ...]
+    _distribution: Callable[..., SentenceDistribution]  # of the default structure
+    _default_structure: Structure
     _default_length: int
     prior: PyroModule
     emission: PyroModule
@@ -61,6 +61,11 @@ class StructuredModel(Part):
         self.medians: dict[str, Tensor] = {}  # of the global latent sites
 
     @property
+    def structure(self) -> Structure:
+        """The kind of z. It is the prior's attribute `structure`, if the prior has one."""
+        return getattr(self.prior, "structure", self._default_structure)
+
+    @property
     def device(self) -> torch.device:
         return device_and_dtype(self)[0]
 
@@ -69,19 +74,27 @@ class StructuredModel(Part):
         subsample = None if total is None else torch.arange(size)
         return pyro.plate("sentences", total or size, subsample=subsample, dim=-1)
 
-    def _prior_tables(self, x: Tensor | None, lengths: Tensor | None) -> Sequence[Tensor]:
-        if not takes_context(self.prior):
-            return self.prior()
-        if x is None and lengths is None:
-            lengths = torch.tensor([self._default_length])
-        lengths = None if lengths is None else torch.as_tensor(lengths, device=self.device)
-        return self.prior(Context(x, lengths))
+    def _prior_tables(self, x: Tensor | None, lengths: Tensor | None) -> dict[str, Tensor]:
+        if takes_context(self.prior):
+            if x is None and lengths is None:
+                lengths = torch.tensor([self._default_length])
+            lengths = None if lengths is None else torch.as_tensor(lengths, device=self.device)
+            tables = self.prior(Context(x, lengths))
+        else:
+            tables = self.prior()
+        if isinstance(tables, Tensor):
+            tables = [tables]
+        names = self.structure.tables
+        if not len(names) - len(self.structure.unnormalised) <= len(tables) <= len(names):
+            raise InputError(f"the prior must return {', '.join(names)}, not {len(tables)} tables")
+        return dict(zip(names, tables, strict=False))
 
     def _collapsed(
         self, x: Tensor | None, lengths: Tensor | None, allowed: Tensor | None
     ) -> SentenceDistribution:
-        tables = self._prior_tables(x, lengths)
-        emission = self.emission(torch.arange(tables[0].size(-1), device=tables[0].device))
+        structure, tables = self.structure, self._prior_tables(x, lengths)
+        device = next(iter(tables.values())).device
+        emission = self.emission(torch.arange(structure.count_tags(tables), device=device))
         if x is not None and takes_context(self.prior) and x.dim() != 2 + len(emission.event_shape):
             raise InputError(f"a prior with a context needs one batch axis, not x of {[*x.shape]}")
         if x is not None:
@@ -90,12 +103,15 @@ class StructuredModel(Part):
             size = int(max(lengths))
         else:
             size = self._default_length
-        named = dict(zip(self._tables, tables, strict=False))
-        extras = {"arcs": named.pop("arcs")} if "arcs" in named else {}
+        varying = None
         if takes_context(self.prior):
-            varying = [name for name in named if _has_positions(named[name], len(AXES[name]))]
-            extras["by_position"] = varying  # type: ignore[assignment]
-        return self._distribution(*named.values(), emission, size, lengths, allowed, **extras)
+            axes = {name: len(structure.tables[name]) for name in structure.positional}
+            varying = [name for name in axes if _has_positions(tables[name], axes[name])]
+        arguments = emission, size, lengths, allowed
+        if structure is not self._default_structure:
+            return SentenceDistribution(structure, tables, *arguments, by_position=varying)
+        extras = {"arcs": tables.pop("arcs")} if "arcs" in tables else {}
+        return self._distribution(*tables.values(), *arguments, by_position=varying, **extras)
 
     def forward(
         self,
@@ -131,8 +147,8 @@ class StructuredModel(Part):
     def tables(self, x: Tensor | None = None, lengths: Tensor | None = None) -> tuple[Tensor, ...]:
         """Return the prior's log-probabilities. Give the arguments if the prior reads the words."""
         with self.at_medians():
-            named = zip(self._tables, self._prior_tables(x, lengths), strict=False)
-        return tuple(t.log_softmax(-1) if name in AXES else t for name, t in named)
+            tables = self._prior_tables(x, lengths)
+        return tuple(self.structure.normalise(name, table) for name, table in tables.items())
 
     @pyro_method
     def distribution(
@@ -175,7 +191,10 @@ class StructuredModel(Part):
 
 
 class TagModel(StructuredModel):
-    """Tags from a Markov prior, each emitting a word.
+    """Tags from a prior, each emitting a word.
+
+    The tags form a Markov chain, unless the prior names another `Structure` in its attribute
+    `structure`. Only the chain has an explicit form.
 
     >>> from pyro_flowsyntax import FlowEmission, GaussianEmission, MarkovPrior, nice
     >>> model = TagModel(MarkovPrior(3), FlowEmission(GaussianEmission(3, 2), nice(2, 4)))
@@ -186,8 +205,18 @@ class TagModel(StructuredModel):
 
     posterior: Callable[..., ChainPosterior]
     _distribution = MarkovChain
-    _tables = "initial", "transition"
+    _default_structure = Chain()
     _default_length = 10
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether z is a first-order chain of tags."""
+        return self.structure is self._default_structure
+
+    @property
+    def is_hmm(self) -> bool:
+        """Whether z is a first-order chain whose tables are the same for every sentence."""
+        return self.is_chain and not takes_context(self.prior)
 
     @pyro_method
     def explicit(
@@ -202,6 +231,8 @@ class TagModel(StructuredModel):
 
         Any `scores` [B, T, K] are log potentials of each word's tags, added as factors.
         """
+        if not self.is_chain:
+            raise InputError(f"{type(self.structure).__name__} has no explicit form")
         # Built before the plate, so that any global latent variables are drawn outside it.
         hmm = self._collapsed(x, lengths, allowed)
         initial, transition = hmm.table("initial"), hmm.table("transition")
@@ -251,8 +282,14 @@ class TreeModel(StructuredModel):
 
     posterior: Callable[..., TreePosterior]
     _distribution = DMV
-    _tables = "root", "decision", "attachment", "arcs"
+    _default_structure = ProjectiveTrees()
     _default_length = 40
+
+    def __init__(self, prior: PyroModule, emission: PyroModule) -> None:
+        super().__init__(prior, emission)
+        if self.structure is not self._default_structure:
+            name = type(self.structure).__name__
+            raise InputError(f"a TreeModel is a DMV; a prior over {name} goes in a TagModel")
 
     @pyro_method
     def explicit(self, x: Tensor | None, heads: Sequence[int]) -> Tensor:
@@ -267,10 +304,12 @@ class TreeModel(StructuredModel):
             raise ValueError(f"{len(x)} words cannot have {len(heads)} heads")
         size = len(heads)
         given = self._prior_tables(None if x is None else x[None], torch.tensor([size]))
-        root, decision, attachment = map(_by_word, self._tables, given[:3], [size] * 3)
+        root, decision, attachment = (
+            _by_word(name, given[name], size) for name in ("root", "decision", "attachment")
+        )
         words = story.dmv_story(root, decision, attachment, self.emission, x, heads)
-        for arcs in given[3:]:
-            pyro.factor("arcs", arcs.reshape(size, size + 1)[range(size), heads].sum())
+        if "arcs" in given:
+            pyro.factor("arcs", given["arcs"].reshape(size, size + 1)[range(size), heads].sum())
         return torch.stack(torch.broadcast_tensors(*words)) if x is None else x
 
 
@@ -293,7 +332,7 @@ def _has_positions(table: Tensor, axes: int) -> bool:
 
 def _by_word(name: str, table: Tensor, size: int) -> Tensor:
     """Return one sentence's table with an axis for its `size` words, as [T, ...]."""
-    entry_shape = table.shape[-len(AXES[name]) :]
+    entry_shape = table.shape[-len(ProjectiveTrees.tables[name]) :]
     if table.dim() > len(entry_shape) and len(table) > 1:
         raise InputError(f"the explicit form takes one sentence, but {name} is for {len(table)}")
     return table.reshape(-1, *entry_shape).expand(size, *entry_shape)

@@ -6,15 +6,8 @@ import numpy as np
 import torch
 from torch import Size, Tensor
 
-# Each table's own axes: "K", or the sizes that it may have.
-AXES: dict[str, tuple[str | tuple[int, ...], ...]] = {
-    "initial": ("K",),
-    "transition": ("K", "K"),
-    "root": ("K",),
-    "decision": ("K", (2,), (2,), (2,)),
-    "attachment": ("K", (2,), (1, 2), "K"),
-}
-POSITIONAL = frozenset({"transition", "root", "decision", "attachment"})
+from ..structs.structure import Axes
+
 Partly = Tensor | Sequence  # whole numbers, nested as a batch; None or -1 where not known
 
 
@@ -26,15 +19,28 @@ def broadcast(*shapes: Sequence[int]) -> Size:
         raise RuntimeError(str(error)) from None
 
 
-def leading_shape(name: str, table: Tensor, tags: int) -> Size:
-    """Check a table's last axes against `AXES`, and return the shape of those before them."""
-    sizes = [(tags,) if isinstance(size, str) else size for size in AXES[name]]
-    last_axes = table.shape[-len(sizes) :]
-    too_few = len(last_axes) < len(sizes)
-    if too_few or any(size not in allowed for size, allowed in zip(last_axes, sizes, strict=True)):
-        expected = ", ".join(" or ".join(map(str, size)) for size in sizes)
-        raise ValueError(f"{name}_logits has shape {list(table.shape)}, not [..., {expected}]")
-    return table.shape[: -len(sizes)]
+def leading_shape(name: str, table: Tensor, axes: Axes, sizes: dict[str, int]) -> Size:
+    """Check a table's last axes, and return the shape of those before them.
+
+    Args:
+        name: The table's name, for error messages.
+        table: [..., *axes].
+        axes: The table's own axes, as a `Structure` declares them.
+        sizes: The size of each named axis so far. Any new name is added to it.
+    """
+    leading = max(table.dim() - len(axes), 0)
+    fits = table.dim() >= len(axes)
+    expected = []
+    for place, axis in enumerate(axes, leading):
+        size = table.size(place) if fits else None
+        if isinstance(axis, str) and size is not None:
+            sizes.setdefault(axis, size)
+        allowed = axis if isinstance(axis, tuple) else (sizes.get(str(axis), axis),)
+        fits = fits and size in allowed
+        expected.append(" or ".join(map(str, allowed)))
+    if not fits:
+        raise ValueError(f"{name} has shape {list(table.shape)}, not [..., {', '.join(expected)}]")
+    return table.shape[:leading]
 
 
 def flatten(table: Tensor, dims: int, batch_shape: Size) -> Tensor:
@@ -46,13 +52,15 @@ def flatten(table: Tensor, dims: int, batch_shape: Size) -> Tensor:
     return table.reshape(-1, *table_shape)
 
 
-def fit(name: str, table: Tensor, batch_shape: Size, largest: Sequence[int]) -> Tensor:
+def fit(
+    name: str, table: Tensor, batch_shape: Size, largest: Sequence[int], is_positional: bool
+) -> Tensor:
     """Return `table` as [G, ...]. Each of its axes must be 1, or else the size in `largest`.
 
-    It has a position axis only if that comes after all the batch's axes.
+    A table that may vary by position has that axis only if that comes after all the batch's axes.
     """
     given, dims = list(table.shape), len(largest)
-    lacks_positions = name in POSITIONAL and dims - 1 <= table.dim() < len(batch_shape) + dims
+    lacks_positions = is_positional and dims - 1 <= table.dim() < len(batch_shape) + dims
     if lacks_positions:
         table = table.unsqueeze(-dims)
     full = [*batch_shape, *largest]

@@ -11,7 +11,7 @@ from ..analysers.featuriser import Featuriser
 from ..analysers.inputs import clamp_tags, concatenate_vectors
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
-from ..corpus.stored import chained
+from ..corpus.stored import chained, lengths_of
 from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.structured import TagModel
@@ -81,6 +81,8 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
     def __call__(self, run: Run) -> Run:
         sentences = chained(run.labelled, run.sentences)
         Tagger.check_lengths(sentences, run.setup.options.split)
+        if self.model is not None:
+            self.model.structure.check_length(int(lengths_of(sentences).max()))
         states = self.states or DEFAULT_STATES
         names = [str(state) for state in range(states)]
         if run.labelled:

@@ -142,6 +142,10 @@ def _check_states_are_distinct(run: Run) -> None:
     """Raise an error if SVI has merged most of the states that EM had found for a tagger."""
     analyser, data = run.analyser_and_data(Analyser)
     trained_after_em = bool(analyser.history["svi"]) and "start" in analyser.history
-    has_fixed_tables = not takes_context(analyser.model.prior)
-    if isinstance(analyser, Tagger) and trained_after_em and has_fixed_tables and not run.labelled:
+    if (
+        isinstance(analyser, Tagger)
+        and analyser.model.is_hmm
+        and trained_after_em
+        and not run.labelled
+    ):
         check_distinct(e_step(analyser.model, data).words)

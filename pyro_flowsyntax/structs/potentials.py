@@ -1,7 +1,8 @@
 """The log scores of a batch's structures. A structure scores the sum of the entries it uses."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,6 +10,47 @@ from torch import Tensor
 LEFT, RIGHT = 0, 1
 GO, STOP = 0, 1
 _ZERO = torch.zeros(())
+
+
+class Potentials(SimpleNamespace):
+    """Tables of log scores by name, for any structure. Each table is an attribute.
+
+    A `Structure` receives all its tables, each with a leading axis for the sentences, and
+    `emission` [B, T, K]. For `reweight`, give only the tables that you want to add to.
+
+    Example:
+        >>> Potentials(emission=torch.zeros(1, 3, 2)).emission.shape
+        torch.Size([1, 3, 2])
+    """
+
+    def __init__(self, **tables: Tensor) -> None:
+        super().__init__(**tables)
+
+    @property
+    def tables(self) -> tuple[Tensor, ...]:
+        """The tables, in the order in which they were given."""
+        return tuple(vars(self).values())
+
+    def with_tables(self, tables: Sequence[Tensor]) -> "Potentials":
+        """Return potentials that hold these tables, given in the order of `tables`."""
+        return Potentials(**dict(zip(self._fields, tables, strict=True)))
+
+    def plus(self, other: "Potentials") -> "Potentials":
+        """Return these potentials with each of the other's tables added to its namesake."""
+        sums = {name: getattr(self, name) + table for name, table in vars(other).items()}
+        return self._replace(**sums)
+
+    # The rest makes it behave like the named tuples below.
+
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        return tuple(vars(self))
+
+    def _asdict(self) -> dict[str, Tensor]:
+        return dict(vars(self))
+
+    def _replace(self, **tables: Tensor) -> "Potentials":
+        return Potentials(**(vars(self) | tables))
 
 
 class ChainPotentials(NamedTuple):
@@ -130,3 +172,9 @@ def look_up(table: Tensor, sentences: Tensor, positions: Tensor, *entry: Tensor 
 def select(tables: Sequence[Tensor], sentences: Tensor) -> list[Tensor]:
     """Return the tables [G, ...] of these sentences only."""
     return [table if len(table) == 1 else table[sentences] for table in tables]
+
+
+def of_sentences(scores: Any, sentences: Tensor) -> Any:
+    """Return the potentials, of any kind, of the sentences with these numbers, which may repeat."""
+    selected = scores.with_tables(select(scores.tables, sentences))
+    return selected._replace(emission=scores.emission[sentences])

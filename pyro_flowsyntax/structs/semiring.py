@@ -82,7 +82,10 @@ def centre_emission(emission: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def expected_counts(
-    log_partition: Callable[..., Tensor], tables: Sequence[Tensor], size: int
+    log_partition: Callable[..., Tensor],
+    tables: Sequence[Tensor],
+    size: int,
+    wanted: Sequence[int] | None = None,
 ) -> tuple[Tensor, list[Tensor]]:
     """Return log Z and its gradient: how often each sentence is expected to use each entry.
 
@@ -90,17 +93,21 @@ def expected_counts(
         log_partition: A function from the tables to log Z [B].
         tables: Log scores [G, ...].
         size: B, the number of sentences.
+        wanted: The indices of the tables whose counts are needed, if not all.
 
     Returns:
-        log Z [B], and the counts [B, ...] of each table. They are differentiable if a table is.
+        log Z [B], and the counts [B, ...] of each wanted table, differentiable if any table is.
     """
     differentiable = torch.is_grad_enabled() and any(table.requires_grad for table in tables)
     with torch.inference_mode(False), torch.enable_grad():
-        by_sentence = [table.clone().expand(size, *table.shape[1:]) for table in tables]
-        for table in by_sentence:
-            if not table.requires_grad:
-                table.requires_grad_()
-        total = log_partition(*by_sentence)
+        inputs = [table.clone() for table in tables]
+        by_sentence = []
+        for index in range(len(tables)) if wanted is None else wanted:
+            inputs[index] = inputs[index].expand(size, *inputs[index].shape[1:])
+            if not inputs[index].requires_grad:
+                inputs[index].requires_grad_()
+            by_sentence.append(inputs[index])
+        total = log_partition(*inputs)
         counts = torch.autograd.grad(
             total.sum(), by_sentence, create_graph=differentiable, materialize_grads=True
         )

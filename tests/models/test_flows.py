@@ -17,6 +17,9 @@ from torch.testing import assert_close
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.models.architecture import model_from_state, model_to_state
 
+# Importing zuko turns torch's checks off, for the tests of other files too.
+torch.distributions.Distribution.set_default_validate_args(True)
+
 D = 5
 
 

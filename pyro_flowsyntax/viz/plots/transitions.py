@@ -38,11 +38,13 @@ def transitions(
         The axes.
 
     Raises:
-        InputError: If the prior has no fixed tables, because they depend on the sentence.
+        InputError: If the prior's tables depend on the sentence, or are of another structure.
     """
     check_analyser(analyser)
     if takes_context(analyser.model.prior):
         raise InputError("this prior's tables vary with the sentence")
+    if isinstance(analyser, Tagger) and not analyser.model.is_chain:
+        raise InputError("this prior is not a first-order chain, so it has no table of transitions")
     with inference():
         tables = [to_numpy(log_table.exp()) for log_table in analyser.model.tables()]
     # The classes in `tagged` go by the names that the analyser writes.
