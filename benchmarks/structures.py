@@ -9,10 +9,12 @@ import sys
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from statistics import mean, stdev
 
 import corpora
 import torch
+from gensim.models import KeyedVectors
 from nltk import Tree
 from pyro.nn import PyroModule
 
@@ -21,7 +23,7 @@ import pyro_flowsyntax as fs
 TAGS = 45
 DIMENSIONS = 100
 PCFG_TRAINING = {"epochs": 3, "batch_size": 16, "learning_rate": 0.03}
-LONGEST_TRAINED = 20
+LONGEST_TRAINED = 15
 LONGEST_TESTED = 40
 NOT_WORDS = {"-NONE-", ",", ".", ":", "``", "''", "-LRB-", "-RRB-", "$", "#"}
 
@@ -33,13 +35,21 @@ def split(items: Sequence) -> tuple[list, list]:
     return [item for index, item in enumerate(items) if index % 5], list(items[::5])
 
 
+@cache
+def vectors() -> KeyedVectors:
+    """Return the vectors of the sample's words, which were trained with the extra text."""
+    trained = corpora.vectors("wsj", seed=0, kind="fasttext")
+    words = {word for sentence in corpora.training_corpus("wsj") for word in sentence}
+    words |= {word.lower() for word in words}
+    return trained.vectors_for_all([word for word in trained.index_to_key if word in words])
+
+
 def train(sentences: list, prior: Callable[[], PyroModule], seed: int, **options) -> fs.Tagger:
     torch.manual_seed(seed)
     emission = fs.FlowEmission(fs.GaussianEmission(TAGS, DIMENSIONS), fs.nice(DIMENSIONS, 4))
     model = fs.TagModel(prior(), emission)
-    vectors = corpora.vectors("wsj", seed=0, kind="fasttext")
     settings = {"seed": seed, "restarts": 1, "jobs": 1, "progress": False}
-    return fs.train_tagger(sentences, model=model, vectors=vectors, **settings, **options)
+    return fs.train_tagger(sentences, model=model, vectors=vectors(), **settings, **options)
 
 
 def print_table(rows: dict[str, list[Scores]]) -> None:
@@ -62,7 +72,7 @@ def read_trees() -> list[Tree]:
     with zipfile.ZipFile(corpora.data_folder() / "treebank.zip") as archive:
         for name in sorted(archive.namelist()):
             if name.endswith(".mrg"):
-                trees += Tree.fromstring(f"(FILE {archive.read(name).decode()})")
+                trees.extend(Tree.fromstring(f"(FILE {archive.read(name).decode()})"))
     return trees
 
 

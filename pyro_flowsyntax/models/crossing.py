@@ -42,7 +42,8 @@ class CrossingTrees(Structure):
 
         p(tag | x, side) = Σ_k attachment[k, side, tag] p(x | k) / Σ_k p(x | k)
 
-    Given the heads, each word is drawn after its head, so p(x) is a density for each length.
+    Given the heads, each word is drawn after its head, so p(x) is a density for each length. A
+    blank word is not summed out exactly: as a head, it counts every k equally.
 
     The tables are `root` [K], `attachment` [K head, 2 (left, right), K dependent] and `distance`
     [2 sides, R], in which arcs of R words or more share the last entry. The potentials are `root`,
@@ -79,12 +80,12 @@ class CrossingTrees(Structure):
         tags = (_tags_given_heads(scores, heads) + scores.emission).argmax(-1)
         return torch.stack([tags, heads], -1)
 
-    def minimum_risk(self, counts: Callable[[str], Tensor], lengths: Tensor) -> Tensor:
+    def minimum_risk(self, counts: Callable[..., list[Tensor]], lengths: Tensor) -> Tensor:
         """Return the tree with the most correct heads in expectation."""
-        arcs = counts("arcs")
+        arcs, tags = counts("arcs", "emission")
         # A ruled-out arc costs more than any tree can gain.
         heads = best_heads(arcs.where(arcs > 0, -arcs.size(1)), lengths)
-        return torch.stack([counts("emission").argmax(-1), heads], -1)
+        return torch.stack([tags.argmax(-1), heads], -1)
 
     def generate(
         self, tables: Tables, lengths: Tensor, size: int, words: Words

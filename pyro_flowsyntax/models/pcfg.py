@@ -121,9 +121,9 @@ class PCFG(ChartStructure):
         is_whole = has_tag & torch.where(is_gap, has_phrase & has_left & has_right, ends_well)
         return total.where((is_whole | ~is_word).all(-1) & has_top[..., 0], -torch.inf)
 
-    def minimum_risk(self, counts: Callable[[str], Tensor], lengths: Tensor) -> Tensor:
+    def minimum_risk(self, counts: Callable[..., list[Tensor]], lengths: Tensor) -> Tensor:
         """Return the tree with the most correct spans in expectation (Goodman 1996)."""
-        labelled = counts("spans")  # [B, T, T, N]
+        labelled, tags = counts("spans", "emission")  # [B, T, T, N] and [B, T, K]
         spans = labelled.sum(-1, keepdim=True)
         batch, size = spans.shape[:2]
         # This is the best tree of a grammar with one label and one tag, in which only spans score.
@@ -136,7 +136,7 @@ class PCFG(ChartStructure):
         _, _, firsts, lasts = self.best(only_spans, lengths).unbind(-1)
         b = torch.arange(batch, device=lengths.device)[:, None]
         labels = labelled[b, firsts, lasts].argmax(-1).where(firsts >= 0, -1)
-        return torch.stack([counts("emission").argmax(-1), labels, firsts, lasts], -1)
+        return torch.stack([tags.argmax(-1), labels, firsts, lasts], -1)
 
     def generate(
         self, tables: Tables, lengths: Tensor, size: int, words: Words

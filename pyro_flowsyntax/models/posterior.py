@@ -100,9 +100,8 @@ class Posterior(TorchDistribution, Generic[Scores]):
         if not len(self._lengths):
             return self.mode
 
-        def flat_counts(table: str) -> Tensor:
-            [counts] = self._counts(self._scores, [self._scores._fields.index(table)])
-            return counts
+        def flat_counts(*tables: str) -> list[Tensor]:
+            return self._counts(self._scores, [*map(self._scores._fields.index, tables)])
 
         z = self.structure.minimum_risk(flat_counts, self._lengths)
         return self._unflatten(self.structure.blanked(z, self._scores, self._lengths))

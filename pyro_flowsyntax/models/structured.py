@@ -63,7 +63,10 @@ class StructuredModel(Part):
     @property
     def structure(self) -> Structure:
         """The kind of z. It is the prior's attribute `structure`, if the prior has one."""
-        return getattr(self.prior, "structure", self._default_structure)
+        structure = getattr(self.prior, "structure", self._default_structure)
+        if not isinstance(structure, Structure):
+            raise InputError(f"a prior's `structure` is an instance of Structure, not {structure}")
+        return structure
 
     @property
     def device(self) -> torch.device:

@@ -108,9 +108,12 @@ def expected_counts(
                 inputs[index].requires_grad_()
             by_sentence.append(inputs[index])
         total = log_partition(*inputs)
-        counts = torch.autograd.grad(
-            total.sum(), by_sentence, create_graph=differentiable, materialize_grads=True
-        )
+        if total.requires_grad:
+            counts = torch.autograd.grad(
+                total.sum(), by_sentence, create_graph=differentiable, materialize_grads=True
+            )
+        else:  # Sentences of one word may use none of the wanted tables.
+            counts = tuple(torch.zeros_like(table) for table in by_sentence)
     if not differentiable:
         total = total.detach()
     return total, list(counts)

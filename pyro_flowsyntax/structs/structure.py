@@ -118,18 +118,19 @@ class Structure:
         """
         return conditioning.k_best(self, scores, lengths, k, names)
 
-    def minimum_risk(self, counts: Callable[[str], Tensor], lengths: Tensor) -> Tensor:
+    def minimum_risk(self, counts: Callable[..., list[Tensor]], lengths: Tensor) -> Tensor:
         """Return the structure [B, T, ...] with the most correct parts in expectation.
 
         By default it is each word's likeliest tag, so a structure with more columns must define it.
 
         Args:
-            counts: A function from the name of a table of potentials to its marginals [B, ...].
+            counts: A function from names of tables of potentials to their marginals [B, ...].
             lengths: [B].
         """
         if self.word_shape:
             raise NotImplementedError(f"{type(self).__name__} does not define `minimum_risk`")
-        return counts("emission").argmax(-1)
+        [tags] = counts("emission")
+        return tags.argmax(-1)
 
     def generate(
         self, tables: Tables, lengths: Tensor, size: int, words: Words

@@ -137,6 +137,15 @@ def test_only_structures_have_a_probability(kind):
 
 
 @pytest.mark.parametrize("kind", NEW)
+def test_a_batch_of_one_word(kind):
+    posterior, z, scores, _ = sentence(kind, 1)
+    assert_close(posterior.mode, z[scores.argmax()])
+    assert_close(posterior.minimum_risk(), z[scores.argmax()])
+    assert_close(posterior.log_prob(z), scores.log_softmax(0))
+    assert_close(posterior.entropy(), brute.entropy(scores))
+
+
+@pytest.mark.parametrize("kind", NEW)
 def test_kl_equals_brute_force(kind):
     (p, _, p_scores, _), (q, _, q_scores, _) = sentence(kind, 3), sentence(kind, 3)
     log_ratios = p_scores.log_softmax(0) - q_scores.log_softmax(0)
@@ -257,7 +266,11 @@ def test_mistakes_are_refused():
     def build(size=3, **changes):
         return fs.SentenceDistribution(fs.PCFG(), grammar | changes, emission, size)
 
+    forgetful = type("Prior", (fs.PCFGPrior,), {"structure": fs.PCFG})(2)
+    mismatched = type("Prior", (fs.MarkovPrior,), {"structure": fs.SecondOrderChain()})(2)
     for attempt, message in [
+        (lambda: fs.TagModel(forgetful, fs.GaussianEmission(2, 2))(), "an instance of Structure"),
+        (lambda: fs.TagModel(mismatched, fs.GaussianEmission(2, 2))(), "transition, not 2 tables"),
         (lambda: build(size=251), "at most 250 words"),
         (lambda: build(root=torch.zeros(5)), r"rules_logits has shape \[2, 4, 4\], not .*2, 5, 5"),
         (lambda: build(rules=torch.zeros(1, 4, 4)), "3 tags, and the emission 2"),
