@@ -18,6 +18,7 @@ from torch import Tensor
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.analyser import Analyser
+from pyro_flowsyntax.analysers.encoded import EncodedCorpus
 from pyro_flowsyntax.models.dmv import TreePosterior
 from pyro_flowsyntax.models.posterior import Posterior
 from pyro_flowsyntax.models.structured import StructuredModel
@@ -55,8 +56,8 @@ MEMBERS = {
     fs.Analyses: "tags heads",
     fs.Tagger: "tag structures",
     fs.Parser: "parse tag top_k_tags posterior tagger column bias word_order",
-    Analyser: "save info score suggest with_names top_k word_vectors encode positions posterior "
-    "decode tag_names vocabulary labelled uncalibrated writes_upos",
+    Analyser: "from_model save info score sample suggest with_names top_k word_vectors "
+    "encode positions posterior decode tag_names vocabulary labelled uncalibrated writes_upos",
     fs.TagModel: "explicit",
     fs.TreeModel: "explicit",
     StructuredModel: "forward distribution posterior tables latent set_medians structure",
@@ -73,6 +74,7 @@ MEMBERS = {
     "normalise count_tags",
     fs.PCFG: "tree",
     Run: "batches seeded",
+    EncodedCorpus: "batches vocabulary",
 }
 # A user gets objects of these classes from functions, and never calls their constructors.
 WITHOUT_CONSTRUCTOR = fs.Tagger, fs.Parser, fs.InputError, fs.TrainingError
@@ -96,6 +98,10 @@ def reference() -> str:
             *entries("plan_tagger plan_parser train_vectors"),
         ],
         "Training options": [OPTIONS_INTRODUCTION, *option_tables()],
+        "A training loop of your own": [
+            *entries("encode initialise"),
+            *shared_entries("Members of an encoded corpus", EncodedCorpus, "data"),
+        ],
         "Taggers and parsers": [
             *entries("load Tagger Parser"),
             *shared_entries("Members of Tagger and Parser", Analyser, "analyser"),
@@ -164,6 +170,8 @@ def shared_entries(title: str, owner: type, variable: str) -> Iterator[str]:
 def member_entries(owner: type, label: str) -> Iterator[str]:
     for name in MEMBERS.get(owner, "").split():
         member = vars(owner)[name]  # An inherited docstring could be a library's, and change.
+        if isinstance(member, classmethod):
+            member = member.__func__
         call = signature(name, member) if inspect.isfunction(member) else ""
         yield entry(f"#### `{label}.{name}`", call, as_markdown(member.__doc__))
 
@@ -232,7 +240,7 @@ def signature(name: str, thing: Callable) -> str:
         thing = thing.__new__ if issubclass(thing, tuple) else thing.__init__
     parameters = []
     for parameter in inspect.signature(thing).parameters.values():
-        if parameter.name == "self" or parameter.name.startswith("_"):
+        if parameter.name in ("self", "cls") or parameter.name.startswith("_"):
             continue
         default = parameter.default
         if isinstance(default, Tensor):  # How a tensor prints is up to torch.

@@ -27,6 +27,7 @@ _NAMES_BY_MODULE = {
     "models.priors": ["DMVPrior", "MarkovPrior"],
     "models.structured": ["TagModel", "TreeModel"],
     "analysers.parser": ["Parser"],
+    "recipes.own_loop": ["encode", "initialise"],
     "recipes.trainers": ["plan_parser", "plan_tagger", "train_parser", "train_tagger"],
     "structs.potentials": ["ChainPotentials", "Potentials", "TreePotentials"],
     "structs.structure": ["Structure"],
@@ -75,6 +76,8 @@ if TYPE_CHECKING:
     from .models.structured import TreeModel as TreeModel
     from .models.transforms import AdditiveCoupling as AdditiveCoupling
     from .models.transforms import nice as nice
+    from .recipes.own_loop import encode as encode
+    from .recipes.own_loop import initialise as initialise
     from .recipes.trainers import plan_parser as plan_parser
     from .recipes.trainers import plan_tagger as plan_tagger
     from .recipes.trainers import train_parser as train_parser

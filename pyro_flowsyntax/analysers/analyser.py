@@ -15,6 +15,7 @@ from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.architecture import model_from_state, model_to_state
 from ..models.distribution import P
+from ..models.inspection import draws_latents, evaluating
 from ..models.structured import StructuredModel
 from ..models.tensors import device_and_dtype
 from ..parallel.forking import undone_in_children
@@ -30,12 +31,14 @@ from .analyses import Analyses
 from .archive import FORMAT_VERSION, write_archive
 from .coverage import in_foreign_sentence, warn_if_foreign
 from .description import describe
+from .encoded import EncodedCorpus
 from .featuriser import Features, Featuriser
 from .inputs import Corpus, Known, Vectors, as_sentences, check_lengths
 from .k_best import best_structures, check_number_of_analyses, group_by_sentence
 from .label_record import Fingerprint, LabelRecord, hash_of_words, sentences_in
 from .likelihood import likelihood_report, log_likelihoods
 from .migration import rescue_labelled_sentences
+from .sampling import sample_sentences
 from .suggestions import most_useful, with_suggestions_noted
 from .upos import Rows
 
@@ -258,6 +261,68 @@ class Analyser(Generic[P, F]):
         result.add_vectors(self.lexicon.words, vectors)
         return result
 
+    def sample(self, n: int = 5, length: int | None = None) -> Analyses:
+        """Generate n sentences, with the tags, and a parser's trees, that generated them.
+
+            z ~ p(z)        e_t ~ base(z_t)        x_t = f(e_t)
+
+        Each word is the one whose vector is nearest to x_t. The sentences come from the Pyro model
+        alone, without any network or preferences among trees. They follow torch's generator.
+
+        Args:
+            n: The number of sentences.
+            length: For a tagger, the number of words in each, 10 by default. A grammar chooses
+                the lengths, and this is their limit, 40 by default.
+        """
+        words: Lexicon | list[str]
+        if getattr(self.featuriser, "observes_tags", False):
+            words = self.tag_names
+        elif self.lexicon is None:
+            raise InputError("this model has no words; call its `model` to generate vectors")
+        else:
+            words = self.lexicon if isinstance(self.lexicon, Lexicon) else self.lexicon.words
+        if length is not None and length > self.longest:
+            raise InputError(f"the limit for `length` is {self.longest:,}, not {length:,}")
+        with inference():
+            return sample_sentences(self.model, words, self.tag_names, n, length)
+
+    @classmethod
+    def from_model(
+        cls,
+        model: StructuredModel,
+        data: "EncodedCorpus | Analyser | None" = None,
+        *,
+        guide: Callable[..., object] | None = None,
+    ) -> Self:
+        """Return a tagger or a parser around a Pyro model that you have trained yourself.
+
+        It can decode, be saved and be plotted, and a trainer can continue from it as `init`. It
+        shares the model, whose weights stay as they are. It has no network and no preferences
+        among trees, so it writes only classes and heads.
+
+        Args:
+            model: The trained model.
+            data: What gave the model its words: the result of `encode`, or a tagger or a parser.
+                Leave it out if the model was trained on one array for each sentence.
+            guide: The trained guide, if the model has global latent variables. They are fixed at
+                its `median()`.
+        """
+        if not isinstance(model, cls.model_type):
+            raise InputError(f"a {cls.kind} needs a {cls.model_type.__name__}")
+        if guide is not None:
+            median = getattr(guide, "median", None)
+            if median is None:
+                raise InputError("the `guide` has no `median`; call `model.set_medians` instead")
+            model.set_medians(median())
+        with evaluating(model):
+            analyser = cls.untrained(model, data)
+        with inference():
+            if draws_latents(model.outline):
+                raise InputError("the model draws latent variables, so give its trained `guide`")
+        model.is_trained = True
+        model.eval()
+        return analyser
+
     def info(self) -> Json:
         """Return what it is, what it was trained on, with which options, and what it contains."""
         return describe(self.to_state())
@@ -273,6 +338,24 @@ class Analyser(Generic[P, F]):
         write_archive(path, *self.to_state())
 
     # The rest is for the other parts of this package.
+
+    @classmethod
+    def untrained(cls, model: StructuredModel, data: "EncodedCorpus | Analyser | None") -> Self:
+        """Return one that has this model, and reads words as `data` does."""
+        if not isinstance(data, EncodedCorpus | Analyser | None):
+            raise InputError(
+                "`data` takes the result of `encode`, or a tagger or a parser; for word vectors "
+                "that the model read unchanged, use encode(corpus, vectors, standardise=False)"
+            )
+        with inference(), torch.random.fork_rng([]):
+            emission = model.outline().emission
+        names = [str(state) for state in range(emission.batch_shape[-1])]
+        if isinstance(data, Analyser) and (data.model is model or getattr(data, "column", None)):
+            names = list(data.names)
+        featuriser = cls._featuriser_for(model, data)
+        _check_words_suit(emission, featuriser, data)
+        cutting = Tokenisation() if data is None else data.cutting
+        return cls(model, featuriser, names, cutting=cutting, history={"svi": []})
 
     def features(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> F:
         """Return the sentences as the model and any scorers see them."""
@@ -327,8 +410,8 @@ class Analyser(Generic[P, F]):
         model = model_from_state(state, model)
         if model is None:
             raise InputError(
-                f"it holds a {meta['kind']} that its user built; build the same one in Python "
-                f"and pass it as load(path, {argument}=...)"
+                f"it holds a {meta['kind']} that its user built; build the same one, and "
+                f"pass it as load(path, {argument}=...) or as --model MODULE:FUNCTION"
             )
         # Only a migrated file has these two.
         sentences, version = meta.get("labelled", ()), meta.get("format_version", FORMAT_VERSION)
@@ -344,6 +427,16 @@ class Analyser(Generic[P, F]):
             "label_record": LabelRecord(fingerprints, meta["renamed_tags"], sentences),
             "format_version": version,
         }
+
+    @classmethod
+    def _featuriser_for(
+        cls, model: StructuredModel, data: "EncodedCorpus | Analyser | None"
+    ) -> Featuriser:
+        """Return the featuriser for a model of the user's that reads words as `data` does."""
+        if data is None:
+            return Featuriser(lexicon=None)
+        given = data.featuriser
+        return Featuriser(lexicon=given.lexicon, used_dimensions=given.used_dimensions)
 
     # A tagger and a parser each supply the next six.
 
@@ -430,6 +523,25 @@ class Analyser(Generic[P, F]):
     def _is_guessing(self, sentences: Sequence[Sentence]) -> Tensor:
         """Return a boolean [N] for the tokens whose confidence can be no better than chance."""
         return in_foreign_sentence(sentences, self.featuriser.word_lexicon)
+
+
+def _check_words_suit(
+    emission: Distribution, featuriser: Featuriser, data: EncodedCorpus | Analyser | None
+) -> None:
+    """Refuse a featuriser whose words are not of the shape that the emission takes."""
+    expected, lexicon = list(emission.event_shape), featuriser.lexicon
+    if isinstance(data, EncodedCorpus):
+        given = list(data.words.values.shape[1:])
+    elif getattr(featuriser, "observes_tags", False) or isinstance(lexicon, Vocabulary):
+        given = []
+    elif isinstance(lexicon, Lexicon):
+        given = list(lexicon.vectors.shape[1:])
+    elif expected:
+        return  # The arrays will be checked when they are given.
+    else:
+        raise InputError("the model emits ids, so `data` must say which words they stand for")
+    if given != expected:
+        raise InputError(f"the model takes words of shape {expected}, and `data` has {given}")
 
 
 def _all_sentences(words: Dataset) -> Tensor:

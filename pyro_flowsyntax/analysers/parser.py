@@ -23,6 +23,7 @@ from ..training.isolation import inference
 from ..training.supervision import batch_of_heads
 from .analyser import Analyser
 from .analyses import Analyses
+from .encoded import EncodedCorpus
 from .heads import (
     CHART_CELLS,
     given_heads,
@@ -36,6 +37,7 @@ from .k_best import best_structures, check_number_of_analyses, group_by_sentence
 from .labellers import LABELLERS, Labeller, ParsedText
 from .likelihood import without_nan
 from .output import write_heads, write_tags
+from .own_models import parser_featuriser_for
 from .parser_featuriser import (
     GoldTagFeaturiser,
     ParserFeaturiser,
@@ -346,6 +348,12 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             scorers=parts_from_state("scorers", state, SCORERS),
             labellers=parts_from_state("labellers", state, LABELLERS),
         )
+
+    @classmethod
+    def _featuriser_for(
+        cls, model: StructuredModel, data: EncodedCorpus | Analyser | None
+    ) -> ParserFeaturiser:
+        return parser_featuriser_for(model, data)
 
     @property
     def _upos_tagger(self) -> Tagger | None:

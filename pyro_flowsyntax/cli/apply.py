@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 from ..errors import InputError
+from .own_models import OwnModels, build_models, load_with
 from .reading import Reader, reads_corpora
 from .shared import (
     AsJson,
@@ -105,12 +106,10 @@ def warn_if_uncalibrated(answers: list[str]) -> None:
 
 
 def open_model(
-    model: str, inputs: list[str], output: str | None, device: str | None
+    model: str, inputs: list[str], output: str | None, device: str | None, own: list[str] | None
 ) -> "Tagger | Parser":
     check_paths([model, *inputs], output)
-    from ..analysers.storage import load
-
-    return load(model, device=device)
+    return load_with(model, build_models(own), device)
 
 
 @reads_corpora
@@ -124,11 +123,12 @@ def tag(
     device: Device = None,
     keep_labels: KeepLabels = False,
     scheduler: Scheduler = None,
+    own_models: OwnModels = None,
     *,
     reader: Reader,
 ) -> None:
     """Tag text and write CoNLL-U, with UD's tags in UPOS and classes in XPOS. Parsers tag too."""
-    analyser = open_model(model, inputs, output, device)
+    analyser = open_model(model, inputs, output, device, own_models)
     if getattr(analyser, "column", None):
         raise InputError(f"{model} is a parser on a file's own tags, so it cannot tag")
     options: dict[str, Any] = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
@@ -154,11 +154,12 @@ def parse(
     confidence: Confidence = False,
     keep_labels: KeepLabels = False,
     scheduler: Scheduler = None,
+    own_models: OwnModels = None,
     *,
     reader: Reader,
 ) -> None:
     """Parse text and write CoNLL-U, with UPOS, XPOS, HEAD and DEPREL filled."""
-    parser = open_model(model, inputs, output, device)
+    parser = open_model(model, inputs, output, device, own_models)
     if not hasattr(parser, "parse"):
         raise InputError(f"{model} is a tagger; `train parser --tagger` makes a parser from it")
     options: dict[str, Any] = {"confidence": confidence, "keep_labels": keep_labels, "split": split}
@@ -179,11 +180,12 @@ def score(
     as_json: AsJson = False,
     split: Split = False,
     device: Device = None,
+    own_models: OwnModels = None,
     *,
     reader: Reader,
 ) -> None:
     """The log-likelihood of text, in nats: of each sentence, per sentence and per word."""
-    analyser = open_model(model, inputs, None, device)
+    analyser = open_model(model, inputs, None, device, own_models)
     scores = analyser.score(list(reader.read(inputs, analyser.cutting)), split=split)
     if as_json:
         print(json.dumps(scores))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from ..errors import InputError
 from ..recipes.options import TaggerOptions
+from .own_models import OwnModels, build_models, load_with
 from .reading import Reader, reads_corpora
 from .shared import (
     Corpora,
@@ -87,6 +88,7 @@ def report(
     corpus: Corpora,
     output: Output,
     split: Split = False,
+    own_models: OwnModels = None,
     *,
     reader: Reader,
 ) -> None:
@@ -94,10 +96,9 @@ def report(
     if output == "-":
         raise InputError("give -o a file name")
     check_paths([model, *corpus], output)
-    from ..analysers.storage import load
     from ..viz.report import write_report
 
-    analyser = load(model)
+    analyser = load_with(model, build_models(own_models))
     sentences = list(reader.read(corpus, analyser.cutting))
     write_report(analyser, sentences, output, split, reader.language)
     reader.say(f"wrote {output}")

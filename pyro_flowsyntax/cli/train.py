@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from ..errors import InputError, format_message
 from ..recipes.options import Options, ParserOptions, TaggerOptions
+from .own_models import Built, build_models, load_with
 from .reading import Reader
 from .shared import Corpora, Output, check_model_output, check_paths, files_of, option
 
@@ -123,16 +124,42 @@ def _train(
     reader.say(f"wrote {output} ({Path(output).stat().st_size / 1e6:.1f} MB)")
 
 
+def _with_models(options: Options) -> Options:
+    """Return the options with models in place of the names of functions and of model files."""
+    given = options.given()
+    models = build_models(given.get("model"), options.seed or 0)
+    changes: dict[str, Any] = {"model": None}
+    if options.trains in models:
+        changes = models[options.trains]._asdict()
+    if "init" in given:
+        changes["init"] = _loaded(given["init"], models, "init", options.trains)
+    elif "tagger" in given:
+        for_tagger = {kind: built for kind, built in models.items() if kind == "tagger"}
+        changes["tagger"] = _loaded(given["tagger"], for_tagger, "tagger", "tagger")
+    elif options.trains == "tagger" and "parser" in models:
+        raise InputError("--model gives a model for a parser, so use `train parser`")
+    elif options.trains == "parser" and "tagger" in models:
+        raise InputError("--model gives a model for a tagger: train that first, and add --tagger")
+    return replace(options, **changes)
+
+
+def _loaded(path: str, models: dict[str, Built], name: str, kind: str) -> object:
+    analyser = load_with(path, models)
+    if analyser.kind != kind:
+        raise InputError(f"`{name}` needs a {kind}, and {path} is not one")
+    return analyser
+
+
 def _read(
     corpus: list[str], options: Options, reader: Reader, text_format: str | None
 ) -> tuple[Iterator["Sentence"], Options]:
     """Return the corpus, and the options with sentences in place of the names of files."""
-    from ..analysers.storage import load
     from ..corpus.folders import list_labelled_files
 
+    options = _with_models(options)
     given = options.given()
-    model = given.get("init") or given.get("tagger")
-    tokenisation = load(model).cutting if model else None
+    trained = given.get("init") or given.get("tagger")
+    tokenisation = trained.cutting if trained else None
     # --format describes the corpus alone, and the other flags of the reader apply where they can.
     sentences: dict[str, Any] = {}
     if "text" in given:

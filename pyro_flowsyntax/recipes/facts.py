@@ -37,6 +37,7 @@ class OwnModelFacts:
     states: int
     dimensions: int | None  # of its vectors, or None if it emits ids
     has_m_step: bool  # whether EM can initialise its emission
+    kept: frozenset[str] = frozenset()  # "prior" or "emission", if the user has trained that part
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,8 +17,8 @@ from ..corpus.punctuation import is_punctuation
 from ..corpus.stored import StoredCorpus
 from ..errors import InputError
 from ..models.architecture import architecture_of
-from ..models.emissions import Fittable, base_emission
 from ..models.structured import StructuredModel
+from ..training.initialisation import can_initialise_emission, trained_parts
 from ..vectors import contextual
 from ..vectors.sources import check_pretrained
 from .facts import Facts, LabelFacts, OwnModelFacts, TrainedFacts
@@ -186,7 +186,8 @@ def _own_model_facts(model: StructuredModel) -> OwnModelFacts:
     return OwnModelFacts(
         states=shape.states,
         dimensions=shape.word[0] if shape.word else None,
-        has_m_step=isinstance(base_emission(model.emission), Fittable),
+        has_m_step=can_initialise_emission(model),
+        kept=trained_parts(model),
     )
 
 

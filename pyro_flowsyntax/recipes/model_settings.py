@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
-from pyro import poutine
 from torch.distributions import Categorical
 
 from ..analysers.analyser import Analyser
@@ -16,6 +15,7 @@ from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.architecture import Architecture, plain_parts
 from ..models.emissions import CategoricalEmission, FlowEmission, GaussianEmission, base_emission
+from ..models.inspection import draws_latents, evaluating, hidden_weights
 from ..models.structured import StructuredModel
 from ..models.tensors import device_and_dtype
 from ..models.transforms import nice
@@ -138,15 +138,12 @@ def check_model(model: object, kind: type[Analyser], has_guide: bool) -> None:
     """Refuse a user's model that cannot be trained, before time is spent on the vectors."""
     if not isinstance(model, kind.model_type):
         raise InputError(f"`model` must be a {kind.model_type.__name__}")
-    with isolated(0), torch.no_grad():
+    with isolated(0), torch.no_grad(), evaluating(model):
         try:
-            with poutine.trace() as tracer:
-                emission = model.outline().emission
+            emission = model.outline().emission
         except IndexError as error:
             raise InputError("the model's emission has fewer states than its prior") from error
-        sites = tracer.trace.nodes.values()
-        has_latents = any(site["type"] == "sample" and not site["is_observed"] for site in sites)
-        if has_latents and not has_guide:
+        if draws_latents(model.outline) and not has_guide:
             raise InputError(
                 "the model draws latent variables, so train it with a `guide`, "
                 "such as AutoDelta(model)"
@@ -160,6 +157,13 @@ def check_model(model: object, kind: type[Analyser], has_guide: bool) -> None:
             latent(emission, torch.zeros(1, *emission.event_shape).to(*device_and_dtype(model)))
         except (KeyError, NotImplementedError) as error:  # Pyro looks in a cache, and misses.
             raise InputError("the model's flow has no analytic inverse") from error
+        hidden = hidden_weights(model)
+        if hidden:
+            raise InputError(
+                f"the model uses weights of shape {[*hidden[0].shape]} that are none of its "
+                "parameters, and would not be trained or saved; make their module an attribute, "
+                "or put it in a ModuleList"
+            )
 
 
 def tokenisation_for(run: Run, inherited: Tokenisation) -> Tokenisation:

@@ -140,7 +140,8 @@ class Options(Validated):
     )
     model: "StructuredModel | None" = _option(
         "An untrained Pyro model of your own, which is trained in place. With `init`, it is the "
-        "model that receives the saved weights."
+        "model that receives the saved weights. The command line takes a function that builds it.",
+        Flag(list[str], "MODULE:FUNCTION"),
     )
 
     # Training

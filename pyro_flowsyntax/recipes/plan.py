@@ -72,6 +72,7 @@ def plan(options: Options, facts: Facts) -> Plan:
     stages = plan_stages(stages, options.given(), facts, notes)
     check_contextual(stages, options.given(), facts)
     _note_unused_svi_options(stages, options, notes)
+    _check_trained_parts(stages, facts, notes)
 
     resolved = {**saved, **options_in(stages), "preset": preset}
     resolved["seed"] = saved.get("seed", 0) if options.seed is None else options.seed
@@ -128,6 +129,21 @@ def _skips_svi_by_default(options: Options, facts: Facts, stages: Sequence[Stage
     asks_for_svi = any(name in options.given() for name in _HOW_SVI_RUNS)
     # SVI on unlabelled text pulls the states away from the labelled tags.
     return facts.labels is not None and not asks_for_svi
+
+
+def _check_trained_parts(stages: Sequence[Stage], facts: Facts, notes: list[str]) -> None:
+    """Note the parts of the user's model that EM must leave alone. Refuse them new vectors."""
+    if facts.own_model is None or not facts.own_model.kept:
+        return
+    has_vectors = facts.per_token_vectors or first_setting(stages, "vectors") is not None
+    needs_vectors = facts.own_model.dimensions and not has_vectors and facts.tagger is None
+    if "emission" in facts.own_model.kept and needs_vectors:
+        raise InputError(
+            "the model's emission is trained, and new word vectors would not suit it; give its "
+            "`vectors`, or use `from_model` and pass the result as `init`"
+        )
+    parts = " and ".join(sorted(facts.own_model.kept))
+    notes.append(f"keeping the weights that you gave the model's {parts}, in place of EM's")
 
 
 def _note_unused_svi_options(stages: Sequence[Stage], options: Options, notes: list[str]) -> None:

@@ -18,6 +18,7 @@ from ..corpus import Sentence
 from ..corpus.stored import lengths_of
 from ..errors import InputError
 from ..training.data import Batch, Dataset
+from ..training.guide_start import ExpectedCounts
 from ..training.isolation import isolated
 from ..vectors.contextual import EncoderName
 from .setup import Setup, Stream
@@ -58,6 +59,7 @@ class Run:
     all_labelled: Sequence[Sentence] = ()  # the same, and for a parser's tagger those without tags
     init: Analyser | None = None
     tagger: Tagger | None = None  # a parser's, if it is not trained from nothing
+    kept: frozenset[str] = frozenset()  # "prior" or "emission", if the user has trained that part
 
     # What the first stage makes
     analyser: Analyser | None = None
@@ -66,6 +68,7 @@ class Run:
     tree_data: TreeData | None = None
 
     # What later stages leave
+    start_counts: ExpectedCounts | None = None  # of EM, until a guide has been fitted to them
     held_out_states: Tensor | None = None  # [N] of the labelled words, from cross-validation
     teacher: Teacher | None = None  # for a tagger
     distilled: Reading | None = None  # of the `sample`, by the network that the teacher imitates

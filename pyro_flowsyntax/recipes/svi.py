@@ -1,5 +1,6 @@
 """The stage that trains a whole model by gradient."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from ..models.architecture import plain_parts
 from ..models.context import takes_context
 from ..models.tensors import device_and_dtype
 from ..training.em import e_step
+from ..training.guide_start import initialise_guide
 from ..training.isolation import isolated
 from ..training.reweighting import Reweighting
 from ..training.svi import Loop, Schedule
@@ -53,6 +55,7 @@ class SVI(Validated, Schedule):
         seed = run.setup.seed_for(Stream.EPOCHS, len(history))
         label = f"the {analyser.kind}'s SVI epochs"
         with isolated(seed, *device_and_dtype(analyser.model)):
+            self._initialise_guide(run)
             for log_likelihood in run.setup.track(self._epochs(run), self.epochs, label):
                 history.append(log_likelihood)
                 should_stop = self._after_epoch(run)
@@ -60,7 +63,19 @@ class SVI(Validated, Schedule):
                     run = replace(run, stopped=True)
                     break
             _check_states_are_distinct(run)
-        return run
+        return replace(run, start_counts=None)
+
+    def _initialise_guide(self, run: Run) -> None:
+        """Fit a new guide to the counts of EM. It is done here, with this stage's parameters."""
+        if self.guide is None or run.start_counts is None:
+            return
+        has_run = getattr(self.guide, "prototype_trace", None) is not None  # of an autoguide
+        has_weights = isinstance(self.guide, torch.nn.Module) and [*self.guide.parameters()]
+        if has_run or (run.kept and has_weights):
+            warnings.warn("the `guide` is not new, so EM does not initialise it", stacklevel=2)
+            return
+        analyser, data = run.analyser_and_data(Analyser)
+        initialise_guide(self.guide, analyser.model, data, run.start_counts, self.batch_size)
 
     def _epochs(self, run: Run) -> Iterator[float]:
         """Yield each epoch's log-likelihood per word. The model is ready to use at each yield."""

@@ -8,12 +8,19 @@ import torch
 
 from ..analysers.tagger import Tagger
 from ..errors import TrainingError
-from ..models.emissions import Fittable, FlowEmission, base_emission
+from ..models.emissions import FlowEmission
 from ..models.tensors import to_arrays, to_tensors
 from ..parallel.cluster import LostCluster
 from ..training.data import Dataset
 from ..training.em import e_step
-from ..training.initialisation import initialise_emission, initialise_prior, latent_vectors
+from ..training.guide_start import ExpectedCounts
+from ..training.initialisation import (
+    can_initialise_emission,
+    counts_under_emission,
+    initialise_emission,
+    initialise_prior,
+    latent_vectors,
+)
 from ..training.isolation import isolated
 from ..training.restarts import Restart, run_restarts
 from ..training.tag_start import HMMStart, plain_hmm, start_tagger
@@ -40,13 +47,27 @@ class TagStart(Validated, HMMStart):
 
     def __call__(self, run: Run) -> Run:
         tagger, _ = run.analyser_and_data(Tagger)
-        can_be_fitted = isinstance(base_emission(tagger.model.emission), Fittable)
-        if can_be_fitted and run.source != "trained":  # A user's stage may call this one.
-            tagger.history["restarts"], tagger.history["start"] = self._fit(run)
-        return run
+        if run.source == "trained":  # A user's stage may call this one.
+            return run
+        if "emission" in run.kept:
+            return self._fit_the_prior(run)
+        if not can_initialise_emission(tagger.model):
+            return run
+        counts, tagger.history["restarts"], tagger.history["start"] = self._fit(run)
+        return replace(run, start_counts=counts)
 
-    def _fit(self, run: Run) -> tuple[list[float], list[float]]:
-        """Return the last log-likelihood of each restart, and the whole history of the best."""
+    def _fit_the_prior(self, run: Run) -> Run:
+        """Initialise only the prior, whose states must be those of the user's trained emission."""
+        tagger, data = run.analyser_and_data(Tagger)
+        if "prior" in run.kept:
+            return run
+        with isolated(0):
+            counts = counts_under_emission(tagger.model, data, len(tagger.names))
+            initialise_prior(tagger.model, counts.prior)
+        return replace(run, start_counts=ExpectedCounts(counts.prior, counts.words))
+
+    def _fit(self, run: Run) -> tuple[ExpectedCounts, list[float], list[float]]:
+        """Return the counts, the last log-likelihood of each restart, and the best's history."""
         tagger, data = run.analyser_and_data(Tagger)
         states = len(tagger.names)
         with isolated(0):
@@ -66,12 +87,14 @@ class TagStart(Validated, HMMStart):
             variance = getattr(hmm.emission, "base_variance", None)
             if units and variance is not None:
                 variance = variance * units.deviation**2
-            initialise_prior(tagger.model, counts.prior)
+            if "prior" not in run.kept:
+                initialise_prior(tagger.model, counts.prior)
             initialise_emission(tagger.model.emission, latent, counts.words, variance)
 
         log_volume = units.log_volume if units else 0
         final_values = [restart.history[-1] - log_volume for restart in restarts]
-        return final_values, [value - log_volume for value in best.history]
+        history = [value - log_volume for value in best.history]
+        return ExpectedCounts(counts.prior, counts.words), final_values, history
 
     def _sample(self, data: Dataset, setup: Setup) -> Dataset:
         # Word ids and known tags teach only where they occur, so they are all kept.
@@ -125,7 +148,7 @@ class Refit(TagStart):
         if not isinstance(tagger.model.emission, FlowEmission) or run.source == "trained":
             return run
         try:
-            _, tagger.history["refit"] = self._fit(run)
+            _, _, tagger.history["refit"] = self._fit(run)
         except LostCluster:
             raise
         except TrainingError as error:

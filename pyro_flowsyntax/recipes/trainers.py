@@ -45,7 +45,8 @@ Trainer = TypeVar("Trainer", bound=Callable)
 def train(corpus: Corpus, options: Options) -> Analyser:
     """Return the tagger or parser that the options ask for."""
     inputs = read_inputs(corpus, options)
-    run_plan = plan(inputs.options, inputs.facts())
+    facts = inputs.facts()
+    run_plan = plan(inputs.options, facts)
     for note in run_plan.notes:
         warnings.warn(note, stacklevel=3)
     run = Run(
@@ -59,6 +60,7 @@ def train(corpus: Corpus, options: Options) -> Analyser:
         all_labelled=inputs.labelled,
         init=inputs.init,
         tagger=inputs.tagger,
+        kept=facts.own_model.kept if facts.own_model else frozenset(),
     )
     with run.setup.applied(), remembering():
         run = run.through(run_plan.stages)

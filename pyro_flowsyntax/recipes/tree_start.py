@@ -21,6 +21,7 @@ from ..corpus.labels import has_heads, has_relations
 from ..errors import InputError
 from ..structs.potentials import TreePotentials
 from ..training.data import Dataset, as_observed
+from ..training.guide_start import ExpectedCounts
 from ..training.initialisation import initialise_emission, initialise_prior, latent_vectors
 from ..training.isolation import isolated
 from ..training.roles import Roles, role_bias
@@ -107,8 +108,11 @@ class TreeStart(Validated):
                 counts, history = biased_em(tags, preferences, None, extended, self.iterations)
             else:
                 counts, history = viterbi_em(tags, extended, self.iterations)
-            initialise_prior(parser.model, counts)
-            self._initialise_emission(parser, data, tags)
+            word_counts = _word_counts(data, tags)
+            if "prior" not in run.kept:
+                initialise_prior(parser.model, counts)
+            if "emission" not in run.kept:
+                self._initialise_emission(parser, data, word_counts)
 
         if self.length_penalty:
             scorers.append(LengthPenalty(self.length_penalty))
@@ -126,7 +130,7 @@ class TreeStart(Validated):
                 with isolated(run.setup.seed_for(Stream.TEACHING)):
                     parser.labellers = [taught_labeller(text, run.labelled)]
             parser.calibration = {"heads": default_calibration(parser.teacher, "heads")}
-        return run
+        return replace(run, start_counts=ExpectedCounts(counts, word_counts))
 
     def _arc_scorer(self, run: Run, text: ParserInput, states: int) -> TeacherArcs | ArcScorer:
         if text.reading is not None:
@@ -140,19 +144,25 @@ class TreeStart(Validated):
         tags = as_observed(data.text.tokens.classes, lengths[lengths > 0], states)
         return role_bias(tags, data.word_ids, self.heads == "function", self.roles)
 
-    def _initialise_emission(self, parser: Parser, data: Dataset, tags: Dataset) -> None:
+    def _initialise_emission(self, parser: Parser, data: Dataset, counts: Tensor) -> None:
         model, states = parser.model, len(parser.names)
         if parser.featuriser.observes_tags:  # Each tag emits itself, and no other.
+            tags = as_observed(torch.arange(states), torch.tensor([states]), states)
             initialise_emission(model.emission, tags, 1e9 * torch.eye(states), None)
             return
         latent = replace(data, values=latent_vectors(model, data)).for_model(model)
-        word_and_tag = latent.rows * states + tags.rows
-        counts = word_and_tag.bincount(minlength=len(latent.values) * states).view(-1, states)
         variance = of_data = data_variance(latent, tempered=False)
         if self.widening is not None:
             variance = self.widening * data_variance(latent, tempered=True)
         temperature = float(variance.sum() / of_data.sum())
         initialise_emission(model.emission, latent, counts, variance, temperature)
+
+
+def _word_counts(words: Dataset, tags: Dataset) -> Tensor:
+    """Return [V, K], how often each distinct word has each tag."""
+    states = len(tags.values)
+    word_and_tag = words.rows * states + tags.rows
+    return word_and_tag.bincount(minlength=len(words.values) * states).view(-1, states)
 
 
 def _punctuation_classes(text: ParserInput, states: int) -> Tensor:

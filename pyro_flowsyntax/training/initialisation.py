@@ -10,13 +10,46 @@ import torch
 from torch import Tensor, nn
 
 from ..models.emissions import Fittable, FlowEmission, GaussianEmission, base_emission
-from ..models.structured import StructuredModel
+from ..models.inspection import emission_draws_latents
+from ..models.priors import MarkovPrior
+from ..models.structured import StructuredModel, TagModel
 from ..models.tensors import device_and_dtype
+from ..models.weights import has_changed
 from .data import Dataset
+from .em import e_step
+from .isolation import inference
+from .statistics import Statistics
 
 # These prevent division by zero.
 _MIN_TAG_COUNT = 1e-6
 _MIN_RELATIVE_VARIANCE = 1e-12
+
+_ITERATIONS_UNDER_AN_EMISSION = 10
+
+
+def can_initialise_emission(model: StructuredModel) -> bool:
+    """Whether expected counts can set the emission: by its `m_step`, or through a guide."""
+    if isinstance(base_emission(model.emission), Fittable):
+        return True
+    with inference():
+        return emission_draws_latents(model)
+
+
+def trained_parts(model: StructuredModel) -> frozenset[str]:
+    """Return which of "prior" and "emission" have weights of the user's that EM would replace."""
+    parts = {"prior": model.prior, "emission": base_emission(model.emission)}
+    return frozenset(
+        name for name, part in parts.items() if isinstance(part, Fittable) and has_changed(part)
+    )
+
+
+def counts_under_emission(model: StructuredModel, data: Dataset, states: int) -> Statistics:
+    """Return the expected counts of an HMM that has the model's emission, which stays as it is."""
+    hmm = TagModel(MarkovPrior(states).to(*device_and_dtype(model)), model.emission)
+    for _ in range(_ITERATIONS_UNDER_AN_EMISSION):
+        counts = e_step(hmm, data)
+        initialise_prior(hmm, counts.prior)
+    return counts
 
 
 def initialise_prior(model: StructuredModel, counts: Sequence[Tensor]) -> None:

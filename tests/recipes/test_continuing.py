@@ -95,10 +95,10 @@ def test_a_model_with_a_guide_continues_from_its_medians(prior, way, tmp_path):
     if way == "file":
         options = {"init": tmp_path / "first.fsx", "model": build()}
     [same] = fs.train_tagger(POINTS, epochs=0, **options, **QUIET).model.medians.values()
-    assert same == before > 0.5
+    assert same == before > 3
     further = fs.train_tagger(POINTS, epochs=3, learning_rate=0.05, **options, **QUIET)
     [after] = further.model.medians.values()
-    assert before < after < before + 0.2
+    assert 0 < abs(after - before) < 0.2
 
 
 def test_a_vocabulary_that_cannot_act_is_reported(toy, toy_vectors):
