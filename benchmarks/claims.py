@@ -23,16 +23,18 @@ _RIVAL_TAGGERS = [
 _RIVAL_PARSERS = ["`unambiguous-dmv`", "`neural-dmv`", "`crf-autoencoder`"]
 _FLOW = "`paper`"
 _GAUSSIAN = "`paper`, Gaussian"
-_FLOW_ON_OURS = "`paper` on our vectors"
-_GAUSSIAN_ON_OURS = "`paper` on our vectors, Gaussian"
+_FASTTEXT_FLOW = "`paper` on fastText"
+_FASTTEXT_EARLY_FLOW = "`paper` on fastText, 5 epochs"
+_FASTTEXT_GAUSSIAN = "`paper` on fastText, Gaussian"
 
 CLAIMS = [
     Claim("Vectors beat words, in an HMM", "paper-tags", _GAUSSIAN, ["discrete HMM"]),
     Claim("The flow betters the Gaussian HMM", "paper-tags", _FLOW, [_GAUSSIAN]),
-    Claim("The same, on our vectors", "paper-tags", _FLOW_ON_OURS, [_GAUSSIAN_ON_OURS]),
+    Claim("The same, on fastText", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]),
+    Claim("The same, after 5 epochs", "paper-tags", _FASTTEXT_EARLY_FLOW, [_FASTTEXT_GAUSSIAN]),
     Claim("The same, with our recipe", "paper-tags", "**ours**", ["ours, Gaussian"]),
     Claim("The flow HMM beats every rival", "paper-tags", _FLOW, _RIVAL_TAGGERS),
-    Claim("It does on our vectors", "paper-tags", _FLOW_ON_OURS, _RIVAL_TAGGERS),
+    Claim("It does on fastText", "paper-tags", _FASTTEXT_FLOW, _RIVAL_TAGGERS),
     Claim("Vectors beat induced tags, in a DMV", "paper-trees", _GAUSSIAN, ["`paper`, discrete"]),
     Claim("The flow betters the Gaussian DMV", "paper-trees", _FLOW, [_GAUSSIAN]),
     Claim("The flow DMV beats every rival on induced tags", "paper-trees", _FLOW, _RIVAL_PARSERS),

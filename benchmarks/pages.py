@@ -73,7 +73,7 @@ def _headings(table: Table) -> list[str]:
     headings = []
     if table.by_language:
         headings += [SUITE[language].name for language in table.settings]
-    headings.append(_mean_heading(table))
+    headings += table.columns or [_mean_heading(table)]
     if table.margins:
         headings.append(_margin_heading(table))
     if any(row.published for row in table.rows):
@@ -103,6 +103,8 @@ def _measured_cells(name: str, row: Row) -> Cells | None:
         return None
     table = TABLES[name]
     cells = {_mean_heading(table): _summary(scores.mean(axis=0)), "seeds": str(len(row.seeds))}
+    for measure, heading in enumerate(table.columns):
+        cells[heading] = _summary(scores.mean(axis=0)[:, [measure]])
     if table.by_language:
         for language, language_scores in zip(table.settings, scores, strict=True):
             cells[SUITE[language].name] = _summary(language_scores)

@@ -1,4 +1,4 @@
-"""Runs the experiments, and rewrites the tables of docs/results.md and docs/rivals.md.
+"""Runs the experiments, and rewrites the tables of docs/results.md, rivals.md and flows.md.
 
     FLOWSYNTAX_TEST_DATA=FOLDER python benchmarks/results.py --jobs 2 [--only ^paper] [--list]
 
@@ -17,7 +17,7 @@ import runs
 from tables import TABLES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-PAGES = [DOCS / "results.md", DOCS / "rivals.md"]
+PAGES = [DOCS / "results.md", DOCS / "rivals.md", DOCS / "flows.md"]
 
 
 def perform_in_parallel(unfinished: list[runs.Run], jobs: int) -> None:

@@ -1,10 +1,11 @@
-"""Which experiments make up each table of docs/results.md and docs/rivals.md."""
+"""Which experiments make up each table of docs/results.md, rivals.md and flows.md."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import labelled
+import paper_recipe
 import universal
 import unlabelled
 from corpora import SUITE
@@ -17,6 +18,7 @@ ONE_SEED = SEEDS[:1]
 UD_SEEDS = (4, 5, 6)  # UD's tags and relations were tuned on 0 and 3.
 ONE_UD_SEED = UD_SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
+SIX_SEEDS = (*SEEDS, 6, 7, 8)  # for a row that is quick, and varies much
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
 
 
@@ -41,6 +43,7 @@ class Table(NamedTuple):
         margins: Show, for each system, the least by which it beats the first in any language.
         shares_runs_with: A table whose runs serve this one too, where the rows' labels agree.
         timed: Show how long training took.
+        columns: Give each measure a column of its own, with these headings.
     """
 
     measures: tuple[str, ...]
@@ -50,6 +53,7 @@ class Table(NamedTuple):
     margins: bool = False
     shares_runs_with: str | None = None
     timed: bool = False
+    columns: tuple[str, ...] = ()
 
 
 def tagger(**options: Any) -> Experiment:
@@ -60,11 +64,23 @@ def rival_tagger(preset: str, emission: str = "discrete") -> Experiment:
     return tagger(preset=preset, emission=emission)
 
 
-def paper_tagger(kind: str, flow: bool) -> Experiment:
+def paper_tagger(flow: bool) -> Experiment:
     """Return the paper's recipe with one restart. Without the flow, it ends after its start."""
     if flow:
-        return tagger(preset="paper", kind=kind, restarts=1)
-    return tagger(preset="paper", kind=kind, restarts=1, emission="gaussian", epochs=0)
+        return tagger(preset="paper", kind="skipgram", restarts=1)
+    return tagger(preset="paper", kind="skipgram", restarts=1, emission="gaussian", epochs=0)
+
+
+def paper_epochs_row(label: str, epochs: int) -> Row:
+    return Row(label, partial(paper_recipe.after_epochs, epochs=epochs))
+
+
+def paper_change_row(change: str) -> Row:
+    return Row(change, partial(paper_recipe.effect_of_change, change=change), seeds=ONE_SEED)
+
+
+def paper_parser_row(label: str, emission: str) -> Row:
+    return Row(label, partial(paper_recipe.parsing, emission=emission))
 
 
 def parser(**options: Any) -> Experiment:
@@ -180,16 +196,12 @@ TABLES = {
             Row("`neural-hmm`", rival_tagger("neural-hmm"), "59.8 / 54.2"),
             Row("`neural-hmm-conv`", rival_tagger("neural-hmm-conv"), "74.1 / 66.1", TWO_SEEDS),
             Row("`neural-hmm-lstm`", rival_tagger("neural-hmm-lstm"), "79.1 / 71.7", TWO_SEEDS),
-            Row(
-                "`paper`, Gaussian", paper_tagger("skipgram", flow=False), "75.4 / 68.5", TWO_SEEDS
-            ),
-            Row("`paper`", paper_tagger("skipgram", flow=True), "80.8 / 74.1", TWO_SEEDS),
-            Row(
-                "`paper` on our vectors, Gaussian",
-                paper_tagger("combined", flow=False),
-                seeds=TWO_SEEDS,
-            ),
-            Row("`paper` on our vectors", paper_tagger("combined", flow=True), seeds=TWO_SEEDS),
+            Row("`paper`, Gaussian", paper_tagger(flow=False), "75.4 / 68.5", TWO_SEEDS),
+            Row("`paper`", paper_tagger(flow=True), "80.8 / 74.1", TWO_SEEDS),
+            paper_epochs_row("`paper` on fastText, Gaussian", paper_recipe.GAUSSIAN),
+            paper_epochs_row("`paper` on fastText, 5 epochs", paper_recipe.EARLY),
+            paper_epochs_row("`paper` on fastText, 20 epochs", paper_recipe.LATE),
+            paper_epochs_row("`paper` on fastText", paper_recipe.LAST),
             Row("ours, Gaussian", tagger(emission="gaussian")),
             Row("**ours**", tagger()),
             Row("`neural-hmm`, flow", rival_tagger("neural-hmm", "flow"), seeds=TWO_SEEDS),
@@ -198,6 +210,12 @@ TABLES = {
             ),
         ],
         timed=True,
+    ),
+    "paper-changes": Table(
+        ("early_gain", "late_gain", "nats_gain", "dead_units"),
+        ("wsj",),
+        [paper_change_row(change) for change in paper_recipe.CHANGES],
+        columns=("V-measure, 5 epochs", "V-measure, 20 epochs", "nats per word", "dead units, %"),
     ),
     "paper-trees": Table(
         TREE_MEASURES,
@@ -211,15 +229,23 @@ TABLES = {
             Row("`lexicalised-dmv`", rival_parser("lexicalised-dmv"), "gold tags: 77.2 / 63.2"),
             Row("`paper`, Gaussian", rival_parser("paper", emission="gaussian"), "55.4 / 43.1"),
             Row("`paper`", rival_parser("paper"), "60.2 / 47.9"),
+            paper_parser_row("`paper` on fastText, discrete", "discrete"),
+            paper_parser_row("`paper` on fastText, Gaussian", "gaussian"),
+            paper_parser_row("`paper` on fastText", "flow"),
             *(
                 Row(f"`{preset}`, flow", rival_parser(preset, emission="flow"), seeds=TWO_SEEDS)
                 for preset in RIVAL_PARSERS_ON_VECTORS
             ),
             Row("**ours**, `--heads function`", parser(start="roles")),
+            Row(
+                "`paper` on gold tags",
+                rival_parser("paper", gold_tags="xpos"),
+                "55.1 / 39.7",
+                SIX_SEEDS,
+            ),
             *(
                 Row(f"`{preset}` on gold tags", rival_parser(preset, gold_tags="xpos"), published)
                 for preset, published in [
-                    ("paper", "55.1 / 39.7"),
                     ("unambiguous-dmv", "71.4 / 57.0"),
                     ("neural-dmv", "72.5 / 57.6"),
                     ("crf-autoencoder", "71.7 / 55.7"),

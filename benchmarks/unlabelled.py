@@ -14,6 +14,7 @@ import caching
 import corpora
 import internals
 import numpy as np
+from gensim.models import KeyedVectors
 from scoring import Scores
 
 import pyro_flowsyntax as fs
@@ -52,8 +53,7 @@ def tagging(
         vectors = corpora.vectors(setting, seed, kind, encoder)
         if corpora.extra_text(setting) and not is_default_tagger:
             # No parser will read the extra text with this tagger, so it can do without its words.
-            words = _word_types(corpus)
-            vectors = vectors.vectors_for_all([w for w in vectors.index_to_key if w in words])
+            vectors = of_words_in(corpus, vectors)
         options["vectors"] = vectors
 
     # Through the checkpoints, taggers that differ only in later stages share their EM start.
@@ -72,6 +72,12 @@ def tagging(
         "v_measure": scores["v_measure"],
         "seconds": seconds,
     }
+
+
+def of_words_in(corpus: list[fs.Sentence], vectors: KeyedVectors) -> KeyedVectors:
+    """Return the vectors of the corpus's own words."""
+    words = _word_types(corpus)
+    return vectors.vectors_for_all([word for word in vectors.index_to_key if word in words])
 
 
 def unseen_words(setting: str, seed: int, encoder: str | None = None) -> Scores:
@@ -170,7 +176,7 @@ def parsing(
 def parsing_by_preset(setting: str, seed: int, preset: str, **options: Any) -> Scores:
     """Train a parser as the paper does, on the corpus alone, and score its Viterbi trees."""
     options["preset"] = preset
-    if "gold_tags" not in options:
+    if "gold_tags" not in options and "tagger" not in options:
         options["tagger"] = default_tagger(setting, seed)
     return _train_and_score_parser(setting, seed, viterbi, options)
 

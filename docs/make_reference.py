@@ -82,6 +82,8 @@ WITHOUT_CONSTRUCTOR = fs.Tagger, fs.Parser, fs.InputError, fs.TrainingError
 OPTION_NAMES = {option.name for option in (*fields(TaggerOptions), *fields(ParserOptions))}
 # The public settings of stages, besides those that are options of the trainers.
 STAGE_SETTINGS = {
+    fs.stages.BuildTagger: "standardise",
+    fs.stages.FlowStart: "random_couplings shift_means",
     fs.stages.SVI: "clip shrinkage emission_rate",
     fs.stages.Transfer: "passes pace caution",
     fs.stages.Teach: "rounds passes trust strength with_flow",

@@ -155,7 +155,8 @@ def test_a_claim_needs_all_its_rows_from_one_version(measure):
 
 
 def test_with_no_runs_the_manual_stays_as_it_is_and_has_every_table(bench):
-    texts = [(ROOT / "docs" / name).read_text("utf-8") for name in ("results.md", "rivals.md")]
+    pages = "results.md", "rivals.md", "flows.md"
+    texts = [(ROOT / "docs" / name).read_text("utf-8") for name in pages]
     assert [bench.pages.updated_page(text) for text in texts] == texts
     for name in *bench.tables.TABLES, "claims":
         assert f"<!-- {name} -->" in "".join(texts)

@@ -75,6 +75,7 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
 
     vocabulary: Sequence[str] | None = None  # of a discrete emission
     one_number: bool = False  # give every number the vector of "0", as the paper's vectors need
+    standardise: bool = True  # give the word vectors mean 0 and variance 1 over the corpus
     more_tags: Sequence[str] = ()  # that get a state although no labelled word has them
     reuse_vectors: bool = False  # take the lexicon of the `init` model
 
@@ -116,6 +117,7 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
             run.setup,
             keep_all_columns=self.model is not None,
             one_number=self.one_number,
+            standardise=self.standardise,
         )
         return Featuriser(lexicon=lexicon)
 

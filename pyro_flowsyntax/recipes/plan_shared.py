@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ..analysers.label_record import Fingerprint, sentences_in
 from ..errors import InputError
 from .facts import Facts, TrainedFacts
+from .flow_start import FlowStart
 from .model_settings import ModelSettings, settings_for
 from .stage import Stage, first_setting
 from .supervise import Supervise
@@ -37,8 +38,13 @@ def replacing(stages: Sequence[Stage], old: object, new: Stage) -> list[Stage]:
 
 def without_idle_stages(stages: Sequence[Stage], facts: Facts) -> list[Stage]:
     """Return the stages that have something to do."""
+    runs_svi = any(isinstance(stage, SVI) and stage.epochs for stage in stages)
+    builds_flow = first_setting(stages, "emission") == "flow"
+    adds_flow = bool(first_setting(stages, "new_layers"))
 
     def is_idle(stage: Stage) -> bool:
+        if isinstance(stage, FlowStart):
+            return not (runs_svi and (builds_flow or adds_flow))
         if isinstance(stage, SVI):
             return stage.epochs == 0 and stage.guide is None  # A guide still gives its medians.
         return isinstance(stage, Supervise) and facts.labels is None

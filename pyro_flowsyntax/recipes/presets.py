@@ -7,6 +7,7 @@ from ..plugins import PRESETS, from_zoo
 from ..training.svi import Schedule
 from .build_parser import BuildParser
 from .build_tagger import BuildTagger
+from .flow_start import FlowStart
 from .stage import Stage
 from .supervise import Supervise
 from .svi import SVI
@@ -37,15 +38,17 @@ PARSER: tuple[Stage, ...] = (
     _SUPERVISE_PARSER,
 )
 
+# Without noise, the flow needs `FlowStart` and vectors that are not centred. See docs/flows.md.
 PAPER_TAGGER: tuple[Stage, ...] = (
-    BuildTagger(kind="skipgram", layers=8, one_number=True),
+    BuildTagger(kind="skipgram", layers=8, one_number=True, standardise=False),
     TagStart(
         restarts=10,
         words=None,
         tempered=False,
         svi=Schedule(epochs=50, learning_rate=0.001, decay=False),
     ),
-    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0, clip=5),
+    FlowStart(),
+    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0),
     Supervise(),
 )
 

@@ -55,8 +55,9 @@ def make_lexicon(
     *,
     keep_all_columns: bool,
     one_number: bool,
+    standardise: bool,
 ) -> Lexicon:
-    """Return vectors with zero mean and unit variance over the corpus, to suit one learning rate.
+    """Return the vectors that a model will read.
 
     Args:
         settings: Where the vectors come from.
@@ -65,6 +66,8 @@ def make_lexicon(
         setup: The run's seed, messages and checkpoints.
         keep_all_columns: Whether constant columns stay, as a model of a given size needs.
         one_number: Whether every number gets the vector of "0".
+        standardise: Whether the vectors get zero mean and unit variance over the corpus, so that
+            one learning rate suits vectors from any source.
     """
     counts = word_counts(corpus)
     all_text = StoredCorpus.of(corpus) + StoredCorpus.of(text)
@@ -77,7 +80,8 @@ def make_lexicon(
     frequencies = _frequencies(table.words, counts)
     if settings.vectors is not None:
         _check_coverage(frequencies.sum() / counts.total(), setup)
-    vectors, varies = _standardised(table.vectors, frequencies)
+    standardised, varies = _standardised(table.vectors, frequencies)
+    vectors = standardised if standardise else table.vectors.copy()
     if varies.any() and not keep_all_columns:
         vectors = vectors[:, varies]
     return Lexicon.build(table.words, vectors)

@@ -41,6 +41,9 @@ _SMOOTHING = 0.1  # what an M-step adds to every count
 _FIRST_DECISIONS = [[0.7, 0.3], [0.3, 0.7]]  # [valence, (go, stop)]: one dependent on each side
 _TIE_BREAKING_NOISE = 0.01
 _MIN_LENGTH_FOR_INNER_ROOT = 5  # From this length, the root is neither the first word nor the last.
+# In the authors' code, rounding errors break the ties between roots at these lengths. Only these
+# places remain, counted from 0. They favour the second and third word, which suits English.
+_ROOTS_AFTER_ROUNDING = {3: [1], 6: [1, 2, 4], 7: [1, 2, 4, 5], 8: [1, 2, 6], 9: [1, 2, 6, 7]}
 
 # The smoothing of `viterbi_em`. See `_add_one_except_to_decisions`.
 _REST_OF_ONE = 1 - _SMOOTHING
@@ -119,6 +122,9 @@ def _short_arc_scores(lengths: Tensor) -> Tensor:
     is_first_or_last = (positions == 0) | (positions == lengths[:, None] - 1)
     is_long = lengths[:, None] >= _MIN_LENGTH_FOR_INNER_ROOT
     root_scores[is_first_or_last & is_long] = -torch.inf
+    for length, places in _ROOTS_AFTER_ROUNDING.items():
+        is_other_place = ~torch.isin(positions, torch.tensor(places))
+        root_scores[(lengths[:, None] == length) & is_other_place] = -torch.inf
     return torch.cat([root_scores, word_scores.expand(len(lengths), -1, -1)], -1)
 
 

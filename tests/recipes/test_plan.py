@@ -47,6 +47,7 @@ FUNCTION = replace(PARSER, options={"start": "roles", "heads": "function"}, word
 CLASSES = "BuildTagger TagStart SVI Refit"
 SUPERVISED = "BuildTagger TagStart Supervise"
 NEW = f"{CLASSES} Transfer Teach"
+PAPER = "BuildTagger TagStart FlowStart SVI"
 NO_REFIT = "BuildTagger TagStart SVI Transfer Teach"
 FROM_LABELS = f"{SUPERVISED} Transfer Teach"
 WITH_SVI = "BuildTagger TagStart SVI Supervise Transfer Teach"
@@ -88,7 +89,8 @@ def check(planned, stages, settings):
         ({"contextual": True}, {}, NEW, {"contextual": True}),
         ({}, {"per_token_vectors": True}, "BuildTagger TagStart SVI", {"kind": None}),
         ({}, {"own_model": OWN}, "BuildTagger TagStart SVI", {"states": 3, "dimensions": 8}),
-        ({"preset": "paper"}, {}, "BuildTagger TagStart SVI", {"kind": "skipgram", "epochs": 50}),
+        ({"preset": "paper"}, {}, PAPER, {"kind": "skipgram", "epochs": 50}),
+        ({"preset": "paper", "emission": "gaussian"}, {}, "BuildTagger TagStart SVI", {}),
         ({}, {"labels": TAGS}, FROM_LABELS, {"states": 2, "restarts": 1, "folds": 0}),
         ({}, {"labels": UD}, FROM_LABELS, {"states": len(UD_TAGS), "restarts": 1}),
         ({"states": 5}, {"labels": UD}, FROM_LABELS, {"states": 5, "more_tags": ()}),

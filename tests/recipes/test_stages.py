@@ -85,12 +85,10 @@ def test_the_papers_preset_follows_the_paper(toy):
     tagger = fs.train_tagger(toy[:100], preset="paper", **quick)
     assert len(tagger.model.emission.flow.parts) == 8
     assert len(tagger.history["start"]) == 51 and "refit" not in tagger.history
-    # The variance is the data's, which is standardised.
-    torch.testing.assert_close(
-        tagger.model.emission.base.variance, torch.ones(8, 12), atol=1e-3, rtol=0
-    )
     skipgram = fs.train_vectors(toy[:100], kind="skipgram", dimensions=12)
-    assert np.corrcoef(skipgram.vectors[:, 0], tagger.word_vectors().vectors[:, 0])[0, 1] > 0.9999
+    np.testing.assert_array_equal(tagger.word_vectors().vectors, skipgram.vectors)
+    variance = torch.tensor(skipgram[[word for s in toy[:100] for word in s]].var(0))
+    torch.testing.assert_close(tagger.model.emission.base.variance[0], variance, atol=0, rtol=1e-3)
     parser = fs.train_parser(toy[:100], preset="paper", tagger=tagger, epochs=1, progress=False)
     posterior = parser.posterior(toy[:5])
     torch.testing.assert_close(posterior.log_partition, posterior.log_evidence)

@@ -1,9 +1,11 @@
 """The initialisations of taggers and parsers, against answers that are computed directly."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import brute
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
@@ -131,3 +133,31 @@ def test_viterbi_em_first_keeps_the_root_of_a_long_sentence_off_its_ends(length,
     was_root = (root_counts > 1).tolist()  # Smoothing alone gives less than 1.
     assert was_root[0] == was_root[-1] == root_at_ends
     assert all(was_root[1:-1])
+
+
+def log_probability_of_chain(left, right):
+    """Score a first tree with so many words on each side of its root, in the order of CKY.
+
+    A head takes its right dependent, stops on the right, takes its left one, and stops on the left.
+    """
+    stop_at_once, stop_later = math.log(0.3), math.log(1 - 0.3)
+    attach = math.log(1 - math.exp(stop_at_once)) + math.log(1 / 3)
+    score = stop_at_once
+    if right:
+        score = stop_later + (attach + log_probability_of_chain(0, right - 1))
+    if left:
+        return stop_later + (attach + log_probability_of_chain(left - 1, 0) + score)
+    return stop_at_once + score
+
+
+@pytest.mark.parametrize("length", range(2, 11))
+def test_viterbi_em_first_takes_the_roots_that_tie_in_floating_point(length):
+    places = np.arange(length)
+    scores = [log_probability_of_chain(left, length - 1 - left) + math.log(0.02) for left in places]
+    assert scores == pytest.approx([scores[0]] * length)
+    is_allowed = (length < 5) | ((places > 0) & (places < length - 1))
+    expected = is_allowed & np.equal(scores, max(scores))
+
+    data = as_observed(torch.arange(length).repeat(100), torch.full([100], length), length)
+    (root_counts, _, _), _ = tree_start.viterbi_em(data, extended=False, iterations=0)
+    assert (root_counts > 1).tolist() == expected.tolist()
