@@ -102,7 +102,15 @@ def _lexicon(
 ) -> Lexicon:
     if standardise:
         settings, setup = VectorSettings(vectors=vectors), _setup(seed=0)
-        return make_lexicon(settings, sentences, [], setup, keep_all_columns=True, one_number=False)
+        return make_lexicon(
+            settings,
+            sentences,
+            [],
+            setup,
+            keep_all_columns=True,
+            one_number=False,
+            standardise=True,
+        )
     if isinstance(vectors, str | os.PathLike):
         raise InputError("`standardise=False` takes KeyedVectors, and not a file")
     return Lexicon.build(vectors.index_to_key, vectors.vectors.copy())
