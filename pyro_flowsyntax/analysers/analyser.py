@@ -38,6 +38,7 @@ from .k_best import best_structures, check_number_of_analyses, group_by_sentence
 from .label_record import Fingerprint, LabelRecord, hash_of_words, sentences_in
 from .likelihood import likelihood_report, log_likelihoods
 from .migration import rescue_labelled_sentences
+from .model_checks import check_parts, check_words_suit
 from .sampling import sample_sentences
 from .suggestions import most_useful, with_suggestions_noted
 from .upos import Rows
@@ -298,7 +299,8 @@ class Analyser(Generic[P, F]):
 
         It can decode, be saved and be plotted, and a trainer can continue from it as `init`. It
         shares the model, whose weights stay as they are. It has no network and no preferences
-        among trees, so it writes only classes and heads.
+        among trees, so it writes only classes and heads. The model is put in evaluation mode, so
+        call `model.train()` if you go on training one that has dropout or batch normalisation.
 
         Args:
             model: The trained model.
@@ -314,6 +316,7 @@ class Analyser(Generic[P, F]):
             if median is None:
                 raise InputError("the `guide` has no `median`; call `model.set_medians` instead")
             model.set_medians(median())
+        check_parts(model)
         with evaluating(model):
             analyser = cls.untrained(model, data)
         with inference():
@@ -351,9 +354,11 @@ class Analyser(Generic[P, F]):
             emission = model.outline().emission
         names = [str(state) for state in range(emission.batch_shape[-1])]
         if isinstance(data, Analyser) and (data.model is model or getattr(data, "column", None)):
+            if len(data.names) != len(names):
+                raise InputError(f"the model has {len(names)} states, and `data` {len(data.names)}")
             names = list(data.names)
         featuriser = cls._featuriser_for(model, data)
-        _check_words_suit(emission, featuriser, data)
+        check_words_suit(emission, featuriser, data)
         cutting = Tokenisation() if data is None else data.cutting
         return cls(model, featuriser, names, cutting=cutting, history={"svi": []})
 
@@ -523,25 +528,6 @@ class Analyser(Generic[P, F]):
     def _is_guessing(self, sentences: Sequence[Sentence]) -> Tensor:
         """Return a boolean [N] for the tokens whose confidence can be no better than chance."""
         return in_foreign_sentence(sentences, self.featuriser.word_lexicon)
-
-
-def _check_words_suit(
-    emission: Distribution, featuriser: Featuriser, data: EncodedCorpus | Analyser | None
-) -> None:
-    """Refuse a featuriser whose words are not of the shape that the emission takes."""
-    expected, lexicon = list(emission.event_shape), featuriser.lexicon
-    if isinstance(data, EncodedCorpus):
-        given = list(data.words.values.shape[1:])
-    elif getattr(featuriser, "observes_tags", False) or isinstance(lexicon, Vocabulary):
-        given = []
-    elif isinstance(lexicon, Lexicon):
-        given = list(lexicon.vectors.shape[1:])
-    elif expected:
-        return  # The arrays will be checked when they are given.
-    else:
-        raise InputError("the model emits ids, so `data` must say which words they stand for")
-    if given != expected:
-        raise InputError(f"the model takes words of shape {expected}, and `data` has {given}")
 
 
 def _all_sentences(words: Dataset) -> Tensor:

@@ -33,17 +33,17 @@ def emission_draws_latents(model: StructuredModel) -> bool:
 
 @torch.enable_grad()
 def hidden_weights(model: StructuredModel) -> list[Tensor]:
-    """Return the tensors that the likelihood has a gradient for, but that SVI would not find.
+    """Return the tensors that the likelihood has a gradient for, but that are not the model's.
 
-    They belong to a module in a plain list, for example, or in the closure of a function.
+    They may belong to a module in a plain list, or in the closure of a function, where SVI does not
+    find them. SVI does train a bare `pyro.param`, but that is lost with its parameter store.
     """
     with pyro.validation_enabled(False):  # The word need not be in the emission's support.
         emission = model.outline().emission
         dtype = device_and_dtype(model)[1] if emission.event_shape else torch.long
         x = torch.zeros(1, 2, *emission.event_shape).to(model.device, dtype)
         outputs = [*model.tables(x), emission.log_prob(x[0, 0])]
-    stored = [weights for _, weights in pyro.get_param_store().named_parameters()]
-    found = set(map(id, [*model.parameters(), *stored]))
+    found = set(map(id, model.parameters()))
     return [leaf for leaf in _leaves(outputs) if id(leaf) not in found]
 
 

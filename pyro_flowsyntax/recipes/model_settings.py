@@ -10,16 +10,16 @@ from torch.distributions import Categorical
 from ..analysers.analyser import Analyser
 from ..analysers.archive import FORMAT_VERSION
 from ..analysers.inputs import concatenate_vectors
+from ..analysers.model_checks import check_parts
 from ..corpus.stored import tokenisation_of
 from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.architecture import Architecture, plain_parts
-from ..models.emissions import CategoricalEmission, FlowEmission, GaussianEmission, base_emission
-from ..models.inspection import draws_latents, evaluating, hidden_weights
+from ..models.emissions import FlowEmission
+from ..models.inspection import draws_latents, evaluating
 from ..models.structured import StructuredModel
 from ..models.tensors import device_and_dtype
 from ..models.transforms import nice
-from ..models.words import latent
 from ..training.data import Dataset
 from ..training.isolation import isolated
 from ..training.units import Units
@@ -138,31 +138,12 @@ def check_model(model: object, kind: type[Analyser], has_guide: bool) -> None:
     """Refuse a user's model that cannot be trained, before time is spent on the vectors."""
     if not isinstance(model, kind.model_type):
         raise InputError(f"`model` must be a {kind.model_type.__name__}")
+    check_parts(model)
     with isolated(0), torch.no_grad(), evaluating(model):
-        try:
-            emission = model.outline().emission
-        except IndexError as error:
-            raise InputError("the model's emission has fewer states than its prior") from error
         if draws_latents(model.outline) and not has_guide:
             raise InputError(
                 "the model draws latent variables, so train it with a `guide`, "
                 "such as AutoDelta(model)"
-            )
-        base = base_emission(model.emission)
-        if isinstance(base, GaussianEmission | CategoricalEmission):
-            by_state = base.mean if isinstance(base, GaussianEmission) else base.logits
-            if len(by_state) > emission.batch_shape[-1]:
-                raise InputError("the model's emission has more states than its prior")
-        try:
-            latent(emission, torch.zeros(1, *emission.event_shape).to(*device_and_dtype(model)))
-        except (KeyError, NotImplementedError) as error:  # Pyro looks in a cache, and misses.
-            raise InputError("the model's flow has no analytic inverse") from error
-        hidden = hidden_weights(model)
-        if hidden:
-            raise InputError(
-                f"the model uses weights of shape {[*hidden[0].shape]} that are none of its "
-                "parameters, and would not be trained or saved; make their module an attribute, "
-                "or put it in a ModuleList"
             )
 
 

@@ -29,7 +29,7 @@ from ..vectors.casing import usually_lower_case
 from ..vectors.folding import commonest_first, word_counts
 from ..vectors.lexicon import Lexicon
 from ..vectors.vocabulary import Vocabulary
-from .model_settings import check_knows_a_word, check_model, shape_of
+from .model_settings import check_knows_a_word, check_model
 from .options import FilePath, TaggerOptions, is_table_of_words
 from .run import Run, TreeData
 from .setup import Setup
@@ -199,10 +199,6 @@ def initialise(
 def _run_on(model: StructuredModel, data: EncodedCorpus, kind: type[Analyser]) -> Run:
     """Return a run as the first stage of a recipe would leave it."""
     analyser = kind.untrained(model, data)
-    shape = shape_of(model)
-    if shape.ids and data.words.values.max() >= shape.ids:
-        needed = int(data.words.values.max()) + 1
-        raise InputError(f"the emission has {shape.ids} ids, and the data need {needed}")
     tree_data = None
     if isinstance(analyser, Parser):
         assert isinstance(data.text, ParserInput) and data.short is not None

@@ -92,6 +92,8 @@ def test_mistakes_are_refused(toy, toy_vectors, data, tagger):
     discrete = fs.TagModel(fs.MarkovPrior(8), fs.CategoricalEmission(8, 5))
     narrow = fs.TagModel(fs.MarkovPrior(3), fs.GaussianEmission(3, 2))
     tree = fs.TreeModel(fs.DMVPrior(3), fs.GaussianEmission(3, 12))
+    uneven = fs.TagModel(fs.MarkovPrior(3), fs.GaussianEmission(8, 12))
+    ids, classes = fs.encode(toy, discrete=True), fs.encode(toy[:5], tagger=tagger, discrete=True)
     mistakes = {
         "give either `vectors`": lambda: fs.encode(toy),
         "cannot be combined": lambda: fs.encode(toy, toy_vectors, tagger=tagger),
@@ -99,9 +101,12 @@ def test_mistakes_are_refused(toy, toy_vectors, data, tagger):
         "at least 1": lambda: data.batches(0),
         "for trees": lambda: fs.initialise(tree, data),
         r"shape \[2\], and `data` has \[12\]": lambda: fs.initialise(narrow, data),
-        "has 5 ids": lambda: fs.initialise(discrete, fs.encode(toy, discrete=True)),
+        "has 5 ids": lambda: fs.initialise(discrete, ids),
         "standardise=False": lambda: fs.Tagger.from_model(tagger.model, toy_vectors),
         "which words": lambda: fs.Tagger.from_model(discrete),
+        "5 ids, and `data` has": lambda: fs.Tagger.from_model(discrete, ids),
+        "more states than its prior": lambda: fs.Tagger.from_model(uneven, data),
+        r"shape \[\], and `data` has \[12\]": lambda: fs.Tagger.from_model(discrete, classes),
         "needs a TagModel": lambda: fs.Tagger.from_model(tree, data),
         "3 states, and the tagger has 8": lambda: fs.Parser.from_model(tree, tagger),
         "has no words": lambda: fs.Tagger.from_model(narrow).sample(),

@@ -134,6 +134,11 @@ class InAList(PyroModule):
         return torch.zeros(K), self.layers[0](torch.eye(K))
 
 
+class BareParam(PyroModule):
+    def forward(self):
+        return torch.zeros(K), pyro.param("transition", torch.zeros(K, K))
+
+
 def test_weights_that_would_not_be_trained_are_refused():
     network = nn.Linear(2, 2)
 
@@ -142,9 +147,11 @@ def test_weights_that_would_not_be_trained_are_refused():
             return y - network.bias
 
     in_a_closure = fs.FlowEmission(fs.GaussianEmission(K, 2), Shift(0.0, 1.0))
-    for model in hmm(InAList()), fs.TagModel(fs.MarkovPrior(K), in_a_closure):
+    for model in hmm(InAList()), hmm(BareParam()), fs.TagModel(fs.MarkovPrior(K), in_a_closure):
         with pytest.raises(fs.InputError, match="would not be trained"):
             fs.plan_tagger(POINTS, model=model)
+        with pytest.raises(fs.InputError, match="would not be trained"):
+            fs.Tagger.from_model(model)
 
 
 def test_checking_a_model_leaves_its_running_statistics_alone():
