@@ -12,7 +12,7 @@ from pyro.ops.indexing import Vindex
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
-from .flows import Flow, LooseParts, current_transform
+from .flows import Flow, LooseParts, current_transform, forget_results
 from .naming import Part
 from .priors import log_probabilities, set_to_counts
 
@@ -150,6 +150,10 @@ class FlowEmission(Part):
             if not loose_parts.is_empty:
                 self.add_module("loose_parts", loose_parts)
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        forget_results(self.flow)
+        return super().__getstate__()
 
     def forward(self, tags: Tensor) -> Distribution:
         """Return the distribution over observed vectors for each of these tags [...]."""

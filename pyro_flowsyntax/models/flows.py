@@ -30,6 +30,23 @@ def current_transform(flow: Flow) -> Transform:
     return transform
 
 
+def forget_results(flow: Flow) -> None:
+    """Make a flow's transforms drop what they remember of their last call.
+
+    Pyro's transforms keep their last output and determinant, which belong to a graph of gradients.
+    Torch refuses to copy such tensors.
+    """
+    for part in _reachable(flow, set()):
+        if not isinstance(part, Transform):
+            continue
+        attributes = vars(part)
+        for name, value in attributes.items():
+            if name == "_cached_x_y":
+                attributes[name] = None, None
+            elif name.startswith("_cache") and isinstance(value, Tensor):
+                attributes[name] = None
+
+
 def _built_by(module: nn.Module) -> Transform:
     try:
         built = module()
@@ -73,7 +90,7 @@ class LooseParts(nn.Module):
             registered = (
                 [*flow.modules(), *flow.parameters()] if isinstance(flow, nn.Module) else []
             )
-            self._search(flow, set(map(id, registered)), set())
+            self._take_parts(flow, set(map(id, registered)))
         elif isinstance(flow, nn.Module):
             with torch.no_grad():
                 _built_by(flow)
@@ -84,21 +101,17 @@ class LooseParts(nn.Module):
     def is_empty(self) -> bool:
         return not (self._modules or self._parameters or self.constants or self.inverses)
 
-    def _search(self, value: object, registered: set[int], seen: set[int]) -> None:
-        """Take in whatever is reached from `value`, unless its id is `registered` already."""
-        if id(value) in seen:
-            return
-        seen.add(id(value))
-        if isinstance(value, nn.Module | nn.Parameter) and id(value) not in registered:
-            setattr(self, str(len(self._modules) + len(self._parameters)), value)
-            if isinstance(value, nn.Module):
-                registered.update(map(id, [*value.modules(), *value.parameters()]))
-        if isinstance(value, _InverseTransform):
-            self.inverses.append((value, value.inv))
-        if isinstance(value, Transform):
-            self._take_tensors(value)
-        for inner in _contents(value):
-            self._search(inner, registered, seen)
+    def _take_parts(self, flow: Transform, registered: set[int]) -> None:
+        """Take in whatever is reached from the flow, unless its id is `registered` already."""
+        for value in _reachable(flow, set()):
+            if isinstance(value, nn.Module | nn.Parameter) and id(value) not in registered:
+                setattr(self, str(len(self._modules) + len(self._parameters)), value)
+                if isinstance(value, nn.Module):
+                    registered.update(map(id, [*value.modules(), *value.parameters()]))
+            if isinstance(value, _InverseTransform):
+                self.inverses.append((value, value.inv))
+            if isinstance(value, Transform):
+                self._take_tensors(value)
 
     def _take_tensors(self, transform: Transform) -> None:
         for name, tensor in _attributes(transform).items():
@@ -146,6 +159,16 @@ class LooseParts(nn.Module):
         super().__setstate__(state)
         for inverse, original in self.inverses:
             vars(inverse)["_inv"] = original
+
+
+def _reachable(value: object, seen: set[int]) -> Iterator[object]:
+    """Yield a part of a flow and then all that it holds, each once."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    yield value
+    for inner in _contents(value):
+        yield from _reachable(inner, seen)
 
 
 def _contents(value: object) -> list[object]:

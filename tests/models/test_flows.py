@@ -122,3 +122,17 @@ def test_an_older_file_opens_without_its_permutation_and_a_new_one_does_not():
         assert model_from_state((meta | {"format_version": 2}, older), model) is model
     with pytest.raises(fs.InputError, match="permutation"):
         model_from_state((meta, older), model)
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        lambda: ComposeTransform([transforms.affine_coupling(D), transforms.permute(D)]),
+        lambda: transforms.affine_autoregressive(D, hidden_dims=[8]).inv,
+        lambda: transforms.spline_coupling(D, hidden_dims=[8]),
+    ],
+)
+def test_a_flow_of_pyros_is_copied_straight_after_a_pass_with_gradients(flow):
+    model, x = model_with(flow()), torch.randn(4, 3, D)
+    expected = log_prob(model, x)
+    assert_close(log_prob(copy.deepcopy(model), x), expected)
