@@ -189,7 +189,10 @@ def invert(flow: Iterable[td.Transform], x: Tensor, event_dim: int) -> tuple[Ten
     e, log_det = x, x.new_zeros(())
     for transform in reversed(_without_compositions(flow)):
         output = e
-        e = transform.inv(output)
+        if isinstance(transform, dist.transforms.BatchNorm):  # It can learn only from [N, D].
+            e = transform.inv(output.reshape(-1, output.size(-1))).view_as(output)
+        else:
+            e = transform.inv(output)
         term = transform.log_abs_det_jacobian(e, output)
         log_det = log_det + sum_rightmost(term, event_dim - transform.domain.event_dim)
     return e, log_det

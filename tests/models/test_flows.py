@@ -136,3 +136,11 @@ def test_a_flow_of_pyros_is_copied_straight_after_a_pass_with_gradients(flow):
     model, x = model_with(flow()), torch.randn(4, 3, D)
     expected = log_prob(model, x)
     assert_close(log_prob(copy.deepcopy(model), x), expected)
+
+
+def test_batch_normalisation_learns_from_the_words_of_a_batch():
+    flow, x = transforms.batchnorm(D, momentum=1.0), 3 + torch.randn(4, 3, D)
+    model = model_with(flow)
+    in_training = log_prob(model, x)
+    assert_close(flow.moving_mean, x.mean((0, 1)))
+    assert_close(log_prob(model.eval(), x), in_training)
