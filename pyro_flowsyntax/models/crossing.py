@@ -13,6 +13,7 @@ import torch
 from pyro.nn import PyroModule
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..structs.grouping import by_length
 from ..structs.potentials import LEFT, RIGHT, Potentials
 from ..structs.semiring import (
@@ -299,6 +300,8 @@ class CrossingPrior(PyroModule):
 
     def __init__(self, states: int, reach: int = 10) -> None:
         super().__init__()
+        if reach < 1:
+            raise InputError(f"`reach` must be at least 1, not {reach}")
         self.settings = {"states": states, "reach": reach}
         self.root = nn.Parameter(torch.zeros(states))
         self.attachment = nn.Parameter(torch.zeros(states, 2, states))

@@ -335,6 +335,8 @@ class PCFGPrior(PyroModule):
         super().__init__()
         if branching not in ("right", "left", None):
             raise InputError(f'`branching` is "right", "left" or None, not {branching!r}')
+        if labels < 1:
+            raise InputError(f"`labels` must be at least 1, not {labels}")
         self.settings = {"states": states, "labels": labels, "branching": branching}
         self.labels, self.branching = labels, branching
         self.root = nn.Parameter(torch.zeros(labels + states))
@@ -342,7 +344,7 @@ class PCFGPrior(PyroModule):
 
     def forward(self) -> tuple[Tensor, Tensor]:
         """Return the log-probabilities `root` and `rules`."""
-        rules = log_probabilities(self.rules.flatten(1)).view_as(self.rules)
+        rules = log_probabilities(self.rules.flatten(-2)).view_as(self.rules)
         return log_probabilities(self.root), rules
 
     @torch.no_grad()

@@ -157,8 +157,8 @@ class SecondOrderPrior(PyroModule):
 
     def forward(self) -> tuple[Tensor, ...]:
         """Return the log-probabilities `initial`, `second` and `transition`."""
-        bigram = self.bigram
-        return tuple(map(log_probabilities, (self.initial, bigram, bigram + self.trigram)))
+        transition = self.bigram[..., None, :, :] + self.trigram
+        return tuple(map(log_probabilities, (self.initial, self.bigram, transition)))
 
     def m_step(self, initial: Tensor, transition: Tensor) -> None:
         """Become the first-order chain that has these expected counts, [K] and [K, K]."""

@@ -1,8 +1,11 @@
 """A model of any structure is trained, saved and decoded as a tagger."""
 
+import pyro
+import pyro.distributions as dist
 import pytest
 import torch
 from helpers import same_weights
+from pyro.nn import PyroSample
 from torch.testing import assert_close
 
 import pyro_flowsyntax as fs
@@ -74,7 +77,21 @@ def test_what_a_structure_lacks_is_refused(toy, toy_vectors):
         (lambda: tagger.tag([["the"] * 251]), "at most 250 words"),
         (lambda: tagger.tag(toy[:1], explicit=True), "no explicit form"),
         (lambda: tagger.top_k(toy[:1], 2), "more than tags"),
+        (lambda: fs.PCFGPrior(K, labels=0), "at least 1"),
+        (lambda: fs.CrossingPrior(K, reach=0), "at least 1"),
         (lambda: fs.plots.transitions(tagger), "no table of transitions"),
     ]:
         with pytest.raises(fs.InputError, match=message):
             attempt()
+
+
+@pytest.mark.parametrize(("kind", "table"), [("second order", "bigram"), ("pcfg", "rules")])
+def test_each_particle_has_its_own_tables(kind, table):
+    prior = PRIORS[kind]()
+    shape = getattr(prior, table).shape
+    setattr(prior, table, PyroSample(dist.Normal(torch.zeros(shape), 1.0).to_event(len(shape))))
+    particles = torch.randn(2, 1, *shape)
+    *_, together = pyro.condition(prior, {table: particles})()
+    for particle, found in zip(particles, together, strict=True):
+        *_, expected = pyro.condition(prior, {table: particle[0]})()
+        assert_close(found[0], expected)
