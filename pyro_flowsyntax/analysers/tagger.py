@@ -122,6 +122,13 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         z = self._map_batches(features.words, partial(self._posterior, features), decode)
         return list(z.split(features.words.lengths.tolist()))
 
+    def decode(self, sentences: Corpus, z: Tensor, *, vectors: Vectors = None) -> Analyses:
+        """Return the sentences with the tags of `z` [B, T, ...], as `posterior` gives it."""
+        structure, z = self.model.structure, torch.as_tensor(z)
+        if z.shape[2:] == structure.word_shape:
+            z = structure.tags_of(z)
+        return super().decode(sentences, z, vectors=vectors)
+
     @property
     def writes_upos(self) -> bool:
         """Whether it predicts UPOS. If not, that column of its input is left as it is."""

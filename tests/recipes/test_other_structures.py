@@ -49,6 +49,7 @@ def test_training_saving_and_decoding(kind, emission, toy, toy_vectors, tmp_path
         assert [str(tag) for tag in model.structure.tags_of(z).tolist()] == list(tags)
         if sentence:
             assert_close(z, tagger.posterior([sentence]).mode[0])
+    assert loaded.decode(toy[:2], loaded.posterior(toy[:2]).mode).tags == loaded.tag(toy[:2]).tags
     [safest] = loaded.structures(toy[:1], minimum_risk=True)
     assert_close(safest, tagger.posterior(toy[:1]).minimum_risk()[0])
     assert loaded.tag([toy[0][:2]], known=[[None, 4]]).tags[0][1] == "4"
