@@ -59,7 +59,7 @@ class EncodedCorpus:
                 for each distinct word of a batch. Ids get none.
             device: Where to put the batches.
         """
-        if size < 1 or noise < 0:
+        if size < 1 or not noise >= 0:  # which also refuses NaN
             raise InputError("`size` must be at least 1, and `noise` must not be negative")
         deviation = noise_deviation(self.words, noise)
         groups = torch.randperm(len(self)).split(size)

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..models.structured import StructuredModel
 from ..vectors.lexicon import Lexicon
 from .analyses import Analyses
+from .inputs import UNNAMED_WORD
 from .output import write_heads, write_tags
 
 _BLOCK = 256  # vectors that are compared with the whole lexicon at once
@@ -34,7 +35,8 @@ def sample_sentences(
     if isinstance(words, Lexicon):
         tokens = [words.words[row] for row in nearest_rows(x[is_word], words).tolist()]
     else:
-        tokens = [words[number] for number in x[is_word].tolist()]
+        word_of = dict(enumerate(words))  # An emission may have more ids than there are words.
+        tokens = [word_of.get(number, UNNAMED_WORD) for number in x[is_word].tolist()]
 
     sizes, remaining = is_word.sum(1).tolist(), iter(tokens)
     sentences = [Sentence([next(remaining) for _ in range(size)]) for size in sizes]

@@ -36,7 +36,7 @@ def evaluate_brackets(
         of `sentences`.
 
     Raises:
-        InputError: If the words differ.
+        InputError: If the words differ, or if a tree is not NLTK's.
 
     Example:
         >>> from nltk import Tree
@@ -48,6 +48,8 @@ def evaluate_brackets(
     gold, predicted = list(gold), list(predicted)
     if len(gold) != len(predicted):
         raise InputError(f"there are {len(gold)} gold trees, and {len(predicted)} predicted ones")
+    if not all(hasattr(tree, "pos") for tree in gold + predicted):
+        raise InputError("the trees must be NLTK's, as from `Tree.fromstring` or `PCFG.tree`")
     sentences = []
     for number, (gold_tree, predicted_tree) in enumerate(zip(gold, predicted, strict=True), 1):
         tagged = gold_tree.pos()

@@ -45,3 +45,8 @@ def test_other_words_are_refused():
         fs.evaluate_brackets([GOLD], [Tree.fromstring("(X the owl)")])
     with pytest.raises(fs.InputError, match="1 gold trees, and 0"):
         fs.evaluate_brackets([GOLD], [])
+
+
+def test_a_string_is_not_a_tree():
+    with pytest.raises(fs.InputError, match="NLTK"):
+        fs.evaluate_brackets(["(S (N owls))"], ["(S (N owls))"])

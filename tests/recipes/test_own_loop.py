@@ -99,6 +99,7 @@ def test_mistakes_are_refused(toy, toy_vectors, data, tagger):
         "cannot be combined": lambda: fs.encode(toy, toy_vectors, tagger=tagger),
         "no words": lambda: fs.encode([], discrete=True),
         "at least 1": lambda: data.batches(0),
+        "not be negative": lambda: data.batches(1, noise=torch.nan),
         "for trees": lambda: fs.initialise(tree, data),
         r"shape \[2\], and `data` has \[12\]": lambda: fs.initialise(narrow, data),
         "has 5 ids": lambda: fs.initialise(discrete, ids),
@@ -150,3 +151,10 @@ def test_another_structure_samples_heads_only_if_it_has_them(toy, toy_vectors, p
     fs.initialise(model, data, restarts=1)
     [sentence] = fs.Tagger.from_model(model, data).sample(1, length=8)
     assert is_tree(sentence.heads) if prior is fs.CrossingPrior else not any(sentence.heads)
+
+
+def test_an_id_that_has_no_word_is_sampled_as_an_underscore():
+    model = fs.TagModel(fs.MarkovPrior(2), fs.CategoricalEmission(2, 2))
+    model.emission.logits.data = 25 * torch.eye(2)
+    [sentence] = fs.Tagger.from_model(model, fs.encode([["a"]], discrete=True)).sample(1, 30)
+    assert list(sentence) == ["a_"[int(tag)] for tag in sentence.xpos]
