@@ -72,7 +72,8 @@ def plan(options: Options, facts: Facts) -> Plan:
     stages = plan_stages(stages, options.given(), facts, notes)
     check_contextual(stages, options.given(), facts)
     _note_unused_svi_options(stages, options, notes)
-    _check_trained_parts(stages, facts, notes)
+    _check_trained_emission(stages, options, facts)
+    _note_trained_parts(facts, notes)
 
     resolved = {**saved, **options_in(stages), "preset": preset}
     resolved["seed"] = saved.get("seed", 0) if options.seed is None else options.seed
@@ -131,19 +132,30 @@ def _skips_svi_by_default(options: Options, facts: Facts, stages: Sequence[Stage
     return facts.labels is not None and not asks_for_svi
 
 
-def _check_trained_parts(stages: Sequence[Stage], facts: Facts, notes: list[str]) -> None:
-    """Note the parts of the user's model that EM must leave alone. Refuse them new vectors."""
-    if facts.own_model is None or not facts.own_model.kept:
+def _check_trained_emission(stages: Sequence[Stage], options: Options, facts: Facts) -> None:
+    """Refuse to make new vectors or new ids for an emission that has learned others."""
+    if facts.own_model is None or "emission" not in facts.own_model.kept:
         return
-    has_vectors = facts.per_token_vectors or first_setting(stages, "vectors") is not None
-    needs_vectors = facts.own_model.dimensions and not has_vectors and facts.tagger is None
-    if "emission" in facts.own_model.kept and needs_vectors:
+    if facts.per_token_vectors or facts.tagger is not None:
+        return
+    if facts.own_model.dimensions:
+        words, option = "word vectors", "vectors"
+    elif options.trains == "tagger":
+        words, option = "word ids", "vocabulary"
+    else:
+        return  # A parser's ids are tags.
+    if first_setting(stages, option) is None:
         raise InputError(
-            "the model's emission is trained, and new word vectors would not suit it; give its "
-            "`vectors`, or use `from_model` and pass the result as `init`"
+            f"the model's emission is trained, and new {words} would not suit it; give its "
+            f"`{option}`, or use `from_model` and pass the result as `init`"
         )
-    parts = " and ".join(sorted(facts.own_model.kept))
-    notes.append(f"keeping the weights that you gave the model's {parts}, in place of EM's")
+
+
+def _note_trained_parts(facts: Facts, notes: list[str]) -> None:
+    """Note the parts of the user's model that EM must leave alone."""
+    if facts.own_model is not None and facts.own_model.kept:
+        parts = " and ".join(sorted(facts.own_model.kept))
+        notes.append(f"keeping the weights that you gave the model's {parts}, in place of EM's")
 
 
 def _note_unused_svi_options(stages: Sequence[Stage], options: Options, notes: list[str]) -> None:

@@ -121,6 +121,16 @@ def test_a_trained_emission_is_refused_new_word_vectors(toy, toy_tagger, toy_vec
     assert "keeping the weights" in str(fs.plan_tagger(toy, model=model, vectors=toy_vectors))
 
 
+def test_a_trained_discrete_emission_is_refused_new_ids():
+    model, corpus = fs.TagModel(fs.MarkovPrior(2), fs.CategoricalEmission(2, 2)), [["b", "b", "a"]]
+    model.emission.logits.data = 25 * torch.eye(2)  # The ids were those of "a" and "b".
+    with pytest.raises(fs.InputError, match="give its `vocabulary`"):
+        fs.plan_tagger(corpus, model=model)
+    with pytest.warns(UserWarning, match="keeping the weights"):
+        tagger = fs.train_tagger(corpus, model=model, vocabulary=["a", "b"], **QUICK)
+    assert tagger.tag(corpus).tags == [["1", "1", "0"]]
+
+
 def test_moving_a_model_does_not_count_as_training_it():
     assert not fs.plan_tagger(POINTS, model=copy.deepcopy(hmm()).double()).notes
 
