@@ -7,6 +7,7 @@ A model's file holds no such name.
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -44,13 +45,16 @@ def build_models(names: Sequence[str] | None, seed: int = 0) -> dict[str, Built]
     for name in names or ():
         with isolated(seed):
             result = _call(name)
-        parts = result if isinstance(result, tuple) else (result,)
-        if len(parts) not in (1, 2) or not isinstance(parts[0], StructuredModel):
+        is_pair = isinstance(result, tuple) and len(result) == 2
+        model, guide = result if is_pair else (result, None)
+        # A second model would run as a guide, without an error.
+        is_guide = callable(guide) and not isinstance(guide, StructuredModel)
+        if not isinstance(model, StructuredModel) or not (guide is None or is_guide):
             raise InputError(f"--model {name} must return a model, or a model and its guide")
-        kind = "parser" if isinstance(parts[0], Parser.model_type) else "tagger"
+        kind = "parser" if isinstance(model, Parser.model_type) else "tagger"
         if kind in models:
             raise InputError(f"--model gives two models for a {kind}")
-        models[kind] = Built(*parts)
+        models[kind] = Built(model, guide)
     return models
 
 
@@ -67,7 +71,7 @@ def load_with(path: str, models: dict[str, Built], device: str | None = None) ->
     return load(path, model=given.get("tagger"), device=device)
 
 
-def _call(name: str) -> object:
+def _call(name: str) -> Any:
     """Import MODULE, which may be the path of a file, and call its FUNCTION without arguments."""
     source, _, function_name = name.rpartition(":")
     folder, module_name = Path.cwd(), source
@@ -88,6 +92,10 @@ def _call(name: str) -> object:
         function = getattr(module, function_name, None)
         if not callable(function):
             raise InputError(f"the module {source} has no function {function_name}")
+        try:
+            signature(function).bind()
+        except TypeError as error:
+            raise InputError(f"--model {name} must need no arguments") from error
         return function()
     except ModuleNotFoundError as error:
         raise InputError(f"cannot import {source}: there is no module {error.name}") from error

@@ -22,6 +22,12 @@ def tagger():
 def parser():
     return fs.TreeModel(fs.DMVPrior(8), emission()), None
 
+def both():
+    return tagger(), parser()[0]
+
+def sized(states):
+    return tagger()
+
 def nothing():
     return 3
 """
@@ -40,19 +46,8 @@ def folder(tmp_path, monkeypatch, toy, toy_vectors):
 
 def test_own_models_are_trained_and_used_and_no_file_names_their_code(run):
     path_before = list(sys.path)
-    train = [
-        "train",
-        "tagger",
-        "toy.conllu",
-        "--vectors",
-        "toy.vec",
-        "--restarts",
-        "1",
-        "--epochs",
-        "1",
-        "--seed",
-        "3",
-    ]
+    train = ["train", "tagger", "toy.conllu", "--vectors", "toy.vec"]
+    train += ["--restarts", "1", "--epochs", "1", "--seed", "3"]
     for name in "tagger.fsx", "again.fsx":
         assert run(*train, *TAGGER, "-o", name)[0] == 0
     build = sys.modules["my_models"].tagger
@@ -88,6 +83,8 @@ def test_own_models_are_trained_and_used_and_no_file_names_their_code(run):
         (["absent.py:tagger"], "no such file"),
         (["my_models:absent"], "has no function absent"),
         (["my_models:nothing"], "must return a model"),
+        (["my_models:both"], "or a model and its guide"),
+        (["my_models:sized"], "need no arguments"),
         (["my_models:parser"], "use `train parser`"),
         (["my_models:tagger"] * 2, "two models"),
     ],
