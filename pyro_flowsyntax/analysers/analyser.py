@@ -416,7 +416,7 @@ class Analyser(Generic[P, F]):
         if model is None:
             raise InputError(
                 f"it holds a {meta['kind']} that its user built; build the same one, and "
-                f"pass it as load(path, {argument}=...) or as --model MODULE:FUNCTION"
+                f"pass it as load(path, {argument}=...)"
             )
         # Only a migrated file has these two.
         sentences, version = meta.get("labelled", ()), meta.get("format_version", FORMAT_VERSION)

@@ -78,7 +78,8 @@ def _with_flags(message: object) -> str:
             return match[0]
         return f"{name} {match[2]}" if match[2] else name
 
-    return re.sub(r"""`(\w+)(?:=(?:True|["']([\w,]+)["']))?`""", flag, str(message))
+    text = re.sub(r"load\(path, \w*model=\.\.\.\)", "--model MODULE:FUNCTION", str(message))
+    return re.sub(r"""`(\w+)(?:=(?:True|["']([\w,]+)["']))?`""", flag, text)
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
