@@ -31,6 +31,17 @@ CHANGES: dict[str, dict[str, Any]] = {
     "the same, with noise of 0.5": _NO_FLOW_START | {"noise": 0.5},
 }
 
+# The default recipe as far as the classes, and the same with the authors' start of the flow.
+OUR_CLASSES = fs.stages.TAGGER[:4]
+_BUILD, _START, _SVI, _REFIT = OUR_CLASSES
+OURS_WITH_FLOW_START = (
+    replace(_BUILD, standardise=False),
+    _START,
+    fs.stages.FlowStart(),
+    _SVI,
+    _REFIT,
+)
+
 
 def after_epochs(setting: str, seed: int, epochs: int) -> Scores:
     """Return the scores of the unchanged recipe after so many epochs of the flow."""

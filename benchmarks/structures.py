@@ -38,7 +38,7 @@ def split(items: Sequence) -> tuple[list, list]:
 @cache
 def vectors() -> KeyedVectors:
     """Return the vectors of the sample's words, which were trained with the extra text."""
-    trained = corpora.vectors("wsj", seed=0, kind="fasttext")
+    trained = corpora.vectors("wsj", seed=3, kind="fasttext")
     words = {word for sentence in corpora.training_corpus("wsj") for word in sentence}
     words |= {word.lower() for word in words}
     return trained.vectors_for_all([word for word in trained.index_to_key if word in words])

@@ -202,8 +202,10 @@ TABLES = {
             paper_epochs_row("`paper` on fastText, 5 epochs", paper_recipe.EARLY),
             paper_epochs_row("`paper` on fastText, 20 epochs", paper_recipe.LATE),
             paper_epochs_row("`paper` on fastText", paper_recipe.LAST),
-            Row("ours, Gaussian", tagger(emission="gaussian")),
+            Row("ours, Gaussian", tagger(stages=paper_recipe.OUR_CLASSES, emission="gaussian")),
             Row("**ours**", tagger()),
+            Row("ours, without noise", tagger(stages=paper_recipe.OUR_CLASSES, noise=0)),
+            Row("ours, with `FlowStart`", tagger(stages=paper_recipe.OURS_WITH_FLOW_START)),
             Row("`neural-hmm`, flow", rival_tagger("neural-hmm", "flow"), seeds=TWO_SEEDS),
             Row(
                 "`neural-hmm-lstm`, flow", rival_tagger("neural-hmm-lstm", "flow"), seeds=TWO_SEEDS
