@@ -11,7 +11,6 @@ from typing import Any
 
 import caching
 import corpora
-import torch
 import unlabelled
 from scoring import Scores
 
@@ -56,7 +55,6 @@ def effect_of_change(setting: str, seed: int, change: str) -> Scores:
         "early_gain": early["v_measure"] - gaussian["v_measure"],
         "late_gain": late["v_measure"] - gaussian["v_measure"],
         "nats_gain": late["nats"] - gaussian["nats"],
-        "dead_units": late["dead_units"],
     }
 
 
@@ -120,22 +118,4 @@ def _scores(tagger: fs.Tagger, setting: str) -> Scores:
         "many_to_one": accuracy["many_to_one"],
         "v_measure": accuracy["v_measure"],
         "nats": tagger.score(corpus)["per_word"],
-        "dead_units": dead_units(tagger),
     }
-
-
-@torch.no_grad()
-def dead_units(tagger: fs.Tagger) -> float:
-    """Return the percentage of the flow's ReLU units that are 0 for every word of the lexicon."""
-    is_dead = []
-
-    def record(relu: torch.nn.Module, inputs: object, outputs: torch.Tensor) -> None:
-        is_dead.append(outputs.amax(0) == 0)
-
-    flow = tagger.model.emission.flow
-    relus = [module for module in flow.modules() if isinstance(module, torch.nn.ReLU)]
-    hooks = [relu.register_forward_hook(record) for relu in relus]
-    flow.inv(torch.tensor(tagger.word_vectors().vectors))
-    for hook in hooks:
-        hook.remove()
-    return 100 * torch.cat(is_dead).float().mean().item()

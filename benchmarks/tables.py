@@ -214,10 +214,10 @@ TABLES = {
         timed=True,
     ),
     "paper-changes": Table(
-        ("early_gain", "late_gain", "nats_gain", "dead_units"),
+        ("early_gain", "late_gain", "nats_gain"),
         ("wsj",),
         [paper_change_row(change) for change in paper_recipe.CHANGES],
-        columns=("V-measure, 5 epochs", "V-measure, 20 epochs", "nats per word", "dead units, %"),
+        columns=("V-measure, 5 epochs", "V-measure, 20 epochs", "nats per word"),
     ),
     "paper-trees": Table(
         TREE_MEASURES,

@@ -20,9 +20,9 @@ from .validation import Validated
 class FlowStart(Validated):
     """Moves a new flow away from the identity, and the means away from their words.
 
-    The model is worse afterwards, so `SVI` must follow. In its first steps, SVI then switches off
-    many of the couplings' ReLU units for good. What is left of the flow is too small to memorise
-    the words. The stage leaves alone a trained flow, a model of your own, and per-token vectors.
+    The model is worse afterwards, so `SVI` must follow. From this start, a flow that is trained
+    without noise keeps its good tags for longer; docs/flows.md has the measurements. The stage
+    leaves alone a trained flow, a model of your own, and per-token vectors.
 
     Attributes:
         random_couplings: Draw the last layer of each coupling as torch does, instead of zeros.
