@@ -18,7 +18,7 @@ ONE_SEED = SEEDS[:1]
 UD_SEEDS = (4, 5, 6)  # UD's tags and relations were tuned on 0 and 3.
 ONE_UD_SEED = UD_SEEDS[:1]
 TWO_SEEDS = SEEDS[:2]
-SIX_SEEDS = (*SEEDS, 6, 7, 8)  # for a row that is quick, and varies much
+SIX_SEEDS = (*SEEDS, 6, 7, 8)  # for a row that varies much
 UNTUNED_SEEDS = (0, 1, 2)  # for rows in which nothing was tuned
 
 
@@ -72,11 +72,11 @@ def paper_tagger(flow: bool) -> Experiment:
 
 
 def paper_epochs_row(label: str, epochs: int) -> Row:
-    return Row(label, partial(paper_recipe.after_epochs, epochs=epochs))
+    return Row(label, partial(paper_recipe.after_epochs, epochs=epochs), seeds=SIX_SEEDS)
 
 
 def paper_change_row(change: str) -> Row:
-    return Row(change, partial(paper_recipe.effect_of_change, change=change), seeds=ONE_SEED)
+    return Row(change, partial(paper_recipe.effect_of_change, change=change), seeds=SIX_SEEDS)
 
 
 def paper_parser_row(label: str, emission: str) -> Row:
@@ -191,7 +191,7 @@ TABLES = {
         ("wsj",),
         [
             Row("discrete HMM", tagger(emission="discrete"), "62.7 / 53.8"),
-            Row("`brown`", rival_tagger("brown"), "76.1"),
+            Row("`brown`", rival_tagger("brown"), "67.8 / 63.0"),
             Row("`feature-hmm`", rival_tagger("feature-hmm"), "75.5"),
             Row("`neural-hmm`", rival_tagger("neural-hmm"), "59.8 / 54.2"),
             Row("`neural-hmm-conv`", rival_tagger("neural-hmm-conv"), "74.1 / 66.1", TWO_SEEDS),
