@@ -53,6 +53,7 @@ class ChainPosterior(Posterior[ChainPotentials]):
     `MarkovChain.posterior` or `TagModel.posterior`.
 
     Example:
+        >>> import torch
         >>> emission = td.Normal(torch.tensor([-1.0, 1.0]), 0.5)
         >>> hmm = MarkovChain(torch.zeros(2), torch.eye(2), emission, max_length=3)
         >>> posterior = hmm.posterior(torch.tensor([-1.2, 0.9, 1.1]))
@@ -91,6 +92,7 @@ class MarkovChain(SentenceDistribution[ChainPosterior]):
             word t.
 
     Example:
+        >>> import torch
         >>> emission = td.Normal(torch.tensor([-1.0, 1.0]), 0.5)
         >>> hmm = MarkovChain(torch.zeros(2), torch.eye(2), emission, max_length=3)
         >>> hmm.posterior(torch.tensor([-1.2, 0.9, 1.1])).mode
