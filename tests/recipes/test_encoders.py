@@ -150,8 +150,10 @@ def test_a_distilled_model_needs_no_encoder_even_to_learn_labels(distilled, corp
     with missing("transformers"):
         loaded = fs.load(tmp_path / "parser.fsx")
         assert output(loaded, corpus[:10]) == output(distilled, corpus[:10])
-        refined = fs.train_parser(corpus, init=loaded, labelled=corpus[:4], **QUICK)
-        assert refined.parse(corpus[:4]).tags == [list(s.upos) for s in corpus[:4]]
+        refined = fs.train_parser(corpus, init=loaded, labelled=corpus[:10], **QUICK)
+        gold_tags = [sentence.upos for sentence in corpus[:4]]
+        assert [sentence.upos for sentence in loaded.parse(corpus[:4])] != gold_tags
+        assert [sentence.upos for sentence in refined.parse(corpus[:4])] == gold_tags
     for model in loaded, refined:
         assert (model.info()["network"], model.info()["encoder"]) == ("distilled", None)
 
