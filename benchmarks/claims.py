@@ -11,6 +11,7 @@ class Claim(NamedTuple):
     table_name: str
     winner: str  # the label of the row that should win
     losers: Sequence[str]  # the labels of the rows that it should beat
+    measure: int = 0  # which of the table's measures is compared
 
 
 _RIVAL_TAGGERS = [
@@ -32,6 +33,13 @@ CLAIMS = [
     Claim("The flow betters the Gaussian HMM", "paper-tags", _FLOW, [_GAUSSIAN]),
     Claim("The same, on fastText", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]),
     Claim("The same, after 5 epochs", "paper-tags", _FASTTEXT_EARLY_FLOW, [_FASTTEXT_GAUSSIAN]),
+    Claim(
+        "The same, after 5 epochs, in V-measure",
+        "paper-tags",
+        _FASTTEXT_EARLY_FLOW,
+        [_FASTTEXT_GAUSSIAN],
+        measure=1,
+    ),
     Claim("The same, with our recipe", "paper-tags", "**ours**", ["ours, Gaussian"]),
     Claim("The flow HMM beats every rival", "paper-tags", _FLOW, _RIVAL_TAGGERS),
     Claim("It does on fastText", "paper-tags", _FASTTEXT_FLOW, _RIVAL_TAGGERS),

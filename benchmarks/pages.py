@@ -159,13 +159,13 @@ def _claims_grid(old_grids: dict[str, Grid]) -> Grid:
 
 
 def _claim_cells(claim: claims.Claim, old_grids: dict[str, Grid]) -> Cells:
-    """Return the lead and the verdict for one claim, in the first measure of its table."""
+    """Return the lead and the verdict for one claim."""
     name = claim.table_name
     rows_by_label = {row.label: row for row in TABLES[name].rows}
     rows = [rows_by_label[label] for label in [claim.winner, *claim.losers]]
     all_scores = [row_scores(name, row) for row in rows]
     if all(scores is not None for scores in all_scores):
-        winner, *losers = (scores[0, :, 0] for scores in all_scores)
+        winner, *losers = (scores[0, :, claim.measure] for scores in all_scores)
         lead, verdict = claims.judge(winner, losers)
         return {"lead": lead, "here": verdict}
 

@@ -18,7 +18,8 @@ import pyro_flowsyntax as fs
 
 GAUSSIAN, EARLY, LATE, LAST = 0, 5, 20, 50  # the numbers of epochs after which a flow is scored
 
-# Each change gives settings of the stages of `PAPER_TAGGER`.
+# These are settings of the stages of `PAPER_TAGGER`. Each change is made to the authors' settings.
+_AUTHORS = {"clip": None}
 _NO_FLOW_START = {"random_couplings": False, "shift_means": False}
 CHANGES: dict[str, dict[str, Any]] = {
     "none": {},
@@ -43,13 +44,14 @@ OURS_WITH_FLOW_START = (
 
 
 def after_epochs(setting: str, seed: int, epochs: int) -> Scores:
-    """Return the scores of the unchanged recipe after so many epochs of the flow."""
-    return _scores_by_epoch(setting, seed, "none")[epochs]
+    """Return the scores of `--preset paper` after so many epochs of the flow."""
+    train = partial(_scores_by_epoch, setting, seed, {}, LAST)
+    return caching.cached(f"paper-recipe/{setting}-{seed}", train)[epochs]
 
 
 def effect_of_change(setting: str, seed: int, change: str) -> Scores:
     """Return what the flow adds to its own Gaussian HMM, under one of the `CHANGES`."""
-    scores = _scores_by_epoch(setting, seed, change)
+    scores = _scores_by_epoch(setting, seed, _AUTHORS | CHANGES[change], LATE)
     gaussian, early, late = scores[GAUSSIAN], scores[EARLY], scores[LATE]
     return {
         "early_gain": early["v_measure"] - gaussian["v_measure"],
@@ -78,13 +80,10 @@ def _paper_tagger(setting: str, seed: int, **options: Any) -> fs.Tagger:
     )
 
 
-def _scores_by_epoch(setting: str, seed: int, change: str) -> dict[int, Scores]:
-    name = f"paper-recipe/{setting}-{seed}-{change.replace(' ', '-')}"
-    return caching.cached(name, partial(_train, setting, seed, change))
-
-
-def _train(setting: str, seed: int, change: str) -> dict[int, Scores]:
-    """Train one tagger, and score it on the way. Only the unchanged recipe runs to the end."""
+def _scores_by_epoch(
+    setting: str, seed: int, changes: dict[str, Any], epochs: int
+) -> dict[int, Scores]:
+    """Train one tagger by `PAPER_TAGGER` with these changes, and score it on the way."""
     scores = {}
 
     def score_gaussian(run: Any) -> Any:
@@ -95,9 +94,8 @@ def _train(setting: str, seed: int, change: str) -> dict[int, Scores]:
         if epoch in (EARLY, LATE, LAST):
             scores[epoch] = _scores(tagger, setting)
 
-    build, start, *later_stages = _changed(fs.stages.PAPER_TAGGER, CHANGES[change])
+    build, start, *later_stages = _changed(fs.stages.PAPER_TAGGER, changes)
     stages = [build, start, score_gaussian, *later_stages]
-    epochs = LAST if change == "none" else LATE
     _paper_tagger(setting, seed, stages=stages, layers=4, epochs=epochs, callback=score_flow)
     return scores
 

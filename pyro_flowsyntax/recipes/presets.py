@@ -48,7 +48,8 @@ PAPER_TAGGER: tuple[Stage, ...] = (
         svi=Schedule(epochs=50, learning_rate=0.001, decay=False),
     ),
     FlowStart(),
-    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0),
+    # The authors clip only their parser's gradient. Without it, some seeds lose their good tags.
+    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0, clip=5),
     Supervise(),
 )
 
