@@ -18,8 +18,7 @@ import pyro_flowsyntax as fs
 
 GAUSSIAN, EARLY, LATE, LAST = 0, 5, 20, 50  # the numbers of epochs after which a flow is scored
 
-# These are settings of the stages of `PAPER_TAGGER`. Each change is made to the authors' settings.
-_AUTHORS = {"clip": None}
+# Each change gives settings of the stages of `PAPER_TAGGER`.
 _NO_FLOW_START = {"random_couplings": False, "shift_means": False}
 CHANGES: dict[str, dict[str, Any]] = {
     "none": {},
@@ -44,14 +43,13 @@ OURS_WITH_FLOW_START = (
 
 
 def after_epochs(setting: str, seed: int, epochs: int) -> Scores:
-    """Return the scores of `--preset paper` after so many epochs of the flow."""
-    train = partial(_scores_by_epoch, setting, seed, {}, LAST)
-    return caching.cached(f"paper-recipe/{setting}-{seed}", train)[epochs]
+    """Return the scores of the unchanged recipe after so many epochs of the flow."""
+    return _scores_by_epoch(setting, seed, "none")[epochs]
 
 
 def effect_of_change(setting: str, seed: int, change: str) -> Scores:
     """Return what the flow adds to its own Gaussian HMM, under one of the `CHANGES`."""
-    scores = _scores_by_epoch(setting, seed, _AUTHORS | CHANGES[change], LATE)
+    scores = _scores_by_epoch(setting, seed, change)
     gaussian, early, late = scores[GAUSSIAN], scores[EARLY], scores[LATE]
     return {
         "early_gain": early["v_measure"] - gaussian["v_measure"],
@@ -80,10 +78,13 @@ def _paper_tagger(setting: str, seed: int, **options: Any) -> fs.Tagger:
     )
 
 
-def _scores_by_epoch(
-    setting: str, seed: int, changes: dict[str, Any], epochs: int
-) -> dict[int, Scores]:
-    """Train one tagger by `PAPER_TAGGER` with these changes, and score it on the way."""
+def _scores_by_epoch(setting: str, seed: int, change: str) -> dict[int, Scores]:
+    name = f"paper-recipe/{setting}-{seed}-{change.replace(' ', '-')}"
+    return caching.cached(name, partial(_train, setting, seed, change))
+
+
+def _train(setting: str, seed: int, change: str) -> dict[int, Scores]:
+    """Train one tagger, and score it on the way. Only the unchanged recipe runs to the end."""
     scores = {}
 
     def score_gaussian(run: Any) -> Any:
@@ -94,8 +95,9 @@ def _scores_by_epoch(
         if epoch in (EARLY, LATE, LAST):
             scores[epoch] = _scores(tagger, setting)
 
-    build, start, *later_stages = _changed(fs.stages.PAPER_TAGGER, changes)
+    build, start, *later_stages = _changed(fs.stages.PAPER_TAGGER, CHANGES[change])
     stages = [build, start, score_gaussian, *later_stages]
+    epochs = LAST if change == "none" else LATE
     _paper_tagger(setting, seed, stages=stages, layers=4, epochs=epochs, callback=score_flow)
     return scores
 

@@ -48,8 +48,7 @@ PAPER_TAGGER: tuple[Stage, ...] = (
         svi=Schedule(epochs=50, learning_rate=0.001, decay=False),
     ),
     FlowStart(),
-    # The authors clip only their parser's gradient. Without it, some seeds lose their good tags.
-    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0, clip=5),
+    SVI(epochs=50, learning_rate=0.01, decay=False, noise=0),
     Supervise(),
 )
 
