@@ -31,7 +31,9 @@ _FASTTEXT_GAUSSIAN = "`paper` on fastText, Gaussian"
 CLAIMS = [
     Claim("Vectors beat words, in an HMM", "paper-tags", _GAUSSIAN, ["discrete HMM"]),
     Claim("The flow betters the Gaussian HMM", "paper-tags", _FLOW, [_GAUSSIAN]),
-    Claim("The same, on fastText", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]),
+    Claim(
+        "The same, on fastText, after 50 epochs", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]
+    ),
     Claim("The same, after 5 epochs", "paper-tags", _FASTTEXT_EARLY_FLOW, [_FASTTEXT_GAUSSIAN]),
     Claim(
         "The same, after 5 epochs, in V-measure",
