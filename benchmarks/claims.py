@@ -11,7 +11,7 @@ class Claim(NamedTuple):
     table_name: str
     winner: str  # the label of the row that should win
     losers: Sequence[str]  # the labels of the rows that it should beat
-    measure: int = 0  # which of the table's measures is compared
+    measure: str | None = None  # the score to compare, if it is not the table's first
 
 
 _RIVAL_TAGGERS = [
@@ -32,17 +32,22 @@ CLAIMS = [
     Claim("Vectors beat words, in an HMM", "paper-tags", _GAUSSIAN, ["discrete HMM"]),
     Claim("The flow betters the Gaussian HMM", "paper-tags", _FLOW, [_GAUSSIAN]),
     Claim(
-        "The same, on fastText, after 50 epochs", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]
+        "It does on fastText, after 50 epochs", "paper-tags", _FASTTEXT_FLOW, [_FASTTEXT_GAUSSIAN]
     ),
-    Claim("The same, after 5 epochs", "paper-tags", _FASTTEXT_EARLY_FLOW, [_FASTTEXT_GAUSSIAN]),
     Claim(
-        "The same, after 5 epochs, in V-measure",
+        "It does on fastText, after 5 epochs",
         "paper-tags",
         _FASTTEXT_EARLY_FLOW,
         [_FASTTEXT_GAUSSIAN],
-        measure=1,
     ),
-    Claim("The same, with our recipe", "paper-tags", "**ours**", ["ours, Gaussian"]),
+    Claim(
+        "It does on fastText, after 5 epochs, in V-measure",
+        "paper-tags",
+        _FASTTEXT_EARLY_FLOW,
+        [_FASTTEXT_GAUSSIAN],
+        measure="v_measure",
+    ),
+    Claim("It does with our recipe", "paper-tags", "**ours**", ["ours, Gaussian"]),
     Claim("The flow HMM beats every rival", "paper-tags", _FLOW, _RIVAL_TAGGERS),
     Claim("It does on fastText", "paper-tags", _FASTTEXT_FLOW, _RIVAL_TAGGERS),
     Claim("Vectors beat induced tags, in a DMV", "paper-trees", _GAUSSIAN, ["`paper`, discrete"]),

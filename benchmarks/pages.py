@@ -165,7 +165,8 @@ def _claim_cells(claim: claims.Claim, old_grids: dict[str, Grid]) -> Cells:
     rows = [rows_by_label[label] for label in [claim.winner, *claim.losers]]
     all_scores = [row_scores(name, row) for row in rows]
     if all(scores is not None for scores in all_scores):
-        winner, *losers = (scores[0, :, claim.measure] for scores in all_scores)
+        measure = TABLES[name].measures.index(claim.measure) if claim.measure else 0
+        winner, *losers = (scores[0, :, measure] for scores in all_scores)
         lead, verdict = claims.judge(winner, losers)
         return {"lead": lead, "here": verdict}
 

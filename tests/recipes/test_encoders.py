@@ -151,9 +151,10 @@ def test_a_distilled_model_needs_no_encoder_even_to_learn_labels(distilled, corp
         loaded = fs.load(tmp_path / "parser.fsx")
         assert output(loaded, corpus[:10]) == output(distilled, corpus[:10])
         refined = fs.train_parser(corpus, init=loaded, labelled=corpus[:10], **QUICK)
-        gold_tags = [sentence.upos for sentence in corpus[:4]]
-        assert [sentence.upos for sentence in loaded.parse(corpus[:4])] != gold_tags
-        assert [sentence.upos for sentence in refined.parse(corpus[:4])] == gold_tags
+        gold_tags = [list(sentence.upos) for sentence in corpus[:4]]
+        assert [list(sentence.upos) for sentence in loaded.parse(corpus[:4])] != gold_tags
+        parsed = refined.parse(corpus[:4])
+        assert parsed.tags == [list(sentence.upos) for sentence in parsed] == gold_tags
     for model in loaded, refined:
         assert (model.info()["network"], model.info()["encoder"]) == ("distilled", None)
 
