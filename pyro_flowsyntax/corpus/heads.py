@@ -72,6 +72,23 @@ def heads_among(heads: Heads, kept: Sequence[bool]) -> list[int]:
     return new_heads
 
 
+def crossing_words(heads: Sequence[int]) -> list[int]:
+    """Return the words whose arcs are not projective, given the heads of a whole tree.
+
+    Such an arc passes over a word that does not descend from its head.
+
+    >>> crossing_words([3, 4, 0, 3]), crossing_words([2, 0, 2])
+    ([2], [])
+    """
+    ancestors = [set(_ancestors(word, heads)) for word in range(1, len(heads) + 1)]
+    crossing = []
+    for word, head in enumerate(heads, 1):
+        between = range(min(word, head) + 1, max(word, head))
+        if head and any(head not in ancestors[other - 1] for other in between):
+            crossing.append(word)
+    return crossing
+
+
 def complete_tree(given: Heads, proposed: Sequence[int]) -> list[int]:
     """Complete a partial tree.
 
