@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 _NAMES_BY_MODULE = {
     "analysers.analyses": ["Analyses"],
     "corpus": ["Sentence", "iter_corpus", "read_corpus", "write_corpus"],
+    "corpus.dictionary": ["read_dictionary"],
     "models.contract": ["check_structure"],
     "models.crossing": ["CrossingPrior", "CrossingTrees", "spanning_trees"],
     "models.distribution": ["SentenceDistribution"],
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from .corpus import iter_corpus as iter_corpus
     from .corpus import read_corpus as read_corpus
     from .corpus import write_corpus as write_corpus
+    from .corpus.dictionary import read_dictionary as read_dictionary
     from .errors import InputError as InputError
     from .errors import TrainingError as TrainingError
     from .evaluation.brackets import evaluate_brackets as evaluate_brackets

@@ -21,6 +21,7 @@ from ..training.data import Dataset
 from ..training.initialisation import latent_vectors
 from ..training.isolation import inference
 from ..training.supervision import batch_of_heads
+from ..transfer.word_order import WordOrder
 from .analyser import Analyser
 from .analyses import Analyses
 from .encoded import EncodedCorpus
@@ -119,12 +120,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
     @property
     def word_order(self) -> list[str]:
         """The facts of word order that it was given, followed by those that it finds probable."""
-        for scorer in self.scorers:
-            if isinstance(scorer, ArcScorer):
-                return [*scorer.prior.order.stated, *scorer.prior.order.probable]
-            if isinstance(scorer, TeacherArcs) and self.teacher:
-                return [*self.teacher.network.order.stated, *self.teacher.network.order.probable]
-        return []
+        return [*self.order.stated, *self.order.probable] if self.order else []
 
     @property
     def writes_upos(self) -> bool:
@@ -265,6 +261,16 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         """The network that taught its tagger, if one did."""
         taught = self.tagger and self.tagger.taught
         return taught.teacher if taught else None
+
+    @property
+    def order(self) -> WordOrder | None:
+        """The word order of the network that scores its arcs, if one does."""
+        for scorer in self.scorers:
+            if isinstance(scorer, ArcScorer):
+                return scorer.prior.order
+            if isinstance(scorer, TeacherArcs) and self.teacher:
+                return self.teacher.network.order
+        return None
 
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
         return split_known(known, self.tag_names) if self._upos_tagger else (known, None)

@@ -23,7 +23,9 @@ from .featuriser import Featuriser
 from .inputs import Corpus, Known, Vectors, clamp_tags, given_tags_as_known
 from .likelihood import without_nan
 from .output import write_tags
+from .parts import parts_from_state, parts_to_state
 from .tag_columns import with_corrections_applied
+from .tag_scorers import TAG_SCORERS, TagScorer
 from .teacher import Reading, TagFeatures, Teacher
 from .upos import Rows, leaves_upos_open, split_known, write_upos
 
@@ -39,12 +41,14 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             to None to write the classes alone, which is much faster.
         teacher: The network whose beliefs about the tags reweight the model's posterior, if any.
         strength: The power to which those beliefs are raised.
+        scorers: What else reweights the posterior beside the teacher, such as a dictionary.
     """
 
     model: TagModel
     ud_tagger: "Tagger | None" = field(default=None, kw_only=True)
     teacher: Teacher | None = field(default=None, kw_only=True)
     strength: float = field(default=1.0, kw_only=True)
+    scorers: list[TagScorer] = field(default_factory=list, kw_only=True)
 
     kind: ClassVar = "tagger"
     model_type: ClassVar = TagModel
@@ -172,8 +176,10 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         with inference():
             inputs = self.teacher.featuriser(sentences, words, self.model.device)
             reading = Reading.of(self.teacher.network, inputs)
-            scores = self.teacher.state_scores(reading, inputs.is_word)
-        return TagFeatures(words, inputs.is_word, reading, self.strength * scores)
+            scores = self.strength * self.teacher.state_scores(reading, inputs.is_word)
+        for scorer in self.scorers:
+            scores += scorer.scores(sentences)
+        return TagFeatures(words, inputs.is_word, reading, scores)
 
     def best_states(self, words: Dataset, scores: Tensor | None = None) -> Tensor:
         """Return every word's state [N] by the Viterbi algorithm, under any `scores` [N, K] too."""
@@ -206,6 +212,9 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             meta["teacher"], teacher_arrays = self.teacher.to_state()
             meta["strength"] = self.strength
             arrays |= with_prefix("teacher/", teacher_arrays)
+        for name, parts in (("scorers", self.scorers),):
+            meta[name], part_arrays = parts_to_state(name, parts)
+            arrays |= part_arrays
         if self.ud_tagger is not None:
             without_words = replace(self.ud_tagger, featuriser=Featuriser(lexicon=None))
             meta["ud_tagger"], ud_arrays = without_words.to_state()
@@ -219,6 +228,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         meta, arrays = state
         fields = cls._fields_from_state(state, model, argument)
         tagger = cls(featuriser=Featuriser.from_state(state), **fields)
+        tagger.scorers = parts_from_state("scorers", state, TAG_SCORERS)
         if "teacher" in meta:
             teacher_state = meta["teacher"], without_prefix("teacher/", arrays)
             tagger.teacher, tagger.strength = Teacher.from_state(teacher_state), meta["strength"]

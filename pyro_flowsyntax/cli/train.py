@@ -16,6 +16,7 @@ from .shared import Corpora, Output, check_model_output, check_paths, files_of, 
 
 if TYPE_CHECKING:
     from ..corpus import Sentence
+    from ..corpus.word_list import WordList
 
 TextFormat = Annotated[
     str | None, option("The format of --text. By default it is detected.", metavar="NAME")
@@ -92,7 +93,8 @@ def _check_files(corpus: list[str], output: str, options: Options, text_format: 
     check_model_output(output)
     check_paths(files_of(given.get("pretrained")), output)
     inputs = [*corpus, *given.get("text", []), *given.get("labelled", [])]
-    check_paths([*inputs, *map(given.get, ["vectors", "validate", "tagger"])], output)
+    inputs += given.get("related", [])
+    check_paths([*inputs, *map(given.get, ["vectors", "validate", "tagger", "dictionary"])], output)
     check_paths([given.get("init")])  # The output may replace this one.
 
 
@@ -150,13 +152,29 @@ def _loaded(path: str, models: dict[str, Built], name: str, kind: str) -> object
     return analyser
 
 
+def _describe_dictionary(entries: "WordList", path: str) -> str:
+    """Return enough for the user to notice that the file has been misread."""
+    words = {entry.word for entry in entries}
+    with_lemma = {entry.word for entry in entries if entry.lemma}
+    word, tag, lemma, _ = entries[0]
+    return (
+        f"read {len(words):,} words from {path}, {len(with_lemma):,} of them with a lemma\n"
+        f"  first entry: word {word!r}, tag {tag or '_'!r}, lemma {lemma or '_'!r}"
+    )
+
+
 def _read(
     corpus: list[str], options: Options, reader: Reader, text_format: str | None
 ) -> tuple[Iterator["Sentence"], Options]:
     """Return the corpus, and the options with sentences in place of the names of files."""
+    from ..corpus.dictionary import read_dictionary
     from ..corpus.folders import list_labelled_files
 
     options = _with_models(options)
+    if isinstance(options.dictionary, str):
+        entries = read_dictionary(options.dictionary, reader.encoding)
+        reader.say(_describe_dictionary(entries, options.dictionary))
+        options = replace(options, dictionary=entries)
     given = options.given()
     trained = given.get("init") or given.get("tagger")
     tokenisation = trained.cutting if trained else None
@@ -167,9 +185,10 @@ def _read(
         flags = "--text-format, --columns or --field"
         sentences["text"] = text_reader.read(given["text"], tokenisation, flags, mixed=True)
     any_format, flags = replace(reader, format=None), "--columns or --field"
-    if "labelled" in given:
-        files = [file for source in given["labelled"] for file in list_labelled_files(source)]
-        sentences["labelled"] = list(any_format.read(files, tokenisation, flags, mixed=True))
+    for name in "labelled", "related":
+        if name in given:
+            files = [file for source in given[name] for file in list_labelled_files(source)]
+            sentences[name] = list(any_format.read(files, tokenisation, flags, mixed=True))
     if "validate" in given:
         held_out = any_format.read(given["validate"], tokenisation, flags, mixed=True)
         sentences["validate"] = list(held_out)

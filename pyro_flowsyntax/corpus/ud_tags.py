@@ -1,9 +1,42 @@
-"""The part-of-speech tags of Universal Dependencies (UD), and typing mistakes in them."""
+"""The part-of-speech tags of Universal Dependencies (UD), and other ways to write them."""
+
+import re
 
 UD_TAGS = frozenset(
     {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"}
     | {"PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"}
 )
+# What dictionaries call the parts of speech, and the UD tags that each name may stand for.
+_TRADITIONAL_NAMES = {
+    "n noun": ("NOUN",),
+    "nprop name": ("PROPN",),
+    "v vb vt vi vtr verb": ("VERB", "AUX"),
+    "auxiliary cop copula": ("AUX",),
+    "adj adjective": ("ADJ",),
+    "adv adverb": ("ADV",),
+    "pro pron pronoun dem demonstrative": ("PRON", "DET"),
+    "art article determiner": ("DET",),
+    "prep preposition post postp postposition adposition": ("ADP",),
+    "conj conjunction": ("CCONJ", "SCONJ"),
+    "numeral": ("NUM",),
+    "prt ptcl particle": ("PART",),
+    "interj interjection": ("INTJ",),
+}
+
+
+def ud_tags_meant_by(tag: str) -> tuple[str, ...]:
+    """Return the UD tags for a traditional name of a part of speech, or none if it is not one.
+
+    >>> ud_tags_meant_by("v.tr."), ud_tags_meant_by("Det"), ud_tags_meant_by("NNS")
+    (('VERB', 'AUX'), ('DET',), ())
+    """
+    if tag in UD_TAGS:
+        return (tag,)
+    first_word = re.split(r"[\W_]", tag.lower())[0]
+    for names, ud_tags in _TRADITIONAL_NAMES.items():
+        if first_word in names.split():
+            return ud_tags
+    return (first_word.upper(),) if first_word.upper() in UD_TAGS else ()
 
 
 def intended_ud_tag(tag: str) -> str | None:

@@ -153,7 +153,7 @@ class ContinueTagger(TaggerData, ContinueSettings):
         Tagger.check_lengths(sentences, run.setup.options.split)
         tagger = self.continued(run, Tagger)
         if run.labelled:  # The labels are learned by the model alone, and then by any new teacher.
-            tagger = replace(tagger, teacher=None, ud_tagger=None)
+            tagger = replace(tagger, teacher=None, ud_tagger=None, scorers=[])
         return self.with_data(replace(run, source="trained"), tagger, sentences)
 
 

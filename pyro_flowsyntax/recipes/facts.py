@@ -28,6 +28,7 @@ class TrainedFacts:
     holds_sentences: bool = False  # whether it comes from a file that holds those sentences
     word_order: tuple[str, ...] = ()  # what a parser was given, or finds probable
     network: str | None = None  # the kind of a tagger's teacher, if it has one
+    word_lists: tuple[str, ...] = ()  # the sources of those that a tagger holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,7 @@ class Facts:
     has_words: bool = True  # false for a corpus of arrays alone
     has_text: bool = False
     labels: LabelFacts | None = None
+    listed_tags: tuple[frozenset[str], ...] = ()  # of a dictionary, and of named classes
     own_model: OwnModelFacts | None = None
     init: TrainedFacts | None = None
     tagger: TrainedFacts | None = None  # a parser's: the one that is given, or the one in `init`

@@ -13,20 +13,25 @@ from ..analysers.parser import Parser
 from ..analysers.storage import load
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
+from ..corpus.dictionary import as_word_list
 from ..corpus.punctuation import is_punctuation
 from ..corpus.stored import StoredCorpus
+from ..corpus.word_list import tags_in
 from ..errors import InputError
 from ..models.architecture import architecture_of
 from ..models.structured import StructuredModel
 from ..training.initialisation import can_initialise_emission, trained_parts
+from ..transfer.word_order import WordOrder
 from ..vectors import contextual
 from ..vectors.sources import check_pretrained
 from .facts import Facts, LabelFacts, OwnModelFacts, TrainedFacts
 from .labelled import read_labelled, with_new_tag_names
 from .model_settings import check_model, shape_of
 from .options import Options, is_table_of_words
+from .related import read_related
 from .run import A, renamed_tags_of
 from .stage import first_setting
+from .word_lists import WordLists, class_names_of, list_of_treebank, saved_word_lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,17 +43,33 @@ class Inputs:
     arrays: Vectors
     text: Sequence[Sentence]
     labelled: Sequence[Sentence]
+    related: Sequence[Sentence]
+    word_lists: WordLists  # those that are given, and otherwise those of the trained tagger
     init: Analyser | None
     tagger: Tagger | None  # a parser's: the one that is given, or the one in `init`
     own_model: StructuredModel | None  # the user's untrained one
 
+    @property
+    def word_order(self) -> WordOrder | None:
+        """What the trained model has been told and has estimated, if it has a network."""
+        if isinstance(self.init, Parser) and self.init.order:
+            return self.init.order
+        tagger = _trained_tagger(self.init, self.tagger)
+        teacher = tagger and tagger.taught and tagger.taught.teacher
+        return teacher.network.order if teacher else None
+
     def facts(self) -> Facts:
+        trained_tagger = _trained_tagger(self.init, self.tagger)
+        listed_tags = [tags_in(self.word_lists.get(name, ())) for name in ("dictionary", "classes")]
+        if trained_tagger is not None:
+            listed_tags.append(class_names_of(trained_tagger))
         tokens = chain.from_iterable(self.sentences)
         return Facts(
             per_token_vectors=self.arrays is not None,
             has_words=self.arrays is None or any(token != UNNAMED_WORD for token in tokens),
             has_text=len(self.text) > 0,
             labels=_label_facts(self.labelled) if self.labelled else None,
+            listed_tags=tuple(filter(None, listed_tags)),
             own_model=_own_model_facts(self.own_model) if self.own_model else None,
             init=_trained_facts(self.init) if self.init else None,
             tagger=_trained_facts(self.tagger) if self.tagger else None,
@@ -75,6 +96,14 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
         if previous is not None:
             labelled = with_new_tag_names(labelled, renamed_tags_of(init, tagger), model_tags)
 
+    word_lists = saved_word_lists(_trained_tagger(init, tagger))
+    if options.dictionary is not None:
+        word_lists["dictionary"] = as_word_list(options.dictionary)
+    related: Sequence[Sentence] = ()
+    if options.related is not None:
+        related = read_related(options.related)
+        word_lists["related"] = list_of_treebank(related)
+
     per_token = None
     if options.vectors is not None and not is_table_of_words(options.vectors):
         per_token, options = options.vectors, replace(options, vectors=None)
@@ -97,6 +126,8 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
         arrays=arrays,
         text=text,
         labelled=labelled,
+        related=related,
+        word_lists=word_lists,
         init=init,
         tagger=tagger,
         own_model=None if init else model,
@@ -147,6 +178,10 @@ def _parsers_tagger(options: Options, init: Analyser | None) -> Tagger | None:
         return replace(init.tagger, names=list(init.tag_names))
     given = _option_or_setting(options, "tagger")
     return None if given is None else _opened(given, Tagger, "tagger")
+
+
+def _trained_tagger(init: Analyser | None, parsers_tagger: Tagger | None) -> Tagger | None:
+    return init if isinstance(init, Tagger) else parsers_tagger
 
 
 def _words_only(corpus: Corpus) -> tuple[Sequence[Sentence], Vectors]:
@@ -204,4 +239,5 @@ def _trained_facts(analyser: Analyser) -> TrainedFacts:
         holds_sentences=analyser.format_version < FORMAT_VERSION and bool(analyser.labelled),
         word_order=tuple(analyser.word_order) if isinstance(analyser, Parser) else (),
         network=teacher.kind if teacher else None,
+        word_lists=tuple(saved_word_lists(analyser)) if isinstance(analyser, Tagger) else (),
     )

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ..analysers.inputs import Corpus, Known, Vectors
     from ..analysers.tagger import Tagger
     from ..corpus import Sentence
+    from ..corpus.dictionary import Dictionary
     from ..models.structured import StructuredModel
 
 FilePath = str | os.PathLike[str]
@@ -69,6 +70,15 @@ class Options(Validated):
     labelled: "Iterable[Sentence] | None" = _option(
         "Sentences whose tags, heads or relations the model should learn. Give all of them in "
         "every run, since a saved model does not hold them.",
+        Flag(list[str], "FILE|FOLDER"),
+    )
+    dictionary: "Dictionary | None" = _option(
+        "Words with their possible tags, and optional lemmas: a table with a row for each word "
+        "and tag or, in Python, such rows or a mapping from words to tags. The model keeps it.",
+        _FILE,
+    )
+    related: "Iterable[Sentence] | None" = _option(
+        "A treebank of a related language, with UD's tags. The model keeps what it learns from it.",
         Flag(list[str], "FILE|FOLDER"),
     )
     known: "Known" = _option("Tags of the corpus to hold fixed in training, as in `tag`.")
@@ -315,6 +325,8 @@ _EXCLUDES = {
     "tagger": (*_FOR_A_NEW_TAGGER, "gold_tags"),
     "gold_tags": (*_FOR_A_NEW_TAGGER, "labelled", "vectors", "text", "layers", "variance"),
     "contextual": ("gold_tags",),
+    "dictionary": ("gold_tags",),
+    "related": ("gold_tags",),
 }
 
 

@@ -17,7 +17,7 @@ from .plan_parser import plan_parser_stages
 from .plan_shared import without_idle_stages
 from .plan_tagger import plan_tagger_stages
 from .plan_text import describe_stages
-from .plan_transfer import check_contextual
+from .plan_transfer import check_contextual, check_word_lists, gives_word_lists
 from .presets import preset_stages
 from .saved_options import carried_preset, options_in, with_carried_options
 from .stage import Stage, first_setting, settings_of, with_settings
@@ -25,6 +25,7 @@ from .svi import SVI
 
 # These options concern the whole run. Every other one must be a setting of some stage.
 _OF_THE_RUN = {"text", "known", "labelled", "init", "forget", "preset", "stages", "seed", "split"}
+_OF_THE_RUN |= {"dictionary", "related"}
 _OF_THE_RUN |= {"device", "threads", "jobs", "scheduler", "checkpoints", "resume", "progress"}
 # To give one of these is to ask for SVI.
 _HOW_SVI_RUNS = "learning_rate", "batch_size", "optimiser", "elbo", "guide", "explicit"
@@ -71,6 +72,7 @@ def plan(options: Options, facts: Facts) -> Plan:
     plan_stages = plan_tagger_stages if options.trains == "tagger" else plan_parser_stages
     stages = plan_stages(stages, options.given(), facts, notes)
     check_contextual(stages, options.given(), facts)
+    check_word_lists(stages, options.given(), facts, notes)
     _note_unused_svi_options(stages, options, notes)
     _check_trained_emission(stages, options, facts)
     _note_trained_parts(facts, notes)
@@ -92,7 +94,7 @@ def _summary(kind: str, stages: Sequence[Stage], facts: Facts) -> str:
         return f"Train a new {kind}."
     if any(isinstance(stage, ContinueSettings) for stage in stages):
         return f"Continue training the `init` {kind} from its weights."
-    return f"Build the `init` {kind} again for the labels, with its word vectors and its options."
+    return f"Build the `init` {kind} again, with its word vectors and its options."
 
 
 def _recipe(options: Options, preset: str) -> Sequence[Stage]:
@@ -129,7 +131,11 @@ def _skips_svi_by_default(options: Options, facts: Facts, stages: Sequence[Stage
         return True  # EM has already fitted all of it.
     asks_for_svi = any(name in options.given() for name in _HOW_SVI_RUNS)
     # SVI on unlabelled text pulls the states away from the labelled tags.
-    return facts.labels is not None and not asks_for_svi
+    if facts.labels is not None:
+        return not asks_for_svi
+    # A new list of words is no reason to move a tagger's classes, which may have names.
+    only_adds_lists = options.trains == "tagger" and facts.init is not None
+    return only_adds_lists and gives_word_lists(options.given()) and not asks_for_svi
 
 
 def _check_trained_emission(stages: Sequence[Stage], options: Options, facts: Facts) -> None:

@@ -22,6 +22,7 @@ from .plan_shared import (
 )
 from .plan_tagger import plan_tagger_stages
 from .plan_transfer import (
+    gives_word_lists,
     model_must_learn_labels,
     stages_beside_a_tagger,
     transfers,
@@ -54,7 +55,7 @@ def plan_parser_stages(
     if is_on_gold_tags and facts.labels is not None:
         raise InputError("a parser on a file's own tags cannot learn from `labelled`")
     in_place = trains_in_place(build, stages)
-    continues = facts.init is not None and (in_place or not _can_be_rebuilt(facts))
+    continues = facts.init is not None and (in_place or not _can_be_rebuilt(asked, facts))
     retrains_tagger = _has_labelled_tags(facts) and not continues
     _check_earlier_labels(facts, retrains_tagger, asked.get("forget", False), notes)
     if facts.init is None:
@@ -77,12 +78,13 @@ def plan_parser_stages(
     return [s for s in replacing(stages, build, take_init) if not isinstance(s, TreeStart)]
 
 
-def _can_be_rebuilt(facts: Facts) -> bool:
-    """Whether there are labels, and the `init` parser is made of built-in parts alone.
+def _can_be_rebuilt(asked: Mapping[str, Any], facts: Facts) -> bool:
+    """Whether there are labels or lists of words, and the `init` parser has only built-in parts.
 
     A new parser then learns them, so that a withdrawn label leaves no trace.
     """
-    return facts.labels is not None and bool(facts.init and facts.init.architecture)
+    has_more_to_learn = facts.labels is not None or gives_word_lists(asked)
+    return has_more_to_learn and bool(facts.init and facts.init.architecture)
 
 
 def _check_earlier_labels(
@@ -199,6 +201,7 @@ def _tagger_stages(
         has_words=facts.has_words,
         has_text=facts.has_text and facts.tagger is None,
         labels=facts.labels if _has_labelled_tags(facts) else None,
+        listed_tags=facts.listed_tags,
         init=facts.tagger,
     )
     # The options on the model and on SVI are the parser's, so the tagger gets only these.

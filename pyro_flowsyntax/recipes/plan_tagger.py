@@ -17,7 +17,7 @@ from .plan_shared import (
     replacing,
     trains_in_place,
 )
-from .plan_transfer import unlabelled_tags, with_transfer_settled
+from .plan_transfer import unlabelled_tags, will_be_taught, with_transfer_settled
 from .stage import Stage, with_settings
 from .svi import SVI
 from .tag_start import DEFAULT_RESTARTS, Refit, TagStart
@@ -55,7 +55,7 @@ def _model_stages(
     if build.vocabulary is not None:
         notes.append("ignoring `vocabulary`: a trained model keeps its words")
     in_place = trains_in_place(build, stages)
-    if _must_be_rebuilt(facts) and facts.init.architecture is not None and not in_place:
+    if _must_be_rebuilt(stages, facts) and facts.init.architecture is not None and not in_place:
         _note_dropped_tags(with_all_tags, facts, notes)
         rebuild = _tagger_on_the_same_vectors(with_all_tags, asked, facts)
         return _with_em_settled(replacing(stages, build, rebuild), asked, facts)
@@ -70,19 +70,21 @@ def _model_stages(
     return [s for s in replacing(stages, build, take_init) if not isinstance(s, TagStart)]
 
 
-def _must_be_rebuilt(facts: Facts) -> bool:
+def _must_be_rebuilt(stages: Sequence[Stage], facts: Facts) -> bool:
     """Whether the labels need a new tagger on the vectors of the `init` one.
 
     They do if that one lacks a tag, or has a class without a name. They also do if it has learned
     labels before, so that a corrected or withdrawn label leaves no trace, and none leaks into the
-    calibration.
+    calibration. Named classes that a network will teach become a list of words, with one state
+    for each name.
     """
     assert facts.init is not None
     if facts.labels is None:
         return False
     lacks_a_tag = not facts.labels.tags <= set(facts.init.tag_names)
     has_unnamed_class = any(map(str.isdecimal, set(facts.init.tag_names) - facts.labels.tags))
-    return lacks_a_tag or has_unnamed_class or bool(facts.init.learned)
+    is_taught = will_be_taught(stages, facts)
+    return lacks_a_tag or has_unnamed_class or bool(facts.init.learned) or is_taught
 
 
 def _note_dropped_tags(build: BuildTagger, facts: Facts, notes: list[str]) -> None:

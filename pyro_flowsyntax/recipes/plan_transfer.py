@@ -64,7 +64,16 @@ def _needs_teacher(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Fac
         return not any(isinstance(s, BuildTagger) and s.emission == "discrete" for s in stages)
     if not can_be_taught(facts.init):
         return False
-    return facts.labels is not None or lacks_teacher(facts.init, asked)
+    return facts.labels is not None or gives_word_lists(asked) or lacks_teacher(facts.init, asked)
+
+
+def will_be_taught(stages: Sequence[Stage], facts: Facts) -> bool:
+    """Whether a tagger that learns labels will also get a teacher."""
+    return transfers(stages) and _needs_teacher(stages, {}, facts)
+
+
+def gives_word_lists(asked: Mapping[str, Any]) -> bool:
+    return "dictionary" in asked or "related" in asked
 
 
 def lacks_teacher(tagger: TrainedFacts, asked: Mapping[str, Any]) -> bool:
@@ -80,17 +89,25 @@ def lacks_teacher(tagger: TrainedFacts, asked: Mapping[str, Any]) -> bool:
 
 
 def unlabelled_tags(stages: Sequence[Stage], build: BuildTagger, facts: Facts) -> tuple[str, ...]:
-    """Return those of UD's tags that only the network can teach, if the labels use UD's names.
+    """Return the tags that no labelled word has, and that a network or a list of words can teach.
 
-    A tag that the user has renamed does not come back.
+    Those are the rest of UD's, if the labels use UD's names. Otherwise they are the rest of any
+    list whose tags are mostly the labels' own. A tag that the user has renamed does not come back.
     """
-    if facts.labels is None or not UD_TAGS.issuperset(facts.labels.tags):
+    if facts.labels is None or not will_be_taught(stages, facts):
         return ()
-    has_room = build.states is None or build.states >= len(UD_TAGS)
+    labelled = facts.labels.tags
+    all_tags = UD_TAGS
+    if not UD_TAGS.issuperset(labelled):
+        alike = [tags for tags in facts.listed_tags if _share_most(tags, labelled)]
+        all_tags = labelled.union(*alike)
+    has_room = build.states is None or build.states >= len(all_tags)
     renamed = facts.init.renamed_tags if facts.init else frozenset()
-    if has_room and transfers(stages) and _needs_teacher(stages, {}, facts):
-        return tuple(sorted(UD_TAGS - facts.labels.tags - renamed))
-    return ()
+    return tuple(sorted(all_tags - labelled - renamed)) if has_room else ()
+
+
+def _share_most(first: frozenset[str], second: frozenset[str]) -> bool:
+    return 2 * len(first & second) > min(len(first), len(second))
 
 
 def stages_beside_a_tagger(
@@ -104,10 +121,31 @@ def stages_beside_a_tagger(
     assert tagger is not None
     if facts.per_token_vectors or not can_be_taught(tagger) or not transfers(stages):
         return []
-    updates_network = facts.labels is not None or "word_order" in asked
+    updates_network = facts.labels is not None or "word_order" in asked or gives_word_lists(asked)
     if lacks_teacher(tagger, asked) or (updates_network and tagger.network is not None):
         return [KeepTagger(), *(s for s in stages if isinstance(s, Transfer | Teach))]
     return []
+
+
+def check_word_lists(
+    stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts, notes: list[str]
+) -> None:
+    """Refuse a new list of words that the model could not use, and note the loss of an old one."""
+    trained = facts.tagger or facts.init
+    nested = [inner for stage in stages for inner in getattr(stage, "tagger_stages", ())]
+    is_taught = transfers([*stages, *nested])
+    learns_tags = facts.labels is not None and bool(facts.labels.tags)
+    for name in "dictionary", "related":
+        if name in asked and trained is not None and trained.learned and not learns_tags:
+            raise InputError(f"a model that has learned tags takes `{name}` only with `labelled`")
+        if name in asked and not is_taught:
+            raise InputError(
+                f"`{name}` needs a model with a network: the default recipe, `start` and `heads`, "
+                "with built-in parts and word vectors"
+            )
+    if trained is not None and trained.word_lists and learns_tags and not is_taught:
+        lists = ", ".join(trained.word_lists)
+        notes.append(f"dropping the model's lists of words ({lists}), which need a network")
 
 
 def check_contextual(stages: Sequence[Stage], asked: Mapping[str, Any], facts: Facts) -> None:

@@ -11,15 +11,18 @@ from torch import Tensor
 from ..analysers.analyser import Analyser
 from ..analysers.inputs import Known, Vectors
 from ..analysers.label_record import LabelRecord, fingerprints_of
+from ..analysers.tag_scorers import ListSource
 from ..analysers.tagger import Tagger
 from ..analysers.teacher import Reading, Teacher
 from ..analysers.tree_features import ParserInput, TreeFeatures
 from ..corpus import Sentence
 from ..corpus.stored import lengths_of
+from ..corpus.word_list import WordList
 from ..errors import InputError
 from ..training.data import Batch, Dataset
 from ..training.guide_start import ExpectedCounts
 from ..training.isolation import isolated
+from ..transfer.word_order import WordOrder
 from ..vectors.contextual import EncoderName
 from .setup import Setup, Stream
 
@@ -57,6 +60,9 @@ class Run:
     known: Known = None
     labelled: Sequence[Sentence] = ()  # with their tags in XPOS
     all_labelled: Sequence[Sentence] = ()  # the same, and for a parser's tagger those without tags
+    related: Sequence[Sentence] = ()  # a related language's treebank, with its tags in XPOS
+    word_lists: Mapping[ListSource, WordList] = field(default_factory=dict)  # given, or saved
+    word_order: WordOrder | None = None  # of the `init` model, which a new network keeps
     init: Analyser | None = None
     tagger: Tagger | None = None  # a parser's, if it is not trained from nothing
     kept: frozenset[str] = frozenset()  # "prior" or "emission", if the user has trained that part

@@ -1,10 +1,15 @@
 """The stage in which the network teaches the language's own flow HMM."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from torch import Tensor
+
+from ..analysers.tag_scorers import TagScorer
 from ..analysers.tagger import Tagger
+from ..corpus import Sentence
 from ..errors import InputError
 from ..models.architecture import architecture_of
 from ..models.structured import TagModel
@@ -16,6 +21,7 @@ from .default_calibration import default_calibration
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Positive, PositiveCount, Validated
+from .word_lists import class_names_of, list_of_named_classes, word_list_scorer
 
 _SMOOTHING = 0.02  # of the probabilities of an HMM that has seen only the labelled sentences
 
@@ -49,7 +55,9 @@ class Teach(Validated):
             student = tagger if run.labelled else _untrained_ud_tagger(tagger, self.with_flow)
         tag_of_state = [run.teacher.network.tags.index(name) for name in student.names]
         teacher = replace(run.teacher, tag_of_state=tag_of_state)
-        student = replace(student, teacher=teacher, strength=self.strength, ud_tagger=None)
+        student = replace(
+            student, teacher=teacher, strength=self.strength, ud_tagger=None, scorers=[]
+        )
         run.setup.move_to_device(student.model)
         with isolated(run.setup.seed_for(Stream.TEACHING), *device_and_dtype(student.model)):
             self._teach(student, run)
@@ -63,6 +71,7 @@ class Teach(Validated):
         sentences = run.sample()
         features = student.features(sentences, None, None)
         assert features.reading and student.teacher and features.is_word is not None
+        assert features.scores is not None
         text = features.words.in_pieces(student.longest)
         log_labels = student.teacher.state_scores(
             run.distilled or features.reading, features.is_word
@@ -70,16 +79,32 @@ class Teach(Validated):
         if run.labelled:
             from_labels = student.marginals(text).float() + _SMOOTHING / len(student.names)
             log_labels = log_labels + self.trust * from_labels.log()
-        labels = log_labels.softmax(-1)
+        student.scorers = _word_list_scorers(student, sentences, log_labels.softmax(-1), run)
+        cased = student.featuriser.with_case_restored(sentences)
+        of_lists = sum(scorer.scores(cased) for scorer in student.scorers)
+        labels = (log_labels + of_lists).softmax(-1)
 
         steps = math.ceil(self.passes * len(text.rows) / self.schedule.batch_words)
         schedule = replace(self.schedule, steps=min(steps, self.schedule.steps))
         initialise_from_soft_labels(student.model, text, labels, schedule)
         for number in range(self.rounds):
             if number > 0:
-                labels = student.marginals(text, features.scores).float()
+                labels = student.marginals(text, features.scores + of_lists).float()
             history = train_on_soft_labels(student.model, text, labels, schedule)
             student.history["soft labels"] = history
+
+
+def _word_list_scorers(
+    student: Tagger, text: Sequence[Sentence], beliefs: Tensor, run: Run
+) -> list[TagScorer]:
+    """Return a scorer for each list of words, given the beliefs [N, K] about the text's tags."""
+    word_lists = dict(run.word_lists)
+    if run.labelled and isinstance(run.init, Tagger) and class_names_of(run.init):
+        word_lists["classes"] = list_of_named_classes(run.init, text)
+    return [
+        word_list_scorer(source, entries, student.names, text, beliefs, run.labelled)
+        for source, entries in sorted(word_lists.items())
+    ]
 
 
 def _untrained_ud_tagger(tagger: Tagger, with_flow: bool) -> Tagger:

@@ -16,6 +16,7 @@ from ..analysers.parser import Parser
 from ..analysers.storage import check_device
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
+from ..corpus.dictionary import Dictionary
 from ..models.structured import TagModel, TreeModel
 from ..vectors.transformer import remembering
 from .inputs import read_inputs
@@ -58,6 +59,9 @@ def train(corpus: Corpus, options: Options) -> Analyser:
         known=options.known,
         labelled=inputs.labelled,
         all_labelled=inputs.labelled,
+        related=inputs.related,
+        word_lists=inputs.word_lists,
+        word_order=inputs.word_order,
         init=inputs.init,
         tagger=inputs.tagger,
         kept=facts.own_model.kept if facts.own_model else frozenset(),
@@ -103,6 +107,8 @@ def train_tagger(
     *,
     text: Corpus | None = None,
     labelled: Iterable[Sentence] | None = None,
+    dictionary: Dictionary | None = None,
+    related: Iterable[Sentence] | None = None,
     known: Known = None,
     validate: Corpus | None = None,
     split: bool = False,
@@ -161,6 +167,8 @@ def train_parser(
     *,
     text: Corpus | None = None,
     labelled: Iterable[Sentence] | None = None,
+    dictionary: Dictionary | None = None,
+    related: Iterable[Sentence] | None = None,
     known: Known = None,
     validate: Corpus | None = None,
     split: bool = False,

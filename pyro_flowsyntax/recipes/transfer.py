@@ -29,9 +29,10 @@ from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
 from .network_targets import LONGEST_PIECE, beliefs_as_targets, error_rate, labels_as_targets
 from .options import FilePath, word_order_facts
+from .related import weights_for_relative
 from .run import Run
 from .setup import Stream
-from .validation import NonNegative, Positive, Validated
+from .validation import NonNegative, Positive, Share, Validated
 
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
@@ -56,6 +57,7 @@ class Transfer(Validated):
     passes: NonNegative = 4.0  # over a small text, in distillation
     pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
     caution: Positive = 25.0  # With this much evidence, the weights move half-way to the labels.
+    related_share: Share = 0.35  # how far they move towards a related language's treebank
 
     always_runs: ClassVar = True
 
@@ -71,6 +73,8 @@ class Transfer(Validated):
             teacher = self._earlier_teacher(run)
             if teacher is None:
                 teacher, run = self._new_teacher(run, tagger)
+            if run.related and teacher.kind == "statistics":
+                teacher = self._with_related_learned(teacher, run)
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
@@ -98,7 +102,7 @@ class Transfer(Validated):
         tokens = _input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
         states = len(classifier.prior.initial)
         network = FittedNetwork.fit(tokens, states, self.word_order)
-        teacher = Teacher(featuriser, network)
+        teacher = Teacher(featuriser, self._in_earlier_order(network, run))
 
         encoder = xlm_r_named_by(self.contextual, self.pretrained, self.trust_pickle)
         if encoder is None or not knows_the_language(encoder, run):
@@ -121,7 +125,14 @@ class Transfer(Validated):
         inputs = _input_for(featuriser, text, tagger)
         network = replace(plain.network, weights=weights)
         network = network.with_estimated_order(inputs.tokens, inputs.vectors)
+        network = self._in_earlier_order(network, run)
         return Teacher(featuriser, network, "contextual"), Reading.of(network, inputs)
+
+    def _in_earlier_order(self, network: FittedNetwork, run: Run) -> FittedNetwork:
+        """Return the network with the word order of the `init` model, which the user has seen."""
+        if run.word_order is None:
+            return network
+        return replace(network, order=run.word_order.with_stated(self.word_order))
 
     def _distilled(
         self, plain: Teacher, expert: Teacher, reading: Reading, run: Run, tagger: Tagger
@@ -137,6 +148,14 @@ class Transfer(Validated):
         targets = beliefs_as_targets(pieces)
         network, _ = fine_tune(network, pieces.tokens, inputs.vectors, targets, settings)
         return Teacher(student.featuriser, network, "distilled")
+
+    def _with_related_learned(self, teacher: Teacher, run: Run) -> Teacher:
+        """It starts from the shipped weights, so an earlier run's treebank leaves no trace."""
+        weights = weights_for_relative(run.related, self.related_share, run.setup)
+        if weights is None:
+            return teacher
+        weights["read_vectors"] = teacher.network.weights["read_vectors"]
+        return replace(teacher, network=replace(teacher.network, weights=weights))
 
     def _with_labels_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
         labelled = run.all_labelled

@@ -136,6 +136,8 @@ class TreeStart(Validated):
         if text.reading is not None:
             return TeacherArcs(self.strength, self.beam)
         network = FittedNetwork.fit(text.tokens, states, self.word_order)
+        if run.word_order is not None:
+            network = replace(network, order=run.word_order.with_stated(self.word_order))
         report_word_order(network.order, run)
         return ArcScorer(network, self.strength, self.beam)
 
