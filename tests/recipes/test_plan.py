@@ -116,7 +116,7 @@ def check(planned, stages, settings):
         ({"guide": print}, {"init": WITH_NETWORK}, "ContinueTagger SVI", {"in_place": True}),
         ({"layers": 3}, {"init": GAUSSIAN}, "ContinueTagger SVI Transfer Teach", {"new_layers": 3}),
         ({}, {"init": TAGGER, "labels": TAGS}, FROM_LABELS, {"reuse_vectors": True, "layers": 2}),
-        ({}, {"init": NAMED, "labels": TAGS}, "ContinueTagger Supervise Transfer Teach", {}),
+        ({}, {"init": NAMED, "labels": TAGS}, FROM_LABELS, {}),
         ({}, {"init": replace(NAMED, tag_names=("N", "V", "2")), "labels": TAGS}, FROM_LABELS, {}),
         ({}, {"init": TAUGHT, "labels": TAGS}, FROM_LABELS, {"reuse_vectors": True}),
         ({"forget": True}, {"init": TAUGHT_MORE, "labels": TAGS}, FROM_LABELS, {}),
