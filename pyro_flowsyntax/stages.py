@@ -3,6 +3,7 @@
 from .recipes.build_parser import BuildParser
 from .recipes.build_tagger import BuildTagger
 from .recipes.flow_start import FlowStart
+from .recipes.morphology import LearnMorphology
 from .recipes.presets import PAPER_PARSER, PAPER_TAGGER, PARSER, TAGGER
 from .recipes.supervise import Supervise
 from .recipes.svi import SVI
@@ -13,4 +14,4 @@ from .recipes.tree_start import TreeStart
 
 __all__ = ["PAPER_PARSER", "PAPER_TAGGER", "PARSER", "TAGGER"]
 __all__ += ["SVI", "BuildParser", "BuildTagger", "Refit", "Supervise", "TagStart", "TreeStart"]
-__all__ += ["FlowStart", "Teach", "Transfer"]
+__all__ += ["FlowStart", "LearnMorphology", "Teach", "Transfer"]

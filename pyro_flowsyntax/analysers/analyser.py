@@ -362,6 +362,20 @@ class Analyser(Generic[P, F]):
         cutting = Tokenisation() if data is None else data.cutting
         return cls(model, featuriser, names, cutting=cutting, history={"svi": []})
 
+    @property
+    def writes_own_tags(self) -> bool:
+        """Whether XPOS gets the language's own tags, so that the model's are in UPOS alone."""
+        return False
+
+    def as_analyses(self, sentences: Sequence[Sentence], show_heads: bool) -> Analyses:
+        """Return sentences that it has analysed, marked with the columns that it wrote."""
+        return Analyses(
+            sentences,
+            show_heads=show_heads,
+            show_upos=self.writes_upos,
+            tag_column="upos" if self.writes_own_tags else "xpos",
+        )
+
     def features(self, sentences: Sequence[Sentence], vectors: Vectors, known: Known) -> F:
         """Return the sentences as the model and any scorers see them."""
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """What taggers and parsers return."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, SupportsIndex, overload
+from typing import Literal, Protocol, SupportsIndex, overload
 
 from ..corpus.drawing.html import to_html
 from ..corpus.drawing.terminal import to_text
@@ -39,6 +39,7 @@ class Analyses(list[Sentence]):
             are the input's own.
         show_upos: Whether to draw UPOS as each word's tag, with its class from XPOS second. An
             analyser turns this on if it predicted UPOS, which is otherwise the input's own.
+        tag_column: Where the model's tags are. That is UPOS if XPOS has a language's own tags.
     """
 
     def __init__(
@@ -47,14 +48,21 @@ class Analyses(list[Sentence]):
         *,
         show_heads: bool = True,
         show_upos: bool = False,
+        tag_column: Literal["upos", "xpos"] = "xpos",
     ) -> None:
         super().__init__(map(as_sentence, sentences))
         self.show_heads = show_heads
         self.show_upos = show_upos
+        self.tag_column = tag_column
 
     def with_sentences(self, sentences: Iterable[Sentence]) -> "Analyses":
         """Return other sentences as analyses that are drawn in the same way as these."""
-        return Analyses(sentences, show_heads=self.show_heads, show_upos=self.show_upos)
+        return Analyses(
+            sentences,
+            show_heads=self.show_heads,
+            show_upos=self.show_upos,
+            tag_column=self.tag_column,
+        )
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> Sentence: ...
@@ -91,8 +99,8 @@ class Analyses(list[Sentence]):
 
     @property
     def tags(self) -> list[list[str | None]]:
-        """Each sentence's tags, from XPOS."""
-        return [list(sentence.xpos) for sentence in self]
+        """Each sentence's tags or classes: from XPOS, unless that has a language's own tags."""
+        return [list(getattr(sentence, self.tag_column)) for sentence in self]
 
     @property
     def heads(self) -> list[list[int | None]]:

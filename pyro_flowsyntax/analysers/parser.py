@@ -55,7 +55,6 @@ from .scorers import (
     TeacherArcs,
     reweight,
 )
-from .tag_columns import with_corrections_applied
 from .tagger import Tagger
 from .teacher import Teacher
 from .tree_features import ParserInput, TreeFeatures
@@ -195,7 +194,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             listed, vectors, known, True, confidence, keep_labels
         )
         tagged = self._write_tags(listed, features, trees, keep_labels)
-        return Analyses(tagged, show_heads=False, show_upos=self.writes_upos)
+        return self.as_analyses(tagged, show_heads=False)
 
     def top_k_tags(self, sentences: Corpus, k: int) -> list[Analyses]:
         """Return k taggings of each sentence, the first of which is that of `tag`.
@@ -226,8 +225,8 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             z, log_probabilities = best_structures(tokens, posteriors, k, names, ())
         by_rank = []
         for states in z:
-            tagged = self._with_upos(write_tags(listed, names, states), features)
-            by_rank.append(Analyses(tagged, show_heads=False, show_upos=self.writes_upos))
+            tagged = self._with_other_columns(write_tags(listed, names, states), features)
+            by_rank.append(self.as_analyses(tagged, show_heads=False))
         return group_by_sentence(by_rank, log_probabilities)
 
     def posterior(
@@ -261,6 +260,10 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         """The network that taught its tagger, if one did."""
         taught = self.tagger and self.tagger.taught
         return taught.teacher if taught else None
+
+    @property
+    def writes_own_tags(self) -> bool:
+        return self.tagger is not None and self.tagger.writes_own_tags
 
     @property
     def order(self) -> WordOrder | None:
@@ -394,7 +397,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         """Return the sentences to write to, their features and their trees."""
         known, given_upos = self.split_known(known)
         if keep_labels and self.tagger:
-            sentences = [with_corrections_applied(s, n) for n, s in enumerate(sentences)]
+            sentences = self.tagger.with_corrections_applied(sentences)
             known = given_tags_as_known(sentences, self.tag_names, known)
             given_upos = [sentence.upos for sentence in sentences]
         features = self.features(sentences, vectors, known)
@@ -446,7 +449,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         for labeller in self.labellers:
             given = sentences if keep_labels else None
             parsed = labeller.label(self._parsed_text(parsed, given, features, trees))
-        return Analyses(parsed, show_upos=self.writes_upos)
+        return self.as_analyses(parsed, show_heads=True)
 
     def _write_tags(
         self, sentences: Sequence[Sentence], features: ParserInput, trees: Trees, keep_labels: bool
@@ -465,18 +468,22 @@ class Parser(Analyser[TreePosterior, ParserInput]):
                 confidence[features.is_word] = trees.tag_confidence
             confidence[is_guess] = 1 / len(set(self.tag_names))
         tagged = write_tags(sentences, self.tag_names, states, confidence, keep_labels)
-        return self._with_upos(tagged, features, trees.given_upos, is_guess)
+        kept = sentences if keep_labels else None
+        return self._with_other_columns(tagged, features, trees.given_upos, is_guess, kept)
 
-    def _with_upos(
+    def _with_other_columns(
         self,
         tagged: list[Sentence],
         features: ParserInput,
-        given: Rows | None = None,
+        given_upos: Rows | None = None,
         is_guess: Tensor | None = None,
+        kept: Sequence[Sentence] | None = None,
     ) -> list[Sentence]:
-        if self._upos_tagger is None:
-            return tagged
-        return write_upos(tagged, self._upos_tagger, features.taught, given, is_guess)
+        """Add any UPOS, and the columns of the tagger's labellers, whose `kept` labels stay."""
+        assert self.tagger is not None
+        if self._upos_tagger is not None:
+            tagged = write_upos(tagged, self._upos_tagger, features.taught, given_upos, is_guess)
+        return self.tagger.morphology.write(tagged, features.all_tokens, kept)
 
     def _parsed_text(
         self,

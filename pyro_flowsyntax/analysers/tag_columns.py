@@ -35,8 +35,8 @@ def read_tags(
 ) -> list[list[str | None]]:
     """Return the label of each word of one file.
 
-    A treebank has a different tag set in each column, and one whole column is read. Our own
-    output has one tag set in both, and the user may have corrected either, word by word.
+    A treebank has a different tag set in each column, and one whole column is read. Where our own
+    output has one tag set in both, the user may have corrected either, word by word.
 
     Args:
         sentences: The sentences of the file.
@@ -52,6 +52,16 @@ def read_tags(
     copies = sum(word.upos is not None and word.upos == word.xpos for word in words)
     has_copies = 2 * copies > len(words)
     return [_corrected_tags(s, number, has_copies) for number, s in enumerate(sentences)]
+
+
+def read_own_tags(
+    sentences: Sequence[Sentence], model_tags: Collection[str] = ()
+) -> list[list[str | None]]:
+    """Return each word's XPOS, if that is a second tag set beside the labels of `read_tags`."""
+    words = [word for sentence in sentences for word in _words_of(sentence)]
+    if _whole_column(words, model_tags) != "upos":
+        return [[None] * len(sentence) for sentence in sentences]
+    return [[tag if _is_name(tag) else None for tag in sentence.xpos] for sentence in sentences]
 
 
 def with_corrections_applied(sentence: Sentence, number: int) -> Sentence:
@@ -78,6 +88,8 @@ def _whole_column(words: Sequence[_Word], model_tags: Collection[str]) -> str | 
         return "upos"
     other_tags = [w.xpos for w in words if _is_name(w.xpos) and w.xpos not in UD_TAGS]
     if any(word.suggested for word in words):
+        if any(_are_two_tag_sets(word.suggested, model_tags) for word in words if word.suggested):
+            return "upos"
         retagged = sum(word.xpos_was_edited and word.xpos in other_tags for word in words)
         edited_upos = any(word.upos_was_edited for word in words)
         named_classes = any(_is_name(word.xpos) and word.was_a_class for word in words)
@@ -94,6 +106,12 @@ def _whole_column(words: Sequence[_Word], model_tags: Collection[str]) -> str | 
         return None
     model_has_that_set = 2 * sum(tag in model_tags for tag in other_tags) > len(other_tags)
     return "xpos" if model_has_that_set else "upos"
+
+
+def _are_two_tag_sets(suggested: TagPair, model_tags: Collection[str]) -> bool:
+    """Whether a model suggested one of the language's own tags, beside one of its states."""
+    is_own_tag = _is_name(suggested.xpos) and suggested.xpos not in UD_TAGS
+    return suggested.upos is not None and is_own_tag and suggested.xpos not in model_tags
 
 
 def _corrected_tags(sentence: Sentence, number: int, has_copies: bool) -> list[str | None]:

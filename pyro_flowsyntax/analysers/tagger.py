@@ -1,6 +1,6 @@
 """The tagger: words in, tags out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar, Self
@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import torch
 from torch import Tensor
 
-from ..corpus import Sentence
+from ..corpus import UD_TAGS, Sentence
 from ..models.markov import ChainPosterior
 from ..models.posterior import Posterior
 from ..models.structured import StructuredModel, TagModel
@@ -22,8 +22,11 @@ from .analyses import Analyses
 from .featuriser import Featuriser
 from .inputs import Corpus, Known, Vectors, clamp_tags, given_tags_as_known
 from .likelihood import without_nan
+from .morphology import WORD_LABELLERS, OwnTagLabeller, WordLabeller
+from .morphology.writing import Morphology
 from .output import write_tags
 from .parts import parts_from_state, parts_to_state
+from .suggestions import without_suggestions
 from .tag_columns import with_corrections_applied
 from .tag_scorers import TAG_SCORERS, TagScorer
 from .teacher import Reading, TagFeatures, Teacher
@@ -42,6 +45,8 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         teacher: The network whose beliefs about the tags reweight the model's posterior, if any.
         strength: The power to which those beliefs are raised.
         scorers: What else reweights the posterior beside the teacher, such as a dictionary.
+        labellers: What fills the lemmas, the features and a language's own tags. Set it to an
+            empty list to write the model's tags alone.
     """
 
     model: TagModel
@@ -49,6 +54,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
     teacher: Teacher | None = field(default=None, kw_only=True)
     strength: float = field(default=1.0, kw_only=True)
     scorers: list[TagScorer] = field(default_factory=list, kw_only=True)
+    labellers: list[WordLabeller] = field(default_factory=list, kw_only=True)
 
     kind: ClassVar = "tagger"
     model_type: ClassVar = TagModel
@@ -86,7 +92,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             return Analyses(listed, show_heads=False)
         known, given_upos = self.split_known(known)
         if keep_labels:
-            listed = [with_corrections_applied(s, number) for number, s in enumerate(listed)]
+            listed = self.with_corrections_applied(listed)
             known = given_tags_as_known(listed, self.names, known)
             given_upos = [sentence.upos for sentence in listed]
         features = self.features(listed, vectors, known)
@@ -101,7 +107,9 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             probabilities = self.confidence_in(states, words, scores)
             probabilities[is_guess] = 1 / len(set(self.names))
         tagged = write_tags(listed, self.names, states, probabilities, keep_labels)
-        [analyses] = self._with_upos(listed, [tagged], given_upos, is_guess)
+        [analyses] = self._with_other_columns(
+            listed, words, [tagged], given_upos, is_guess, keep_labels
+        )
         return analyses
 
     def structures(
@@ -133,6 +141,16 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             z = structure.tags_of(z)
         return super().decode(sentences, z, vectors=vectors)
 
+    def with_names(self, names: Mapping[str, str] | Mapping[int, str]) -> Self:
+        named = super().with_names(names)
+        needs_xpos = not UD_TAGS.issuperset(named.names)
+        named.labellers = [
+            labeller
+            for labeller in self.labellers
+            if not (needs_xpos and isinstance(labeller, OwnTagLabeller))
+        ]
+        return named
+
     @property
     def writes_upos(self) -> bool:
         """Whether it predicts UPOS. If not, that column of its input is left as it is."""
@@ -154,6 +172,27 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
     def taught(self) -> "Tagger | None":
         """The tagger that has a teacher: this one, or its `ud_tagger`, or none."""
         return self if self.teacher else self.ud_tagger
+
+    @property
+    def writes_own_tags(self) -> bool:
+        return any(isinstance(labeller, OwnTagLabeller) for labeller in self.labellers)
+
+    @property
+    def words_of_text(self) -> Container[str]:
+        return self.lexicon.spellings if self.lexicon else ()
+
+    @property
+    def morphology(self) -> Morphology:
+        """Its labellers of words, ready to write their columns."""
+        earlier_names = {new: old for old, new in self.label_record.renamed_tags.items()}
+        column = "upos" if self.writes_upos else "xpos"
+        return Morphology(self.labellers, self.words_of_text, column, earlier_names)
+
+    def with_corrections_applied(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Return suggested sentences, in which a correction counts for each column of its tags."""
+        if self.writes_own_tags:
+            return list(map(without_suggestions, sentences))
+        return [with_corrections_applied(s, number) for number, s in enumerate(sentences)]
 
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
         return split_known(known, self.names) if self.upos_tagger else (known, None)
@@ -212,7 +251,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             meta["teacher"], teacher_arrays = self.teacher.to_state()
             meta["strength"] = self.strength
             arrays |= with_prefix("teacher/", teacher_arrays)
-        for name, parts in (("scorers", self.scorers),):
+        for name, parts in ("scorers", self.scorers), ("labellers", self.labellers):
             meta[name], part_arrays = parts_to_state(name, parts)
             arrays |= part_arrays
         if self.ud_tagger is not None:
@@ -229,6 +268,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         fields = cls._fields_from_state(state, model, argument)
         tagger = cls(featuriser=Featuriser.from_state(state), **fields)
         tagger.scorers = parts_from_state("scorers", state, TAG_SCORERS)
+        tagger.labellers = parts_from_state("labellers", state, WORD_LABELLERS)
         if "teacher" in meta:
             teacher_state = meta["teacher"], without_prefix("teacher/", arrays)
             tagger.teacher, tagger.strength = Teacher.from_state(teacher_state), meta["strength"]
@@ -241,14 +281,16 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         words = self.featuriser.look_up(sentences, vectors)
         return self.for_model(clamp_tags(words, known, self.names))
 
-    def _with_upos(
+    def _with_other_columns(
         self,
         sentences: Sequence[Sentence],
+        words: Dataset,
         taggings: Sequence[list[Sentence]],
         given: Rows | None,
         is_guess: Tensor | None = None,
+        keep_labels: bool = False,
     ) -> list[Analyses]:
-        """Return each tagging of the sentences, with any UPOS as `write_upos` adds it.
+        """Return each tagging with any UPOS from `write_upos`, and with the labellers' columns.
 
         The network reads the sentences once, however many taggings they have.
         """
@@ -258,8 +300,10 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
             taggings = [
                 write_upos(tagged, ud_tagger, features, given, is_guess) for tagged in taggings
             ]
+        kept = sentences if keep_labels else None
         return [
-            Analyses(tagged, show_heads=False, show_upos=self.writes_upos) for tagged in taggings
+            self.as_analyses(self.morphology.write(tagged, words, kept), show_heads=False)
+            for tagged in taggings
         ]
 
     def _best_states_by_pyro(self, features: TagFeatures) -> Tensor:
@@ -290,7 +334,7 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         given_upos: Rows | None = None,
     ) -> list[Analyses]:
         taggings = [write_tags(sentences, self.names, states) for states in z]
-        return self._with_upos(sentences, taggings, given_upos)
+        return self._with_other_columns(sentences, features.words, taggings, given_upos)
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
         tagger = self.upos_tagger or self

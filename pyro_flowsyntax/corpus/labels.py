@@ -1,11 +1,13 @@
 """Which labels some sentences have, given that their tags are in XPOS."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import quote, unquote
 
 from .sentence import Sentence
 
 # These are what `parse` writes when it has learned no relations.
 PLACEHOLDER_RELATIONS = frozenset({None, "root", "punct", "dep"})
+_OWN_TAG_KEY = "OwnTag"
 
 
 def has_tags(sentences: Iterable[Sentence]) -> bool:
@@ -18,6 +20,17 @@ def has_heads(sentences: Iterable[Sentence]) -> bool:
 
 def has_relations(sentences: Iterable[Sentence]) -> bool:
     return not all(PLACEHOLDER_RELATIONS.issuperset(sentence.relations) for sentence in sentences)
+
+
+def with_own_tags(sentence: Sentence, tags: Sequence[str | None]) -> Sentence:
+    """Return the sentence with the language's own tags noted in MISC, since UD's have XPOS."""
+    if not any(tags):
+        return sentence
+    return sentence.with_misc_values(_OWN_TAG_KEY, [tag and quote(tag, safe="") for tag in tags])
+
+
+def own_tags_of(sentence: Sentence) -> list[str | None]:
+    return [note and unquote(note) for note in sentence.misc_values(_OWN_TAG_KEY)]
 
 
 def rename_tags(sentences: Iterable[Sentence], new_names: Mapping[str, str]) -> list[Sentence]:

@@ -19,6 +19,7 @@ from .rows import (
     FORM,
     HEAD,
     ID,
+    LEMMA,
     MISC,
     UPOS,
     XPOS,
@@ -37,6 +38,7 @@ _NO_CHANGES: Changes = {}
 
 # The keys in MISC under which a model says how sure it is of a column.
 _CONFIDENCE_KEYS = {XPOS: "Confidence", HEAD: "HeadConfidence"}
+_CELL_SEPARATOR = re.compile(r"[\t\r\n]")
 _MISC_SEPARATOR = re.compile(r"[|\t\r\n]")
 # Comments that must not be repeated when a sentence is written again with another analysis.
 _UNREPEATABLE_COMMENT = re.compile(r"#\s*(newdoc|newpar|parallel_id)\b")
@@ -152,6 +154,16 @@ class Sentence(Sequence[str]):
         """Each word's dependency relation to its head, or None where it has none."""
         return self._column(DEPREL)
 
+    @property
+    def lemmas(self) -> tuple[str | None, ...]:
+        """Each word's lemma, or None where it has none."""
+        return tuple(None if cell == "_" else cell for cell in self._cells(LEMMA))
+
+    @property
+    def features(self) -> tuple[str | None, ...]:
+        """Each word's features, such as `Case=Nom|Number=Sing`, or None where it has none."""
+        return tuple(map(_parse_label, self._cells(FEATS)))
+
     def location_of(self, index: int) -> str:
         """Return "file:line" for the word at `index`, counting from 0.
 
@@ -227,11 +239,37 @@ class Sentence(Sequence[str]):
             parsed._changes = _NO_CHANGES
         return parsed
 
+    def with_lemmas(self, lemmas: Sequence[str | None]) -> "Sentence":
+        """Return a copy of the sentence with a new lemma, or None, for each word.
+
+        Raises:
+            InputError: If there is not one for each word, or one is blank or holds a tab or break.
+        """
+        self._check_count(lemmas, "lemma")
+        for lemma in lemmas:
+            if lemma is not None and (not lemma.strip() or _CELL_SEPARATOR.search(lemma)):
+                raise InputError(f"the lemma {lemma!r} is blank, or holds a tab or a line break")
+        cells = tuple(lemma or "_" for lemma in lemmas)
+        return self._copy(self.words, self._changes | {LEMMA: cells})
+
+    def with_features(self, features: Sequence[str | None]) -> "Sentence":
+        """Return a copy of the sentence with a new cell of FEATS, or None, for each word.
+
+        Raises:
+            InputError: If there is not one for each word, or one is blank or holds a tab or break.
+        """
+        self._check_count(features, "feature set")
+        for cell in features:
+            if cell is not None and (not cell.strip() or _CELL_SEPARATOR.search(cell)):
+                raise InputError(f"the features {cell!r} are blank, or hold a tab or a line break")
+        cells = tuple(cell or "_" for cell in features)
+        return self._copy(self.words, self._changes | {FEATS: cells})
+
     def feature_values(self, name: str) -> tuple[str | None, ...]:
         """Return each word's value for the feature `name` in FEATS, or None where it has none."""
-        if name not in self._table:
+        if FEATS not in self._changes and name not in self._table:
             return (None,) * len(self.words)
-        return tuple(misc_value(row[FEATS], name) for row in word_rows(self._rows()))
+        return tuple(misc_value(cell, name) for cell in self._cells(FEATS))
 
     def misc_values(self, key: str) -> tuple[str | None, ...]:
         """Return each word's value for `key` in the MISC column, or None where it has none.
@@ -342,6 +380,10 @@ class Sentence(Sequence[str]):
                 return tuple(map(_CELL_PARSERS[column], new_cells))
             self._columns = self._parse_columns()
         return self._columns[column]
+
+    def _cells(self, column: int) -> tuple[str, ...]:
+        """Return each word's cell in any column, as it is written."""
+        return self._changes.get(column) or tuple(row[column] for row in word_rows(self._rows()))
 
     def _parse_columns(self) -> dict[int, tuple]:
         """Parse all the columns at once, since splitting the table is most of the work."""

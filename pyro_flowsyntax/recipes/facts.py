@@ -49,6 +49,7 @@ class Facts:
     has_words: bool = True  # false for a corpus of arrays alone
     has_text: bool = False
     labels: LabelFacts | None = None
+    has_dictionary: bool = False  # a new one, or that of a trained model
     listed_tags: tuple[frozenset[str], ...] = ()  # of a dictionary, and of named classes
     own_model: OwnModelFacts | None = None
     init: TrainedFacts | None = None

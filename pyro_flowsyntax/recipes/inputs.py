@@ -69,6 +69,7 @@ class Inputs:
             has_words=self.arrays is None or any(token != UNNAMED_WORD for token in tokens),
             has_text=len(self.text) > 0,
             labels=_label_facts(self.labelled) if self.labelled else None,
+            has_dictionary="dictionary" in self.word_lists,
             listed_tags=tuple(filter(None, listed_tags)),
             own_model=_own_model_facts(self.own_model) if self.own_model else None,
             init=_trained_facts(self.init) if self.init else None,

@@ -7,10 +7,10 @@ from itertools import groupby
 
 from ..analysers.label_record import hash_of_words
 from ..analysers.suggestions import without_suggestions
-from ..analysers.tag_columns import read_tags
+from ..analysers.tag_columns import read_own_tags, read_tags
 from ..corpus import UD_TAGS, Sentence
 from ..corpus.heads import check_heads, word_location
-from ..corpus.labels import PLACEHOLDER_RELATIONS, has_heads, has_tags, rename_tags
+from ..corpus.labels import PLACEHOLDER_RELATIONS, has_heads, has_tags, rename_tags, with_own_tags
 from ..corpus.ud_tags import intended_ud_tag
 from ..errors import InputError
 
@@ -72,9 +72,10 @@ def _with_tags_in_xpos(
     result = []
     for _, of_one_file in groupby(sentences, lambda s: s.location.rpartition(":")[0]):
         listed = list(of_one_file)
-        for sentence, tags in zip(listed, read_tags(listed, model_tags), strict=True):
+        columns = read_tags(listed, model_tags), read_own_tags(listed, model_tags)
+        for sentence, tags, own_tags in zip(listed, *columns, strict=True):
             sentence = without_suggestions(sentence).with_tags([None] * len(sentence), "upos")
-            result.append(sentence.with_tags(tags))
+            result.append(with_own_tags(sentence.with_tags(tags), own_tags))
     return result
 
 

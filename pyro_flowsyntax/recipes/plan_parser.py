@@ -201,6 +201,7 @@ def _tagger_stages(
         has_words=facts.has_words,
         has_text=facts.has_text and facts.tagger is None,
         labels=facts.labels if _has_labelled_tags(facts) else None,
+        has_dictionary=facts.has_dictionary,
         listed_tags=facts.listed_tags,
         init=facts.tagger,
     )

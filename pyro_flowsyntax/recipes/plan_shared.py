@@ -8,6 +8,7 @@ from ..errors import InputError
 from .facts import Facts, TrainedFacts
 from .flow_start import FlowStart
 from .model_settings import ModelSettings, settings_for
+from .morphology import LearnMorphology
 from .stage import Stage, first_setting
 from .supervise import Supervise
 from .svi import SVI
@@ -47,6 +48,8 @@ def without_idle_stages(stages: Sequence[Stage], facts: Facts) -> list[Stage]:
             return not (runs_svi and (builds_flow or adds_flow))
         if isinstance(stage, SVI):
             return stage.epochs == 0 and stage.guide is None  # A guide still gives its medians.
+        if isinstance(stage, LearnMorphology):
+            return facts.labels is None and not facts.has_dictionary
         return isinstance(stage, Supervise) and facts.labels is None
 
     return [stage for stage in stages if not is_idle(stage)]

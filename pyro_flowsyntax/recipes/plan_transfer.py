@@ -8,6 +8,7 @@ from ..corpus import UD_TAGS
 from ..errors import InputError
 from .build_tagger import BuildTagger, KeepTagger
 from .facts import Facts, TrainedFacts
+from .morphology import LearnMorphology
 from .stage import Stage, first_setting
 from .supervise import Supervise
 from .teach import Teach
@@ -123,7 +124,8 @@ def stages_beside_a_tagger(
         return []
     updates_network = facts.labels is not None or "word_order" in asked or gives_word_lists(asked)
     if lacks_teacher(tagger, asked) or (updates_network and tagger.network is not None):
-        return [KeepTagger(), *(s for s in stages if isinstance(s, Transfer | Teach))]
+        kinds = (LearnMorphology, Transfer, Teach) if "dictionary" in asked else (Transfer, Teach)
+        return [KeepTagger(), *(stage for stage in stages if isinstance(stage, kinds))]
     return []
 
 

@@ -8,6 +8,7 @@ from ..training.svi import Schedule
 from .build_parser import BuildParser
 from .build_tagger import BuildTagger
 from .flow_start import FlowStart
+from .morphology import LearnMorphology
 from .stage import Stage
 from .supervise import Supervise
 from .svi import SVI
@@ -26,6 +27,7 @@ TAGGER: tuple[Stage, ...] = (
     SVI(epochs=6, learning_rate=0.015, batch_size=128, epoch_words=1_000_000),
     Refit(),
     Supervise(),
+    LearnMorphology(),
     Transfer(),
     Teach(),
 )

@@ -1,6 +1,6 @@
 """The table of word vectors that a trained model carries."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Lexicon:
     def __contains__(self, word: str) -> bool:
         """Whether the word is listed, under any of its spellings. A guess does not count."""
         return find_row(word, self._rows) >= 0
+
+    @property
+    def spellings(self) -> Container[str]:
+        """The listed words, each only as it is spelled."""
+        return self._rows.keys()
 
     def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Find or guess the vectors of some words.

@@ -1,6 +1,6 @@
 """The word ids that a model with a categorical emission carries in the place of vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -26,6 +26,11 @@ class Vocabulary:
     def __contains__(self, word: str) -> bool:
         """Whether the word is listed, under any of its spellings."""
         return find_row(word, self._ids) >= 0
+
+    @property
+    def spellings(self) -> Container[str]:
+        """The listed words, each only as it is spelled."""
+        return self._ids.keys()
 
     def lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return [words] the id of each word or -1, and [words] whether it has one."""
