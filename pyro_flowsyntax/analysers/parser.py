@@ -24,6 +24,7 @@ from ..training.supervision import batch_of_heads
 from ..transfer.word_order import WordOrder
 from .analyser import Analyser
 from .analyses import Analyses
+from .crossing_arcs import CrossingArcs
 from .encoded import EncodedCorpus
 from .heads import (
     CHART_CELLS,
@@ -59,6 +60,8 @@ from .tagger import Tagger
 from .teacher import Teacher
 from .tree_features import ParserInput, TreeFeatures
 from .upos import Rows, leaves_upos_open, split_known, write_upos
+
+_SCORERS = SCORERS | {CrossingArcs.kind: CrossingArcs}
 
 
 class Trees(NamedTuple):
@@ -150,14 +153,16 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         confidence: bool = False,
         keep_labels: bool = False,
     ) -> Analyses:
-        """Return the sentences, each with its tags and one projective tree.
+        """Return the sentences, each with its tags and one tree.
+
+        The tree is projective, unless the parser has learned labelled trees whose arcs cross.
 
         Args:
             sentences: Lists of words, or one array of vectors for each sentence.
             vectors: One array [T, D] per sentence, if the model was trained on such arrays.
             known: Tags to hold fixed, as for `Tagger.tag`.
             minimum_risk: Choose the tree with the most correct heads in expectation, and each
-                word's most probable tag. Otherwise choose the most probable tagged tree.
+                word's most probable tag. Otherwise choose the most probable projective tree.
             split: Parse a sentence of over 400 words in pieces, instead of refusing it. The roots
                 of the later pieces then depend on the root of the first.
             confidence: Write the probabilities that each tag and head are right to MISC. The tag is
@@ -304,17 +309,24 @@ class Parser(Analyser[TreePosterior, ParserInput]):
     ) -> Trees:
         """Return each word's tag and head, which agree with as many `heads` [N] as they can."""
         pieces = features.in_pieces(self.longest)
+        projective = None
         if heads is not None:
             heads = heads_within_pieces(heads, pieces.words, features.words)
-            heads = projective_part(heads, pieces.words)
+            projective = projective_part(heads, pieces.words)
+        crossing = next((s for s in self.scorers if isinstance(s, CrossingArcs)), None)
 
         def decode(batch: Tensor, posterior: TreePosterior) -> Tensor:
             """Return [B, T, 4]: the tag, the head, and the confidence in each."""
             posterior = without_nan(reweight(self.scorers, pieces, batch, posterior))
-            posterior = posterior.for_decoding(batch_of_heads(heads, pieces.words, batch))
+            posterior = posterior.for_decoding(batch_of_heads(projective, pieces.words, batch))
             z = posterior.minimum_risk() if minimum_risk else posterior.mode
             probabilities = self._confidence(posterior, z) if confidence else torch.zeros_like(z)
-            return torch.cat([z.float(), probabilities.float()], -1)
+            decoded = torch.cat([z.float(), probabilities.float()], -1)
+            if crossing is not None and minimum_risk:
+                given = batch_of_heads(heads, pieces.words, batch)
+                best, belief = crossing.best_heads(pieces, batch, posterior.marginals[0], given)
+                decoded[..., 1], decoded[..., 3] = best, self._calibrated("heads", belief)
+            return decoded
 
         decoded = torch.zeros(0, 4)
         if len(pieces.words):
@@ -354,7 +366,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         return cls(
             **cls._fields_from_state(state, model, "model"),
             featuriser=parser_featuriser_from_state(state, tagger_model),
-            scorers=parts_from_state("scorers", state, SCORERS),
+            scorers=parts_from_state("scorers", state, _SCORERS),
             labellers=parts_from_state("labellers", state, LABELLERS),
         )
 

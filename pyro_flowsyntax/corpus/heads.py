@@ -73,18 +73,25 @@ def heads_among(heads: Heads, kept: Sequence[bool]) -> list[int]:
 
 
 def crossing_words(heads: Sequence[int]) -> list[int]:
-    """Return the words whose arcs are not projective, given the heads of a whole tree.
+    """Return the words whose arcs are not projective. A head that is not known is -1.
 
-    Such an arc passes over a word that does not descend from its head.
+    Such an arc passes over a word that is known not to descend from its head.
 
     >>> crossing_words([3, 4, 0, 3]), crossing_words([2, 0, 2])
     ([2], [])
     """
-    ancestors = [set(_ancestors(word, heads)) for word in range(1, len(heads) + 1)]
+    known = [None if head < 0 else head for head in heads]
+    ancestors = [_ancestors(word, known) for word in range(1, len(heads) + 1)]
+
+    def may_descend(word: int, head: int) -> bool:
+        top = (ancestors[word - 1] or [word])[-1]
+        could_join = known[top - 1] is None and top not in ancestors[head - 1]
+        return could_join or head in ancestors[word - 1]
+
     crossing = []
     for word, head in enumerate(heads, 1):
         between = range(min(word, head) + 1, max(word, head))
-        if head and any(head not in ancestors[other - 1] for other in between):
+        if head > 0 and not all(may_descend(other, head) for other in between):
             crossing.append(word)
     return crossing
 

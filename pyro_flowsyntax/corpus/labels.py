@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote, unquote
 
+from .heads import crossing_words, heads_among
+from .punctuation import is_punctuation
 from .sentence import Sentence
 
 # These are what `parse` writes when it has learned no relations.
@@ -20,6 +22,15 @@ def has_heads(sentences: Iterable[Sentence]) -> bool:
 
 def has_relations(sentences: Iterable[Sentence]) -> bool:
     return not all(PLACEHOLDER_RELATIONS.issuperset(sentence.relations) for sentence in sentences)
+
+
+def count_crossing_arcs(sentences: Iterable[Sentence]) -> int:
+    """Return the number of arcs between words that no projective tree could have with the rest."""
+    count = 0
+    for sentence in sentences:
+        heads = heads_among(sentence.heads, [not is_punctuation(word) for word in sentence])
+        count += len(crossing_words(heads))
+    return count
 
 
 def with_own_tags(sentence: Sentence, tags: Sequence[str | None]) -> Sentence:

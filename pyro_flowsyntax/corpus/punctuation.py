@@ -31,9 +31,9 @@ def is_punctuation(word: str) -> bool:
 def attach_punctuation(words: Sequence[str], heads_of_kept: Sequence[int]) -> list[int]:
     """Extend a tree over the words that are not punctuation to the whole sentence.
 
-    A mark between two words is attached to their lowest common ancestor, which crosses no arc. A
-    mark at either end is attached to the root word. If there is only punctuation, the first mark
-    is the root.
+    A mark between two words is attached to their lowest common ancestor. If that would cross an
+    arc, which UD forbids, it is attached to the word before it. A mark at either end is attached
+    to the root word. If there is only punctuation, the first mark is the root.
 
     >>> attach_punctuation(["Well", ",", "owls", "hunt", "."], [3, 3, 0])
     [4, 4, 4, 0, 4]
@@ -62,9 +62,21 @@ def attach_punctuation(words: Sequence[str], heads_of_kept: Sequence[int]) -> li
         marks_between = range(left + 1, right)
         if marks_between:
             ancestor = _lowest_common_ancestor(left, right, head_of) or root
+            if ancestor not in (left, right) and _crosses_an_arc(left + 1, ancestor, head_of):
+                ancestor = left
             for mark in marks_between:
                 heads[mark - 1] = ancestor
     return heads
+
+
+def _crosses_an_arc(mark: int, head: int, head_of: dict[int, int]) -> bool:
+    """Return whether an arc has one end between the mark and this head, and the other outside."""
+    first, last = sorted((mark, head))
+    for word, its_head in head_of.items():
+        start, end = (word, its_head) if word < its_head else (its_head, word)
+        if start < first < end < last or first < start < last < end:
+            return True
+    return False
 
 
 def _lowest_common_ancestor(left: int, right: int, head_of: dict[int, int]) -> int | None:

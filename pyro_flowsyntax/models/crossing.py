@@ -187,24 +187,29 @@ def best_heads(arcs: Tensor, lengths: Tensor) -> Tensor:
     for b, length in enumerate(lengths.tolist()):
         graph = np.full((length + 1, length + 1), -np.inf)  # The root is node 0, and has no head.
         graph[1:] = scores[b, :length, : length + 1]
-        heads = _chu_liu_edmonds(graph)[1:]
+        # The best of all trees is far quicker to find, and usually has one root word anyway.
+        heads = _chu_liu_edmonds(graph.copy(), one_root=False)[1:]
+        if (heads == 0).sum() > 1:
+            heads = _chu_liu_edmonds(graph, one_root=True)[1:]
         if (heads == 0).sum() == 1 and np.isfinite(scores[b, range(length), heads]).all():
             result[b, :length] = heads
     return torch.from_numpy(result).to(lengths)
 
 
-def _chu_liu_edmonds(graph: np.ndarray) -> np.ndarray:
+def _chu_liu_edmonds(graph: np.ndarray, one_root: bool) -> np.ndarray:
     """Return each node's head in the maximum spanning tree of scores [dependent, head].
 
     Every node takes its best head. If that makes a cycle, the cycle is contracted to one node, and
-    the search begins again. A node takes the root only if it has no other choice, so that the tree
-    has one root word (Gabow and Tarjan 1984).
+    the search begins again. With `one_root`, a node takes the root only if it has no other choice,
+    so that the tree has one root word (Gabow and Tarjan 1984).
     """
     contractions = []
     while True:
         np.fill_diagonal(graph, -np.inf)
-        has_word_head = np.isfinite(graph[:, 1:]).any(1)
-        heads = np.where(has_word_head, graph[:, 1:].argmax(1) + 1, 0)
+        heads = graph.argmax(1)
+        if one_root:
+            has_word_head = np.isfinite(graph[:, 1:]).any(1)
+            heads = np.where(has_word_head, graph[:, 1:].argmax(1) + 1, 0)
         cycle = _find_cycle(heads.tolist())
         if not len(cycle):
             break

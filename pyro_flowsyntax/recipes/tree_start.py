@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..analysers.crossing_arcs import CrossingArcs
 from ..analysers.parser import Parser
 from ..analysers.scorers import (
     ArcScorer,
@@ -17,7 +18,7 @@ from ..analysers.scorers import (
     TeacherArcs,
 )
 from ..analysers.tree_features import ParserInput
-from ..corpus.labels import has_heads, has_relations
+from ..corpus.labels import count_crossing_arcs, has_heads, has_relations
 from ..errors import InputError
 from ..structs.potentials import TreePotentials
 from ..training.data import Dataset, as_observed
@@ -122,6 +123,9 @@ class TreeStart(Validated):
             scorers.append(TaggerTags(len(parser.names)))  # The network has improved on them.
         elif is_punctuation.any() and not parser.featuriser.observes_tags:
             scorers.append(PunctuationClasses(tuple(is_punctuation.tolist())))
+        if uses_teacher and (crossing := count_crossing_arcs(run.labelled)):
+            run.setup.say(f"labelled arcs that cross: {crossing:,}; the parser's may cross too")
+            scorers.append(CrossingArcs())
         parser.scorers, parser.history["start"] = scorers, history
         if uses_teacher and parser.teacher:
             # Trees with a tag set of the user's own need not follow UD, so its relations may not.

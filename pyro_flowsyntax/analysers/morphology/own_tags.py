@@ -26,10 +26,11 @@ class OwnTagLabeller(WordLabeller):
     @classmethod
     def fit(cls, labelled: TaggedText, dictionary: WordList) -> Self | None:
         """Return the labeller, or None if no word has such a tag."""
-        labels = list(chain.from_iterable(map(own_tags_of, labelled.sentences)))
-        if not any(labels):
+        column = [own_tags_of(sentence) for sentence in labelled.sentences]
+        in_use = set(filter(None, chain.from_iterable(column)))
+        if not in_use:
             return None
-        return cls(TokenClassifier.fit(labelled, labels, _parts, _listed(dictionary, labels)))
+        return cls(TokenClassifier.fit(labelled, column, _parts, _listed(dictionary, in_use)))
 
     def predict(self, text: TaggedText) -> Labels:
         return self.classifier.predict(text)
@@ -53,9 +54,8 @@ def _parts(tag: str) -> list[str]:
     return [f"first {pieces[0]}", f"last {pieces[-1]}", f"letter {tag[0]}"]
 
 
-def _listed(dictionary: WordList, labels: Labels) -> dict[str, Sequence[str]]:
+def _listed(dictionary: WordList, in_use: set[str]) -> dict[str, Sequence[str]]:
     """Return each word's tags in the dictionary, if most of its entries use the labels' tag set."""
-    in_use = set(labels)
     tagged = [(entry.word, entry.tag) for entry in dictionary if entry.tag]
     has_that_set = 2 * sum(tag in in_use for _, tag in tagged) > len(tagged)
     if not has_that_set or tags_in(dictionary) <= UD_TAGS:

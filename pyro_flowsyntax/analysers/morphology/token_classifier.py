@@ -18,6 +18,8 @@ MOST_EXAMPLES = 20_000
 MOST_LABELS = 1000  # Rarer ones are never predicted.
 _VARIANCE = 1.0
 _LISTED_SCALE = 3.0
+_EMPTY = "_"  # the label of a word that has nothing in this column
+_IMPLAUSIBLE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +40,12 @@ class TokenClassifier:
     def fit(
         cls,
         text: TaggedText,
-        labels: Labels,
+        column: Sequence[Labels],
         parts_of: Callable[[str], Sequence[str]],
         listed: Mapping[str, Sequence[str]],
     ) -> Self:
-        """Train on the tokens whose label is not None. `parts_of` splits a label into its parts."""
+        """Train on each sentence's cells of one column. `parts_of` splits a label into parts."""
+        labels = _labels_in(column)
         counts = Counter(chain(filter(None, labels), *listed.values()))
         names = sorted(name for name, _ in counts.most_common(MOST_LABELS))
         number_of = {name: number for number, name in enumerate(names)}
@@ -53,9 +56,10 @@ class TokenClassifier:
         weights = LogLinear.fit(cases, [number for _, number in examples], parts, _VARIANCE)
         return cls(names, listed, weights)
 
-    def predict(self, text: TaggedText) -> list[str]:
+    def predict(self, text: TaggedText) -> Labels:
         cases = _cases(text, range(len(text.words)), self.names, self.listed)
-        return [self.names[number] for number in self.weights.best(cases)]
+        names = [None if name == _EMPTY else name for name in self.names]
+        return [names[number] for number in self.weights.best(cases)]
 
     def to_state(self) -> State:
         meta, arrays = self.weights.to_state()
@@ -64,6 +68,21 @@ class TokenClassifier:
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(state[0]["names"], state[0]["listed"], LogLinear.from_state(state))
+
+
+def _labels_in(column: Sequence[Labels]) -> Labels:
+    """Return each token's label, or None if the user has not filled this column of its sentence.
+
+    CoNLL-U has one sign for "none" and for "not known". A sentence whose cells are all empty counts
+    as not known, unless so many are empty in the other sentences that this could be chance.
+    """
+    filled = [cell for cells in column if any(cells) for cell in cells]
+    empty_share = filled.count(None) / len(filled)
+    labels: list[str | None] = []
+    for cells in column:
+        is_known = any(cells) or empty_share ** len(cells) > _IMPLAUSIBLE
+        labels += [(cell or _EMPTY) if is_known else None for cell in cells]
+    return labels
 
 
 def _cases(
