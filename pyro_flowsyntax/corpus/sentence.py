@@ -79,7 +79,8 @@ class Sentence(Sequence[str]):
     Attributes:
         words: The words, as a tuple.
         location: The file and line at which the sentence starts, or "".
-        cutting: The tokenisation settings, if the sentence was read from running text, else None.
+        cutting: The tokenisation settings, if the sentence was read from running text or has had
+            learned corrections, else None.
     """
 
     # Millions of words are held at once, so the rows are kept as one string, and plain text has
@@ -91,6 +92,7 @@ class Sentence(Sequence[str]):
         "_lines",
         "_table",
         "_text",
+        "_uncorrected",
         "cutting",
         "location",
         "words",
@@ -107,6 +109,7 @@ class Sentence(Sequence[str]):
         self._comments: tuple[str, ...] = ()
         self._table = ""  # the rows that were read, as lines of CoNLL-U
         self._text = ""  # the running text that was tokenised
+        self._uncorrected: tuple[str, ...] | None = None  # the tokens of plain text; see surface.py
         self._changes = _NO_CHANGES  # columns that replace those of `_table`
         self._columns: dict[int, tuple] | None = None  # a cache of parsed columns
 
@@ -364,6 +367,7 @@ class Sentence(Sequence[str]):
         new._comments = self._comments
         new._table = self._table
         new._text = self._text
+        new._uncorrected = None  # New tokens would lose the annotation.
         new._changes = changes
         new._columns = None
         return new
@@ -491,6 +495,13 @@ def from_columns(
     return sentence
 
 
+def from_line(words: list[str], location: str) -> Sentence:
+    """Make a sentence from a line of plain text that has spaces between its words."""
+    sentence = Sentence(words, location=location)
+    sentence._uncorrected = sentence.words
+    return sentence
+
+
 def from_prose(
     words: list[str], text: str, sentence_id: int, location: str, tokenisation: Tokenisation
 ) -> Sentence:
@@ -505,6 +516,7 @@ def from_prose(
     """
     sentence = Sentence(words, location=location)
     sentence.cutting = tokenisation
+    sentence._uncorrected = sentence.words
     sentence._comments = (f"# sent_id = {sentence_id}", f"# text = {text.strip()}")
     sentence._text = text
     return sentence

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import regex
 
 from ..lines import Line, check_sentence_size
-from ..sentence import Sentence
+from ..sentence import Sentence, from_line
+from ..surface import retokenised
 from .headings import UNSPACED_PHRASE
 from .prose import read_prose
 from .source import Reading, Source
@@ -59,7 +60,8 @@ def read_tokenised_text(source: Source) -> Reading:
         for number, line in source.lines:
             words = line.split()
             if words:
-                yield Sentence(words, location=f"{source.name}:{number}")
+                sentence = from_line(words, f"{source.name}:{number}")
+                yield retokenised(sentence, source.options.tokenisation)
 
     return Reading("tokenised text, a sentence a line", sentences())
 

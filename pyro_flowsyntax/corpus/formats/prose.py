@@ -10,6 +10,7 @@ import regex
 from ...errors import InputError
 from ..lines import Line
 from ..sentence import Sentence, from_prose
+from ..surface import retokenised
 from ..tokenisation.sentence_breaks import sentence_spans
 from ..tokenisation.settings import Tokenisation
 from ..tokenisation.word_breaks import UNSPACED_LETTER, word_spans
@@ -76,7 +77,8 @@ def _split_paragraph(
                 words.append(word)
         if words:
             sentence_text = text[original_offset[start] : original_offset[end]]
-            yield from_prose(words, sentence_text, next(ids), location, tokenisation)
+            sentence = from_prose(words, sentence_text, next(ids), location, tokenisation)
+            yield retokenised(sentence, tokenisation)
 
 
 def _normalise_spaces(

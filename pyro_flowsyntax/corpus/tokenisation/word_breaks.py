@@ -12,13 +12,10 @@ from collections.abc import Iterator
 import regex
 
 from .settings import Tokenisation
+from .tokens import URL_OR_EMAIL
 
 # A letter of Chinese, Japanese, Thai, Lao, Khmer or Burmese, which put no space between words.
 UNSPACED_LETTER = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}ーｰﾞﾟ〆]&&[\p{L}\p{M}\p{Nl}]]"
-_URL_OR_EMAIL = (
-    r"""(?:https?://|www\.)[^\s<>"“”\u3000-\u303f\uff01-\uff1f]*[\w/]"""
-    r"|(?<![\w.+-])[\w.+-]++@\w[\w.-]*\w"
-)
 
 # A Thai abbreviation with its dots, or a run of unspaced letters. A long run is matched in pieces,
 # since some runs take ICU quadratic time.
@@ -28,7 +25,7 @@ _UNSPACED_RUN = regex.compile(
 )
 # What NLTK should keep whole: addresses, U.S., AT&T, and words with inner marks.
 _KEPT_WHOLE = regex.compile(
-    _URL_OR_EMAIL + r"|(?<![\w.])(?:\p{L}\.){2,}(?!\.)|(?<=\w)[&·‐‑׳״](?=\w)|(?<!\w)[#@](?=\p{L})"
+    URL_OR_EMAIL + r"|(?<![\w.])(?:\p{L}\.){2,}(?!\.)|(?<=\w)[&·‐‑׳״](?=\w)|(?<!\w)[#@](?=\p{L})"
 )
 # Marks that belong inside a token: wide decimal points, arrows, and some within words.
 # Armenian writes ? and ! over the stressed vowel, and ‘ is a letter in Uzbek and Hawaiian.
