@@ -122,3 +122,21 @@ def with_network_alone(parser: fs.Parser) -> fs.Parser:
     model = fs.TreeModel(fs.DMVPrior(classes), blank(classes))
     scorers = [replace(arcs, strength=1.0, beam=1)]
     return replace(parser, model=model, featuriser=featuriser, scorers=scorers)
+
+
+def written_tokens(sentence: fs.Sentence) -> list[tuple[str, tuple[str, ...]]]:
+    """Return the form and the words of each token. A multiword token has several words."""
+    from pyro_flowsyntax.corpus import surface
+
+    return [(form, words or (form,)) for form, words, _ in surface.written_tokens(sentence)]
+
+
+def retokenised(text: list[fs.Sentence], labelled: list[fs.Sentence]) -> list[fs.Sentence]:
+    """Return running text as training tokenises it, given these labelled sentences."""
+    from pyro_flowsyntax.corpus import surface
+    from pyro_flowsyntax.corpus.token_examples import Survey, learn_corrections
+
+    survey = Survey(labelled)
+    survey.add(text)
+    cutting = replace(text[0].cutting, corrections=learn_corrections(survey, text[0].cutting))
+    return [surface.retokenised(sentence, cutting) for sentence in text]

@@ -1,19 +1,26 @@
 """Scores the tokeniser against treebanks; docs/text.md has the method.
 
-python benchmarks/segmentation.py [PATTERN]    # by default "ud/*-test.conllu*", the suite
+python benchmarks/segmentation.py [PATTERN...]    # by default "ud/*-test.conllu*", the suite
+python benchmarks/segmentation.py --labelled [PATTERN...]    # with learned corrections
 """
 
-import sys
+import argparse
+import random
+import statistics
 import tempfile
+from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import corpora
+import internals
 
 import pyro_flowsyntax as fs
 
 SENTENCES_PER_PARAGRAPH = 10
+LABELLED_SENTENCES = 10, 50
+SAMPLES = 5
 
 
 def gold_text_and_words(sentence: fs.Sentence) -> tuple[str, list[str]]:
@@ -91,16 +98,83 @@ def score_treebank(path: Path, language: str) -> list[float]:
     return word_scores + sentence_scores
 
 
-def main(pattern: str = "ud/*-test.conllu*") -> None:
-    paths = sorted(corpora.data_folder().glob(pattern))
-    print("| treebank | words | with `--language` | sentences | with `--language` |")
+def located_words(sentences: Iterable[fs.Sentence]) -> set[tuple]:
+    """Return each word's start and end in the text, not counting spaces.
+
+    Words that do not spell their token have its start and end, their position and their letters.
+    """
+    located: set[tuple] = set()
+    start = 0
+    for form, words in chain.from_iterable(map(internals.written_tokens, sentences)):
+        end = start + len("".join(form.split()))
+        if "".join(words).lower() == form.lower():
+            located |= {(start + first, start + last) for first, last in spans(words)}
+        else:
+            located |= {(start, end, number, word.lower()) for number, word in enumerate(words)}
+        start = end
+    return located
+
+
+def score_learning(path: Path, language: str) -> list[list[float]]:
+    """Return each sample's F1 of words: without labelled sentences, and with each number of them.
+
+    The sample is drawn from the file, and only the other sentences are scored.
+    """
+    gold = fs.read_corpus(path)
+    texts = [gold_text_and_words(sentence)[0] for sentence in gold]
+    text = tokenise(texts, language)
+    sentence_ends = sorted(end for _, end in spans(texts))
+    gold_words = located_words(gold)
+
+    def held_out_f1(predicted: list[fs.Sentence], sample: list[int]) -> float:
+        expected, found = (
+            {word for word in words if bisect_right(sentence_ends, word[0]) not in sample}
+            for words in (gold_words, located_words(predicted))
+        )
+        return 100 * 2 * len(expected & found) / (len(expected) + len(found))
+
+    scores = []
+    for seed in range(SAMPLES):
+        sample = random.Random(seed).sample(range(len(gold)), max(LABELLED_SENTENCES))
+        row = [held_out_f1(text, sample)]
+        for size in LABELLED_SENTENCES:
+            labelled = [gold[number] for number in sample[:size]]
+            row.append(held_out_f1(internals.retokenised(text, labelled), sample))
+        scores.append(row)
+    return scores
+
+
+def learning_cells(path: Path, language: str) -> list[str]:
+    scores = score_learning(path, language)
+    before, *after = zip(*scores, strict=True)
+    worst_change = min(score - row[0] for row in scores for score in row[1:])
+    cells = [f"{statistics.mean(each):.1f} ±{statistics.stdev(each):.1f}" for each in after]
+    return [f"{statistics.mean(before):.1f}", *cells, f"{worst_change:+.1f}"]
+
+
+def rule_cells(path: Path, language: str) -> list[str]:
+    return [f"{score:.1f}" for score in score_treebank(path, language)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["ud/*-test.conllu*"])
+    parser.add_argument("--labelled", action="store_true")
+    arguments = parser.parse_args()
+    cells_of = rule_cells
+    headings = ["words", "with `--language`", "sentences", "with `--language`"]
+    if arguments.labelled:
+        cells_of = learning_cells
+        headings = ["no labels", *(f"{n} sentences" for n in LABELLED_SENTENCES), "worst change"]
+
+    print(f"| treebank | {' | '.join(headings)} |")
     print("| --- | --- | --- | --- | --- |")
-    for path in paths:
-        treebank = path.name.partition("-")[0]  # such as de_gsd
-        language = treebank.partition("_")[0]
-        cells = [f"{score:.1f}" for score in score_treebank(path, language)]
-        print(f"| {treebank} | {' | '.join(cells)} |", flush=True)
+    for pattern in arguments.patterns:
+        for path in sorted(corpora.data_folder().glob(pattern)):
+            treebank = path.name.partition("-")[0]  # such as de_gsd
+            language = treebank.partition("_")[0]
+            print(f"| {treebank} | {' | '.join(cells_of(path, language))} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
