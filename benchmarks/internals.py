@@ -133,10 +133,7 @@ def written_tokens(sentence: fs.Sentence) -> list[tuple[str, tuple[str, ...]]]:
 
 def retokenised(text: list[fs.Sentence], labelled: list[fs.Sentence]) -> list[fs.Sentence]:
     """Return running text as training tokenises it, given these labelled sentences."""
-    from pyro_flowsyntax.corpus import surface
-    from pyro_flowsyntax.corpus.token_examples import Survey, learn_corrections
+    from pyro_flowsyntax.recipes.retokenising import with_users_tokens
 
-    survey = Survey(labelled)
-    survey.add(text)
-    cutting = replace(text[0].cutting, corrections=learn_corrections(survey, text[0].cutting))
-    return [surface.retokenised(sentence, cutting) for sentence in text]
+    corrected, _, _ = with_users_tokens(text, [], labelled, trained=None)
+    return list(corrected)

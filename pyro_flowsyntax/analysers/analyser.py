@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from ..corpus import UD_TAGS, Sentence
+from ..corpus.surface import with_corrected_tokens
 from ..corpus.tokenisation.settings import Tokenisation
 from ..errors import InputError
 from ..models.architecture import model_from_state, model_to_state
@@ -35,7 +36,7 @@ from .encoded import EncodedCorpus
 from .featuriser import Features, Featuriser
 from .inputs import Corpus, Known, Vectors, as_sentences, check_lengths
 from .k_best import best_structures, check_number_of_analyses, group_by_sentence
-from .label_record import Fingerprint, LabelRecord, hash_of_words, sentences_in
+from .label_record import Fingerprint, LabelRecord, hash_of_words
 from .likelihood import likelihood_report, log_likelihoods
 from .migration import rescue_labelled_sentences
 from .model_checks import check_parts, check_words_suit
@@ -220,8 +221,7 @@ class Analyser(Generic[P, F]):
         if vectors is not None:
             raise InputError("suggestions need words, not per-token vectors")
         distinct = {hash_of_words(sentence): sentence for sentence in listed if sentence}
-        learned = sentences_in(self.label_record.fingerprints)
-        candidates = [sentence for key, sentence in distinct.items() if key not in learned]
+        candidates = self.label_record.unlearned(distinct.values())
         mistakes = self._expected_mistakes(candidates).tolist() if candidates else []
         chosen = [candidates[index] for index in most_useful(candidates, mistakes, n)]
         analyses = self._analyse_with_confidence(chosen)
@@ -408,11 +408,12 @@ class Analyser(Generic[P, F]):
             "kind": self.kind,
             "names": list(map(str, self.names)),
             "history": self.history,
-            "cutting": asdict(self.cutting),
+            "cutting": self.cutting.to_json(),
             "calibration": self.calibration,
             "options": self.options,
             "corpus_size": self.corpus_size,
             "label_fingerprints": sorted(self.label_record.fingerprints),
+            "label_texts": dict(sorted(self.label_record.texts.items())),
             "renamed_tags": dict(self.label_record.renamed_tags),
         }
         return model_meta | featuriser_meta | meta, model_arrays | featuriser_arrays
@@ -435,15 +436,16 @@ class Analyser(Generic[P, F]):
         # Only a migrated file has these two.
         sentences, version = meta.get("labelled", ()), meta.get("format_version", FORMAT_VERSION)
         fingerprints = frozenset(Fingerprint(*pair) for pair in meta["label_fingerprints"])
+        texts = meta.get("label_texts", {})
         return {
             "model": model,
             "names": meta["names"],
             "history": meta["history"],
-            "cutting": Tokenisation(**meta["cutting"]),
+            "cutting": Tokenisation.from_json(meta["cutting"]),
             "calibration": {name: Calibration(*line) for name, line in meta["calibration"].items()},
             "options": meta["options"],
             "corpus_size": meta["corpus_size"],
-            "label_record": LabelRecord(fingerprints, meta["renamed_tags"], sentences),
+            "label_record": LabelRecord(fingerprints, meta["renamed_tags"], sentences, texts),
             "format_version": version,
         }
 
@@ -487,6 +489,8 @@ class Analyser(Generic[P, F]):
         self, sentences: Corpus, vectors: Vectors, split: bool | None
     ) -> tuple[list[Sentence], Vectors]:
         listed, vectors = as_sentences(sentences, vectors)
+        if vectors is None:
+            listed = with_corrected_tokens(listed, self.cutting)
         self.check_lengths(listed, split)
         warn_if_foreign(listed, self.featuriser.word_lexicon)
         return listed, vectors

@@ -1,5 +1,6 @@
 """A description of a saved tagger or parser. It needs no Pyro model, so it suits any file."""
 
+from ..corpus.tokenisation.settings import Tokenisation
 from ..state import Json, State, without_prefix
 from ..transfer.word_order import WordOrder
 from .archive import FORMAT_VERSION
@@ -26,6 +27,7 @@ def describe(state: State) -> Json:
         "network": teacher.get("kind"),
         "encoder": teacher.get("encoder"),
         "language": meta["cutting"].get("language"),
+        "tokenisation": Tokenisation.from_json(meta["cutting"]).corrections.listed() or None,
         "trained_on": meta["corpus_size"] | {"labelled_sentences": len(labelled)},
         "options": meta["options"],
         "contains": {

@@ -16,7 +16,7 @@ from ..state import Arrays, Json, State, with_prefix, without_prefix
 from ..structs.potentials import LEFT, RIGHT
 from ..transfer.word_order import as_facts
 from .archive import read_archive
-from .label_record import fingerprints_of
+from .label_record import fingerprints_of, texts_of
 
 _PARSER_PARTS = "bias/", "arc_prior/", "relations/", "tagger/"
 
@@ -30,6 +30,7 @@ def migrate(state: State, version: int) -> State:
         "format_version": version,
         "labelled": labelled,
         "label_fingerprints": fingerprints_of(labelled, with_trees=meta["kind"] == "parser"),
+        "label_texts": texts_of(labelled),
         "renamed_tags": {},
         "options": {},
         "corpus_size": {},

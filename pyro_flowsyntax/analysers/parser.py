@@ -209,7 +209,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         if self.tagger and self.tagger.teacher and self._keeps_tagger_tags:
             # Unlike the tagger's, the parser's featuriser lowers a sentence's first capital.
             tagger = replace(self.tagger, names=self.tag_names, featuriser=self.featuriser)
-            return tagger.top_k(sentences, k)
+            return replace(tagger, cutting=self.cutting).top_k(sentences, k)
         check_number_of_analyses(k)
         listed, vectors = self._checked_input_for_tagging(sentences, None, split=None)
         if not any(listed):

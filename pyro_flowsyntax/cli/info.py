@@ -6,6 +6,8 @@ import textwrap
 from ..state import Json
 from .shared import AsJson, Model, check_paths
 
+_MOST_RULES = 20  # of each kind of correction to the tokeniser; --json gives them all
+
 
 def info(model: Model, as_json: AsJson = False) -> None:
     """Describe a model: what it is, what it was trained on, its options and its contents."""
@@ -26,10 +28,18 @@ def _lines(description: Json) -> list[str]:
     for name, value in description.items():
         if name == "tagger" or value in (None, []):
             continue
+        if name == "tokenisation":
+            value = {kind: _shortened(rules) for kind, rules in value.items()}
         label = f"{name.replace('_', ' ') + ':':<16}"
         text = _printable(_as_text(value)) or "not recorded"
         lines += textwrap.wrap(text, 100, initial_indent=label, subsequent_indent=" " * len(label))
     return lines
+
+
+def _shortened(rules: list[str]) -> list[str]:
+    if len(rules) <= _MOST_RULES:
+        return rules
+    return [*rules[:_MOST_RULES], f"and {len(rules) - _MOST_RULES:,} more"]
 
 
 def _as_text(value: object) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Siz
 from contextlib import suppress
 from functools import lru_cache
 from numbers import Integral
-from typing import Literal, overload
+from typing import Literal, NamedTuple, overload
 
 from ..errors import InputError
 from .punctuation import is_punctuation
@@ -109,7 +109,7 @@ class Sentence(Sequence[str]):
         self._comments: tuple[str, ...] = ()
         self._table = ""  # the rows that were read, as lines of CoNLL-U
         self._text = ""  # the running text that was tokenised
-        self._uncorrected: tuple[str, ...] | None = None  # the tokens of plain text; see surface.py
+        self._uncorrected: tuple[str, ...] | None = None  # the tokens, if it is plain text
         self._changes = _NO_CHANGES  # columns that replace those of `_table`
         self._columns: dict[int, tuple] | None = None  # a cache of parsed columns
 
@@ -520,6 +520,44 @@ def from_prose(
     sentence._comments = (f"# sent_id = {sentence_id}", f"# text = {text.strip()}")
     sentence._text = text
     return sentence
+
+
+class PlainText(NamedTuple):
+    """A sentence as it was read from running text, or from a line of words with spaces."""
+
+    tokens: tuple[str, ...]  # before any learned correction
+    text: str  # with a space at its end, if one followed it
+    is_running_text: bool
+
+
+def plain_text(sentence: Sentence) -> PlainText | None:
+    """Return the sentence as it was read, if that was from plain text and it has no annotation."""
+    tokens = sentence._uncorrected
+    if tokens is None:
+        return None
+    return PlainText(tokens, sentence._text or " ".join(tokens) + " ", bool(sentence._text))
+
+
+def with_tokens(sentence: Sentence, rows: list[Row] | None, tokenisation: Tokenisation) -> Sentence:
+    """Return plain text with the tokens of these rows, or with its uncorrected ones for None."""
+    if rows is None:
+        new = Sentence(sentence._uncorrected or (), location=sentence.location)
+        new._comments = sentence._comments
+    else:
+        new = from_rows(rows, sentence._comments, sentence.location)
+    new.cutting = tokenisation
+    new._uncorrected = sentence._uncorrected
+    new._text = sentence._text
+    return new
+
+
+def all_rows(sentence: Sentence) -> list[Row]:
+    """Return the rows of the words, and of any multiword tokens and empty nodes."""
+    return sentence._rows()
+
+
+def comments_of(sentence: Sentence) -> tuple[str, ...]:
+    return sentence._comments
 
 
 def all_tagged(

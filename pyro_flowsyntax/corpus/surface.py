@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from .rows import FORM, ID, MISC, Row, misc_value, new_row
-from .sentence import Sentence, from_rows
+from .sentence import Sentence, all_rows, comments_of, plain_text, with_tokens
 from .tokenisation.settings import Tokenisation
 from .tokenisation.tokens import Token, composed, locate
 
@@ -25,7 +25,7 @@ def written_tokens(sentence: Sentence) -> list[WrittenToken]:
     """Return the sentence's tokens, in which a multiword token stands for its words."""
     tokens = []
     words_covered = 0
-    for row in sentence._rows():
+    for row in all_rows(sentence):
         first, _, last = row[ID].partition("-")
         is_empty_node = not first.isdecimal()
         if is_empty_node or int(first) <= words_covered:
@@ -38,15 +38,23 @@ def written_tokens(sentence: Sentence) -> list[WrittenToken]:
     return tokens
 
 
+def spelled_text(sentence: Sentence) -> str:
+    """Return the text that the sentence's tokens spell."""
+    pieces = []
+    for form, _, space_after in written_tokens(sentence):
+        pieces += [form, " " if space_after else ""]
+    return "".join(pieces[:-1])
+
+
 def text_of(sentence: Sentence) -> str:
-    """Return the sentence's text: its `# text` comment, or else what its tokens spell."""
-    if sentence._text or not sentence._table:
-        return sentence._text or " ".join(sentence)
-    spelled = "".join(form + " " * space for form, _, space in written_tokens(sentence))
-    for comment in sentence._comments:
+    """Return the sentence's `# text` comment, or else the text that its tokens spell."""
+    if plain := plain_text(sentence):
+        return plain.text
+    spelled = spelled_text(sentence)
+    for comment in comments_of(sentence):
         if match := _TEXT_COMMENT.match(comment):
             matcher = SequenceMatcher(None, characters_of(match[1]), characters_of(spelled))
-            if matcher.a == matcher.b or matcher.quick_ratio() >= _SHARED_CHARACTERS:
+            if matcher.quick_ratio() >= _SHARED_CHARACTERS:
                 return match[1]
     return spelled
 
@@ -57,43 +65,35 @@ def characters_of(text: str) -> str:
     >>> characters_of("il-kelb.") == characters_of("il- kelb .")
     True
     """
-    return "".join(map(composed, text.split()))
-
-
-def is_running_text(sentence: Sentence) -> bool:
-    """Whether the tokeniser found the sentence's words."""
-    return bool(sentence._text)
-
-
-def uncorrected(sentence: Sentence) -> tuple[str, ...] | None:
-    """Return the tokens of plain text before any correction, or None for any other sentence.
-
-    Plain text is running text, or a line of words with spaces between them. A sentence that has
-    been given annotation no longer counts.
-    """
-    return sentence._uncorrected
+    pieces = text.split()
+    return "".join(pieces if text.isascii() else map(composed, pieces))
 
 
 def retokenised(sentence: Sentence, tokenisation: Tokenisation) -> Sentence:
-    """Return plain text with the corrections of `tokenisation`, in place of any earlier ones."""
-    forms, corrections = sentence._uncorrected, tokenisation.corrections
-    has_earlier_ones = sentence.cutting is not None and bool(sentence.cutting.corrections)
-    if forms is None or not (corrections or has_earlier_ones) or sentence.cutting is tokenisation:
+    """Return plain text with the corrections of `tokenisation`, in place of any earlier ones.
+
+    Any other sentence, such as one from CoNLL-U, is returned as it is.
+    """
+    corrections = tokenisation.corrections
+    earlier = sentence.cutting.corrections if sentence.cutting else None
+    if corrections is earlier or not (corrections or earlier):
+        return sentence
+    plain = plain_text(sentence)
+    if plain is None:
         return sentence
 
-    text = sentence._text or " ".join(forms) + " "
-    tokens = corrected = locate(forms, text)
-    if is_running_text(sentence) or corrections.in_tokenised_text:
-        corrected = corrections.apply(text, tokens)
-    if corrected == tokens:
-        new = Sentence(forms, location=sentence.location)
-        new._comments = sentence._comments
-    else:
-        new = from_rows(_rows_of(text, corrected), sentence._comments, sentence.location)
-    new.cutting = tokenisation
-    new._uncorrected = forms
-    new._text = sentence._text
-    return new
+    tokens = corrected = locate(plain.tokens, plain.text)
+    if plain.is_running_text or corrections.in_tokenised_text:
+        corrected = corrections.apply(plain.text, tokens)
+    rows = None if corrected == tokens else _rows_of(plain.text, corrected)
+    return with_tokens(sentence, rows, tokenisation)
+
+
+def with_corrected_tokens(sentences: list[Sentence], cutting: Tokenisation) -> list[Sentence]:
+    """Return the sentences as a model analyses them: with its corrections, if it has any."""
+    if not cutting.corrections:
+        return sentences
+    return [retokenised(sentence, cutting) for sentence in sentences]
 
 
 def _rows_of(text: str, tokens: list[Token]) -> list[Row]:

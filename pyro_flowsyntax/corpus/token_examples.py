@@ -12,13 +12,11 @@ from itertools import pairwise
 
 import regex
 
-from .sentence import Sentence
+from .sentence import PlainText, Sentence, plain_text
 from .surface import (
     WrittenToken,
     characters_of,
-    is_running_text,
     text_of,
-    uncorrected,
     written_tokens,
 )
 from .tokenisation.corrections import Corrections
@@ -46,25 +44,24 @@ class Survey:
     def __init__(self, labelled: Iterable[Sentence]) -> None:
         self.labelled = [s for s in labelled if len(text_of(s)) <= _LONGEST_SENTENCE]
         self.tokens: Counter[str] = Counter()
-        self.originals: dict[str, Sentence] = {}
+        self.originals: dict[str, PlainText] = {}
         self.tokenisation: Tokenisation | None = None
         self.has_tokenised_text = False
         self._sought = {characters_of(text_of(sentence)) for sentence in self.labelled}
 
-    def add(self, sentences: Iterable[Sentence]) -> None:
-        """Take in more of the training text."""
-        for sentence in sentences:
-            forms = uncorrected(sentence)
-            self.tokens.update(forms or sentence.words)
-            if forms is None:
-                continue
-            if is_running_text(sentence):
-                self.tokenisation = self.tokenisation or sentence.cutting
-            else:
-                self.has_tokenised_text = True
-            characters = characters_of(" ".join(forms))
-            if characters in self._sought:
-                self.originals.setdefault(characters, sentence)
+    def add(self, sentence: Sentence) -> None:
+        """Take in a sentence of the training text."""
+        plain = plain_text(sentence)
+        self.tokens.update(plain.tokens if plain else sentence.words)
+        if plain is None:
+            return
+        if plain.is_running_text:
+            self.tokenisation = self.tokenisation or sentence.cutting
+        else:
+            self.has_tokenised_text = True
+        characters = characters_of(plain.text)
+        if characters in self._sought:
+            self.originals.setdefault(characters, plain)
 
 
 def learn_corrections(survey: Survey, tokenisation: Tokenisation) -> Corrections:
@@ -82,7 +79,7 @@ def learn_corrections(survey: Survey, tokenisation: Tokenisation) -> Corrections
         if original is not None:
             example = _example_in_the_text(sentence, original)
             is_corrected = example.predicted != example.gold
-            in_tokenised_text |= is_corrected and not is_running_text(original)
+            in_tokenised_text |= is_corrected and not original.is_running_text
             examples.append(example)
         elif uses_our_rules:
             examples.append(_example_from_elsewhere(sentence, vocabulary, tokenisation))
@@ -90,9 +87,8 @@ def learn_corrections(survey: Survey, tokenisation: Tokenisation) -> Corrections
     return replace(corrections, in_tokenised_text=in_tokenised_text and bool(corrections))
 
 
-def _example_in_the_text(sentence: Sentence, original: Sentence) -> Example:
-    forms = uncorrected(original) or ()
-    raw_text = text_of(original) if is_running_text(original) else " ".join(forms)
+def _example_in_the_text(sentence: Sentence, original: PlainText) -> Example:
+    forms, raw_text, _ = original
     text = ""
     for start, end, _ in locate(forms, raw_text):
         text += composed(raw_text[start:end]) + " " * (raw_text[end : end + 1] == " ")

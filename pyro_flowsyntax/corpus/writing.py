@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from ..files import compressed_write
-from .rows import FORM, ID, MISC
 from .sentence import as_sentence
+from .surface import spelled_text
 
 _SENT_ID_COMMENT = re.compile(r"^#\s*sent_id *= *(.*)", re.MULTILINE)
 _TEXT_COMMENT = re.compile(r"^#\s*text *=", re.MULTILINE)
@@ -56,7 +56,7 @@ def conllu_blocks(sentences: Iterable[Iterable[str]]) -> Iterator[str]:
         if not _TEXT_COMMENT.search(comments):
             rows = table.removesuffix("\n\n").split("\n")
             is_plainly_spaced = len(rows) == len(sentence) and "SpaceAfter=No" not in table
-            text = " ".join(sentence) if is_plainly_spaced else _surface_text(rows)
+            text = " ".join(sentence) if is_plainly_spaced else spelled_text(sentence)
             comments += f"# text = {text}\n"
         yield comments + table
 
@@ -123,19 +123,3 @@ def _with_unique_id(comments: str, used_ids: _SentenceIds) -> str:
     id_without_spaces = "_".join(id_match[1].split())  # UD allows none.
     sentence_id = used_ids.assign(id_without_spaces, rank)
     return comments[: id_match.start(1)] + sentence_id + comments[id_match.end(1) :]
-
-
-def _surface_text(lines: list[str]) -> str:
-    """Rebuild a sentence's text from its rows. A multiword token stands for its words."""
-    pieces = []
-    last_word_written = 0
-    for line in lines:
-        row = line.split("\t")
-        first_word, _, last_word = row[ID].partition("-")
-        is_empty_node = not first_word.isdecimal()
-        if is_empty_node or int(first_word) <= last_word_written:
-            continue
-        last_word_written = int(last_word or first_word)
-        pieces.append(row[FORM])
-        pieces.append("" if "SpaceAfter=No" in row[MISC].split("|") else " ")
-    return "".join(pieces[:-1])

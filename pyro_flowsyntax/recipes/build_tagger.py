@@ -90,10 +90,11 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
             names = name_states(run.labelled, states, self.more_tags)
         if self.reuse_vectors:
             assert run.init is not None
-            featuriser, tokenisation = run.init.featuriser, run.init.cutting
+            featuriser = run.init.featuriser
         else:
             _check_enough_words(sentences, states - len(self.more_tags), bool(run.arrays))
-            featuriser, tokenisation = self._new_featuriser(run, sentences), Tokenisation()
+            featuriser = self._new_featuriser(run, sentences)
+        tokenisation = run.init.cutting if run.init else Tokenisation()
         model = self.new_model(run, "markov", states, _size_of_a_word(featuriser, run))
         assert isinstance(model, TagModel)
         tagger = Tagger(model, featuriser, names, cutting=tokenisation_for(run, tokenisation))

@@ -42,6 +42,13 @@ class OwnModelFacts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NewWordFacts:
+    """The words that the learned tokenisation makes, and that the trained model lacks."""
+
+    has_text_of_vectors: bool  # whether the run has the text that the model's vectors came from
+
+
+@dataclass(frozen=True, kw_only=True)
 class Facts:
     """The inputs of a run. The defaults describe a corpus of words, and nothing else."""
 
@@ -51,6 +58,7 @@ class Facts:
     labels: LabelFacts | None = None
     has_dictionary: bool = False  # a new one, or that of a trained model
     listed_tags: tuple[frozenset[str], ...] = ()  # of a dictionary, and of named classes
+    new_words: NewWordFacts | None = None  # if there are many
     own_model: OwnModelFacts | None = None
     init: TrainedFacts | None = None
     tagger: TrainedFacts | None = None  # a parser's: the one that is given, or the one in `init`

@@ -29,6 +29,7 @@ from .labelled import read_labelled, with_new_tag_names
 from .model_settings import check_model, shape_of
 from .options import Options, is_table_of_words
 from .related import read_related
+from .retokenising import Retokeniser, with_users_tokens
 from .run import A, renamed_tags_of
 from .stage import first_setting
 from .word_lists import WordLists, class_names_of, list_of_treebank, saved_word_lists
@@ -45,6 +46,7 @@ class Inputs:
     labelled: Sequence[Sentence]
     related: Sequence[Sentence]
     word_lists: WordLists  # those that are given, and otherwise those of the trained tagger
+    retokeniser: Retokeniser
     init: Analyser | None
     tagger: Tagger | None  # a parser's: the one that is given, or the one in `init`
     own_model: StructuredModel | None  # the user's untrained one
@@ -71,9 +73,10 @@ class Inputs:
             labels=_label_facts(self.labelled) if self.labelled else None,
             has_dictionary="dictionary" in self.word_lists,
             listed_tags=tuple(filter(None, listed_tags)),
+            new_words=self.retokeniser.new_words(self.sentences, self.init or self.tagger),
             own_model=_own_model_facts(self.own_model) if self.own_model else None,
-            init=_trained_facts(self.init) if self.init else None,
-            tagger=_trained_facts(self.tagger) if self.tagger else None,
+            init=_trained_facts(self.init, self.labelled) if self.init else None,
+            tagger=_trained_facts(self.tagger, self.labelled) if self.tagger else None,
         )
 
 
@@ -108,6 +111,8 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
     per_token = None
     if options.vectors is not None and not is_table_of_words(options.vectors):
         per_token, options = options.vectors, replace(options, vectors=None)
+    text = [] if options.text is None else options.text
+    corpus, text, retokeniser = with_users_tokens(corpus, text, labelled, init or tagger)
     # A stage of the user's, or a parser on a file's own tags, may need more than the words.
     has_own_stages = options.stages is not None
     reads_tags = bool(_option_or_setting(options, "gold_tags") or getattr(init, "column", None))
@@ -118,9 +123,10 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
     if not any(sentences):
         raise InputError("the corpus has no words")
     read_text = as_sentences if has_own_stages else _words_only
-    text, _ = read_text([] if options.text is None else options.text)
+    text, _ = read_text(text)
     if options.validate is not None:
-        options = replace(options, validate=_held_out(options.validate, arrays is not None))
+        held_out = _held_out(retokeniser(options.validate), arrays is not None)
+        options = replace(options, validate=held_out)
     return Inputs(
         options=options,
         sentences=sentences,
@@ -129,6 +135,7 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
         labelled=labelled,
         related=related,
         word_lists=word_lists,
+        retokeniser=retokeniser,
         init=init,
         tagger=tagger,
         own_model=None if init else model,
@@ -227,7 +234,7 @@ def _own_model_facts(model: StructuredModel) -> OwnModelFacts:
     )
 
 
-def _trained_facts(analyser: Analyser) -> TrainedFacts:
+def _trained_facts(analyser: Analyser, labelled: Sequence[Sentence]) -> TrainedFacts:
     teacher = None
     if isinstance(analyser, Tagger) and analyser.taught:
         teacher = analyser.taught.teacher
@@ -235,7 +242,7 @@ def _trained_facts(analyser: Analyser) -> TrainedFacts:
         architecture=architecture_of(analyser.model),
         tag_names=tuple(analyser.tag_names),
         options=analyser.options,
-        learned=analyser.label_record.fingerprints,
+        learned=analyser.label_record.fingerprints_among(labelled),
         renamed_tags=frozenset(analyser.label_record.renamed_tags),
         holds_sentences=analyser.format_version < FORMAT_VERSION and bool(analyser.labelled),
         word_order=tuple(analyser.word_order) if isinstance(analyser, Parser) else (),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
-from ..analysers.label_record import hash_of_words
+from ..analysers.label_record import hash_of_text, hash_of_words
 from ..analysers.suggestions import without_suggestions
 from ..analysers.tag_columns import read_own_tags, read_tags
 from ..corpus import UD_TAGS, Sentence
@@ -140,11 +140,13 @@ def _slips_among(new_tags: Sequence[str], counts: Counter[str]) -> list[str]:
 
 
 def _without_superseded(sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Of two sentences with the same words and contradictory labels, keep the later one."""
+    """Of two sentences with the same text but other tokens or labels, keep the later one."""
     latest = {hash_of_words(sentence): sentence for sentence in sentences}
+    latest_words = {hash_of_text(sentence): hash_of_words(sentence) for sentence in sentences}
     kept, superseded = [], []
     for sentence in sentences:
-        if _contradict(sentence, latest[hash_of_words(sentence)]):
+        words = hash_of_words(sentence)
+        if words != latest_words[hash_of_text(sentence)] or _contradict(sentence, latest[words]):
             superseded.append(sentence)
         else:
             kept.append(sentence)

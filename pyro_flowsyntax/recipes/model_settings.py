@@ -152,7 +152,8 @@ def tokenisation_for(run: Run, inherited: Tokenisation) -> Tokenisation:
     of_corpus = tokenisation_of(run.sentences) or tokenisation_of(run.text) or inherited
     # Reused vectors are for the words that their own version of the rules gives.
     rules = min(of_corpus.rules, inherited.rules)
-    return Tokenisation(of_corpus.language or inherited.language, rules)
+    corrections = inherited.corrections or of_corpus.corrections
+    return Tokenisation(of_corpus.language or inherited.language, rules, corrections)
 
 
 def check_knows_a_word(data: Dataset) -> None:

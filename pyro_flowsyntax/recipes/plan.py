@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..plugins import PRESETS
+from .build_tagger import BuildTagger
 from .facts import Facts
 from .model_settings import ContinueSettings
 from .options import Options
@@ -76,6 +77,7 @@ def plan(options: Options, facts: Facts) -> Plan:
     _note_unused_svi_options(stages, options, notes)
     _check_trained_emission(stages, options, facts)
     _note_trained_parts(facts, notes)
+    _note_words_without_vectors(stages, facts, notes)
 
     resolved = {**saved, **options_in(stages), "preset": preset}
     resolved["seed"] = saved.get("seed", 0) if options.seed is None else options.seed
@@ -94,6 +96,8 @@ def _summary(kind: str, stages: Sequence[Stage], facts: Facts) -> str:
         return f"Train a new {kind}."
     if any(isinstance(stage, ContinueSettings) for stage in stages):
         return f"Continue training the `init` {kind} from its weights."
+    if _makes_vectors(stages):
+        return f"Build the `init` {kind} again, with its options, and with vectors for new words."
     return f"Build the `init` {kind} again, with its word vectors and its options."
 
 
@@ -162,6 +166,23 @@ def _note_trained_parts(facts: Facts, notes: list[str]) -> None:
     if facts.own_model is not None and facts.own_model.kept:
         parts = " and ".join(sorted(facts.own_model.kept))
         notes.append(f"keeping the weights that you gave the model's {parts}, in place of EM's")
+
+
+def _makes_vectors(stages: Sequence[Stage]) -> bool:
+    nested = [inner for stage in stages for inner in getattr(stage, "tagger_stages", ())]
+    return any(isinstance(s, BuildTagger) and not s.reuse_vectors for s in [*stages, *nested])
+
+
+def _note_words_without_vectors(stages: Sequence[Stage], facts: Facts, notes: list[str]) -> None:
+    if facts.new_words is None or _makes_vectors(stages):
+        return
+    advice = "train a new model with these labels"
+    if not facts.new_words.has_text_of_vectors:
+        advice = f"give all the text that the vectors were trained on, or {advice}"
+    notes.append(
+        "the labelled sentences' tokenisation makes new words, for which the trained model has "
+        f"no vectors; to give them some, {advice}"
+    )
 
 
 def _note_unused_svi_options(stages: Sequence[Stage], options: Options, notes: list[str]) -> None:

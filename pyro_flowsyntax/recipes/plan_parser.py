@@ -203,6 +203,7 @@ def _tagger_stages(
         labels=facts.labels if _has_labelled_tags(facts) else None,
         has_dictionary=facts.has_dictionary,
         listed_tags=facts.listed_tags,
+        new_words=facts.new_words,
         init=facts.tagger,
     )
     # The options on the model and on SVI are the parser's, so the tagger gets only these.

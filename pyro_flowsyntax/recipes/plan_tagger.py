@@ -50,14 +50,19 @@ def _model_stages(
         return _with_em_settled(replacing(stages, build, new_tagger), asked, facts)
 
     check_nothing_is_forgotten([facts.init], facts, asked.get("forget", False))
-    if facts.has_text:
+    in_place = trains_in_place(build, stages)
+    needs_new_vectors = _needs_new_vectors(facts) and not in_place
+    if facts.has_text and not needs_new_vectors:
         notes.append("ignoring `text`: a trained model keeps its vectors")
     if build.vocabulary is not None:
         notes.append("ignoring `vocabulary`: a trained model keeps its words")
-    in_place = trains_in_place(build, stages)
-    if _must_be_rebuilt(stages, facts) and facts.init.architecture is not None and not in_place:
+    can_be_rebuilt = facts.init.architecture is not None and not in_place
+    if can_be_rebuilt and (needs_new_vectors or _must_be_rebuilt(stages, facts)):
         _note_dropped_tags(with_all_tags, facts, notes)
         rebuild = _tagger_on_the_same_vectors(with_all_tags, asked, facts)
+        if needs_new_vectors:
+            kind, dimensions = facts.init.options["kind"], facts.init.options["dimensions"]
+            rebuild = replace(rebuild, reuse_vectors=False, kind=kind, dimensions=dimensions)
         return _with_em_settled(replacing(stages, build, rebuild), asked, facts)
 
     if facts.labels is not None:
@@ -68,6 +73,16 @@ def _model_stages(
         unlabelled=build.unlabelled, in_place=in_place, new_layers=new_layers
     )
     return [s for s in replacing(stages, build, take_init) if not isinstance(s, TagStart)]
+
+
+def _needs_new_vectors(facts: Facts) -> bool:
+    """Whether the tokenisation has made new words, and the run can train vectors like the old."""
+    init = facts.init
+    if facts.new_words is None or init is None or init.architecture is None:
+        return False
+    came_from_text_alone = "kind" in init.options and "pretrained" not in init.options
+    reads_encoder = init.network == "contextual"
+    return facts.new_words.has_text_of_vectors and came_from_text_alone and not reads_encoder
 
 
 def _must_be_rebuilt(stages: Sequence[Stage], facts: Facts) -> bool:

@@ -10,13 +10,14 @@ from torch import Tensor
 
 from ..analysers.analyser import Analyser
 from ..analysers.inputs import Known, Vectors
-from ..analysers.label_record import LabelRecord, fingerprints_of
+from ..analysers.label_record import LabelRecord, fingerprints_of, texts_of
 from ..analysers.tag_scorers import ListSource
 from ..analysers.tagger import Tagger
 from ..analysers.teacher import Reading, Teacher
 from ..analysers.tree_features import ParserInput, TreeFeatures
 from ..corpus import Sentence
 from ..corpus.stored import lengths_of
+from ..corpus.tokenisation.corrections import Corrections
 from ..corpus.word_list import WordList
 from ..errors import InputError
 from ..training.data import Batch, Dataset
@@ -63,6 +64,7 @@ class Run:
     related: Sequence[Sentence] = ()  # a related language's treebank, with its tags in XPOS
     word_lists: Mapping[ListSource, WordList] = field(default_factory=dict)  # given, or saved
     word_order: WordOrder | None = None  # of the `init` model, which a new network keeps
+    corrections: Corrections | None = None  # to the tokeniser, if there are labelled sentences
     init: Analyser | None = None
     tagger: Tagger | None = None  # a parser's, if it is not trained from nothing
     kept: frozenset[str] = frozenset()  # "prior" or "emission", if the user has trained that part
@@ -96,7 +98,10 @@ class Run:
             fingerprints_of(self.labelled, with_trees=analyser.kind == "parser"),
             renamed_tags_of(self.init, self.tagger) if self.labelled else {},
             tuple(self.labelled),
+            texts_of(self.labelled),
         )
+        if self.corrections is not None:
+            analyser.cutting = replace(analyser.cutting, corrections=self.corrections)
         return replace(self, analyser=analyser, data=data)
 
     def finish(self) -> Analyser:

@@ -62,10 +62,13 @@ def train(corpus: Corpus, options: Options) -> Analyser:
         related=inputs.related,
         word_lists=inputs.word_lists,
         word_order=inputs.word_order,
+        corrections=inputs.retokeniser.tokenisation.corrections if inputs.labelled else None,
         init=inputs.init,
         tagger=inputs.tagger,
         kept=facts.own_model.kept if facts.own_model else frozenset(),
     )
+    if run.corrections:
+        run.setup.say(f"learned corrections to the tokenisation ({run.corrections.summary()})")
     with run.setup.applied(), remembering():
         run = run.through(run_plan.stages)
     analyser = run.finish()

@@ -70,7 +70,7 @@ class Transfer(Validated):
         if all(map(is_punctuation, chain.from_iterable(run.sample(_SMALL_SAMPLE_WORDS)))):
             return run  # A network reads only words.
         with isolated(run.setup.seed_for(Stream.TRANSFER)):
-            teacher = self._earlier_teacher(run)
+            teacher = self._earlier_teacher(run, tagger)
             if teacher is None:
                 teacher, run = self._new_teacher(run, tagger)
             if run.related and teacher.kind == "statistics":
@@ -81,11 +81,13 @@ class Transfer(Validated):
         report_word_order(teacher.network.order, run)
         return replace(run, teacher=teacher)
 
-    def _earlier_teacher(self, run: Run) -> Teacher | None:
+    def _earlier_teacher(self, run: Run, tagger: Tagger) -> Teacher | None:
         """Return the teacher of the `init` tagger, unless this run asks for another kind."""
         taught = run.init.taught if isinstance(run.init, Tagger) else None
         if taught is None or taught.teacher is None:
             return None
+        if run.init and tagger.lexicon is not run.init.lexicon:
+            return None  # It reads the old word vectors.
         teacher = taught.teacher
         if self.contextual and teacher.kind != "contextual":
             return None

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import regex
 
@@ -11,6 +12,7 @@ from ...errors import InputError
 from ..lines import Line
 from ..sentence import Sentence, from_prose
 from ..surface import retokenised
+from ..tokenisation.corrections import Corrections
 from ..tokenisation.sentence_breaks import sentence_spans
 from ..tokenisation.settings import Tokenisation
 from ..tokenisation.word_breaks import UNSPACED_LETTER, word_spans
@@ -48,8 +50,10 @@ def read_prose(
         tokenisation: How to split the text.
     """
     tidy_lines = _normalise_spaces(lines, name, tokenisation)
+    rules_alone = replace(tokenisation, corrections=Corrections())
     for paragraph in _paragraphs(tidy_lines, _wrap_width(sample)):
-        yield from _split_paragraph(paragraph, name, ids, tokenisation)
+        for sentence in _split_paragraph(paragraph, name, ids, rules_alone):
+            yield retokenised(sentence, tokenisation)
 
 
 def _split_paragraph(
@@ -77,8 +81,7 @@ def _split_paragraph(
                 words.append(word)
         if words:
             sentence_text = text[original_offset[start] : original_offset[end]]
-            sentence = from_prose(words, sentence_text, next(ids), location, tokenisation)
-            yield retokenised(sentence, tokenisation)
+            yield from_prose(words, sentence_text, next(ids), location, tokenisation)
 
 
 def _normalise_spaces(

@@ -135,12 +135,13 @@ def _reliable_rule(
     if rule is None or not regex.search(r"[\p{L}\p{M}]", affix):
         return None
 
+    if _MARK.search(affix):
+        return _majority(list(outcomes.values()))
+
     def is_reliable(hosts: Sequence[str], fewest: int) -> bool:
         fixes = sum(outcomes[host] == rule for host in hosts)
         return fixes >= fewest and fixes >= _FIXES_PER_MISTAKE * (len(hosts) - fixes)
 
-    if _MARK.search(affix):
-        return rule if is_reliable(list(outcomes), fewest=1) else None
     known = [host for host in outcomes if host in known_hosts]
     unknown = [host for host in outcomes if host not in known_hosts]
     if is_reliable(unknown, _FEWEST_UNKNOWN_HOSTS) and is_reliable(list(outcomes), fewest=1):

@@ -46,16 +46,22 @@ class Corrections:
         return bool(self.marks or self.spellings or self.affixes)
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{count} {kind}" for kind, count in self.counts().items())
-        return f"<Corrections: {counts}>"
+        return f"<Corrections: {self.summary() or 'none'}>"
 
-    def counts(self) -> dict[str, int]:
-        """Return the number of rules of each kind."""
-        return {
-            "marks": len(self.marks),
-            "spellings": len(self.spellings),
-            "affixes": sum(map(len, self.affixes.values())),
+    def summary(self) -> str:
+        """Return the number of rules of each kind, in words."""
+        return ", ".join(f"{kind}: {len(rules):,}" for kind, rules in self.listed().items())
+
+    def listed(self) -> dict[str, list[str]]:
+        """Return the rules of each kind that has any, as `flowsyntax info` shows them."""
+        rules = {
+            "splits": [place for place, ends_token in self.marks.items() if ends_token],
+            "joins": [place for place, ends_token in self.marks.items() if not ends_token],
+            "prefixes": list(self.affixes.get("prefix", ())),
+            "suffixes": list(self.affixes.get("suffix", ())),
+            "spellings": ["|".join(map(str, pieces)) for pieces in self.spellings.values()],
         }
+        return {kind: sorted(of_kind) for kind, of_kind in rules.items() if of_kind}
 
     @classmethod
     def learn(cls, examples: Sequence[Example], vocabulary: Mapping[str, int]) -> Self:

@@ -28,6 +28,9 @@ class Piece(NamedTuple):
     form: str  # folded
     words: tuple[str, ...] = ()  # of a multiword token
 
+    def __str__(self) -> str:
+        return f"{self.form}({'+'.join(self.words)})" if self.words else self.form
+
 
 SpellingRules = Mapping[str, tuple[Piece, ...]]  # the tokens of each folded spelling
 
