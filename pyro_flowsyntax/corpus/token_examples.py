@@ -24,8 +24,8 @@ from .tokenisation.settings import Tokenisation
 from .tokenisation.tokens import Example, Token, composed, fold, locate
 from .tokenisation.word_breaks import word_spans
 
-_PROCLITIC = regex.compile(r"\w+\p{P}")
-_ENCLITIC = regex.compile(r"\p{P}\w+")
+_PROCLITIC = regex.compile(r"\w+(?!\.)\p{P}")
+_ENCLITIC = regex.compile(r"(?!\.)\p{P}\w+")
 _LONGEST_SENTENCE = 2000  # characters; a longer one teaches nothing, to keep learning quick
 _MOST_WORDS = 4  # of a multiword token whose range the user did not write
 
@@ -100,8 +100,13 @@ def _example_from_elsewhere(
     sentence: Sentence, vocabulary: Counter[str], tokenisation: Tokenisation
 ) -> Example:
     text = " ".join(map(composed, text_of(sentence).split()))
+    forms = [composed(token.form) for token in written_tokens(sentence)]
+    has_lost_its_spacing = text.split() == " ".join(forms).split()
     text = _without_stray_spaces(text, vocabulary)
-    predicted = [Token(start, end) for start, end in word_spans(text, tokenisation)]
+    if has_lost_its_spacing:  # The rules are for running text, and would split "l'" once more.
+        predicted = locate(text.split(), text)
+    else:
+        predicted = [Token(start, end) for start, end in word_spans(text, tokenisation)]
     return Example(text, predicted, _gold_tokens(sentence, text, predicted))
 
 

@@ -81,6 +81,7 @@ def test_corrections_reach_as_far_as_their_evidence(learn, cut, pairs, text, exp
 @pytest.mark.parametrize("in_the_text", [True, False])
 def test_unchanged_tokens_teach_nothing(learn, in_the_text):
     pairs = [("A well-known owl didn't pay $3.5.", "A well-known owl did n't pay $ 3.5 .")]
+    pairs += [("L'homme qu'il aime n'a rien.", "L' homme qu' il aime n' a rien .")]
     assert learn(pairs, in_the_text=in_the_text) == Tokenisation()
 
 

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import warnings
 from dataclasses import replace
 
 import pytest
@@ -93,7 +92,8 @@ def test_the_commands_write_valid_ranges(second, folder, run, tmp_path):
 
 
 def test_given_words_are_never_retokenised(second):
-    assert second.tag([["il-zebra", "undra"]])[0].words == ("il-zebra", "undra")
+    words = ("il-fox", "greets", "undra", "kettle")
+    assert second.tag([words])[0].words == words
 
 
 @pytest.mark.parametrize("with_corrections", [True, False])
@@ -106,6 +106,7 @@ def test_a_retokenised_sentence_is_not_suggested_again(second, text, with_correc
     assert sorted(s.location for s in parser.suggest(text[:7])) == unlabelled
 
 
+@pytest.mark.filterwarnings("ignore:.*labels")
 def test_the_next_round_keeps_the_vectors_and_the_corrections(second, text, labelled):
     assert "with its word vectors" in str(fs.plan_parser(text, init=second, labelled=labelled))
     continued = fs.train_parser(text, init=second, forget=True, epochs=0, **QUIET)
@@ -128,12 +129,10 @@ def test_a_correction_can_be_withdrawn_without_forgetting_its_sentence(text, lab
     by_text = {sentence.to_conllu().split("\n")[1]: sentence for sentence in text}
     originals = [by_text[sentence.to_conllu().split("\n")[0]] for sentence in labelled]
     undone = [s.with_tags(["X"] * (len(s) - 1) + ["PUNCT"]) for s in originals]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with pytest.warns(UserWarning, match="come again"):
         again = fs.train_tagger(
             text, init=tagger, labelled=[*labelled, *undone], stages=WITHOUT_TEACHER, **QUIET
         )
-    assert any("come again" in str(warning.message) for warning in caught)
     assert not again.cutting.corrections
 
 
