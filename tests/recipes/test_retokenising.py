@@ -5,7 +5,7 @@ import pickle
 from dataclasses import replace
 
 import pytest
-from helpers import FIXTURES, WITHOUT_TEACHER
+from helpers import FIXTURES
 from udtools.validator import Validator
 
 import pyro_flowsyntax as fs
@@ -13,6 +13,7 @@ from pyro_flowsyntax.corpus.tokenisation.settings import Tokenisation
 
 QUIET = {"progress": False}
 SMALL = {"states": 8, "restarts": 1, "dimensions": 8, "epochs": 0, **QUIET}
+EM_ALONE = fs.stages.TAGGER[:2]
 
 
 def as_text(sentence):
@@ -57,7 +58,7 @@ def first(text):
 @pytest.fixture(scope="module")
 def second(folder, first, labelled):
     corpus = fs.iter_corpus(folder / "text.txt")
-    return fs.train_parser(corpus, init=first, labelled=labelled, **QUIET)
+    return fs.train_parser(corpus, init=first.with_names({0: "NOUN"}), labelled=labelled, **QUIET)
 
 
 def test_a_later_round_gives_the_new_words_vectors(first, second):
@@ -123,15 +124,16 @@ def test_vectors_are_kept_if_the_run_cannot_make_ones_like_them(first, text, lab
     assert "with its word vectors" in str(plan) and "train a new model" in plan.notes[-1]
 
 
+@pytest.mark.filterwarnings("ignore:dropping the tags")
 def test_a_correction_can_be_withdrawn_without_forgetting_its_sentence(text, labelled):
-    tagger = fs.train_tagger(text, labelled=labelled, stages=WITHOUT_TEACHER, dimensions=8, **QUIET)
+    tagger = fs.train_tagger(text, labelled=labelled, stages=EM_ALONE, dimensions=8, **QUIET)
     assert "il-" in tagger.lexicon.words and "undra" not in tagger.lexicon.words
     by_text = {sentence.to_conllu().split("\n")[1]: sentence for sentence in text}
     originals = [by_text[sentence.to_conllu().split("\n")[0]] for sentence in labelled]
     undone = [s.with_tags(["X"] * (len(s) - 1) + ["PUNCT"]) for s in originals]
     with pytest.warns(UserWarning, match="come again"):
         again = fs.train_tagger(
-            text, init=tagger, labelled=[*labelled, *undone], stages=WITHOUT_TEACHER, **QUIET
+            text, init=tagger, labelled=[*labelled, *undone], stages=EM_ALONE, **QUIET
         )
     assert not again.cutting.corrections
 

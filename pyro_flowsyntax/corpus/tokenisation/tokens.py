@@ -5,6 +5,7 @@ As in Universal Dependencies, a *token* is a piece of the text. Most tokens are 
 """
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -34,7 +35,8 @@ class Example(NamedTuple):
 
     def gold_between(self, start: int, end: int) -> list[Token]:
         """Return the gold tokens that make up this stretch, or none if one crosses its edge."""
-        inside = [token for token in self.gold if start <= token.start and token.end <= end]
+        first, last = bisect_left(self.gold, (start,)), bisect_left(self.gold, (end,))
+        inside = self.gold[first:last]  # those that start in the stretch
         if inside and inside[0].start == start and inside[-1].end == end:
             return inside
         return []
