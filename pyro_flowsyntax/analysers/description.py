@@ -34,12 +34,15 @@ def describe(state: State) -> Json:
             "word_types": len(lexicon["state"]["words"]) if lexicon else 0,
             "stored_sentences": len(meta.get("labelled", ())),
             "calibration": _calibrated_answers(meta),
+            **_word_lists(meta),
         },
     }
+    labellers = meta.get("labellers", [])
     if meta["kind"] == "parser":
-        for parts in "scorers", "labellers":
-            description["contains"][parts] = [part["kind"] for part in meta[parts]]
+        description["contains"]["scorers"] = [part["kind"] for part in meta["scorers"]]
+        labellers = [*meta.get("tagger", {}).get("labellers", []), *labellers]
         description |= {"word_order": _word_order(meta), "tagger": tagger}
+    description["contains"]["labellers"] = [part["kind"] for part in labellers]
     return description
 
 
@@ -63,6 +66,15 @@ def _calibrated_answers(meta: Json) -> list[str]:
     taught = _taught_tagger(meta)
     of_taught = taught["calibration"] if "teacher" in taught else {}
     return list(of_taught | meta["calibration"])
+
+
+def _word_lists(meta: Json) -> Json:
+    """Return the number of words in each list that guides the tags."""
+    taught = _taught_tagger(meta)
+    lists = [part["state"] for part in taught.get("scorers", ()) if part["kind"] == "word_list"]
+    return {
+        f"{state['source']}_words": len({word for word, *_ in state["entries"]}) for state in lists
+    }
 
 
 def _taught_tagger(meta: Json) -> Json:

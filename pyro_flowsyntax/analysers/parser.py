@@ -59,7 +59,7 @@ from .scorers import (
 from .tagger import Tagger
 from .teacher import Teacher
 from .tree_features import ParserInput, TreeFeatures
-from .upos import Rows, leaves_upos_open, split_known, write_upos
+from .upos import Rows, split_known, write_upos
 
 _SCORERS = SCORERS | {CrossingArcs.kind: CrossingArcs}
 
@@ -378,9 +378,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
 
     @property
     def _upos_tagger(self) -> Tagger | None:
-        if self.tagger is None or not leaves_upos_open(self.tag_names):
-            return None
-        return self.tagger.ud_tagger
+        return self.tagger.upos_tagger_beside(self.tag_names) if self.tagger else None
 
     @property
     def _keeps_tagger_tags(self) -> bool:

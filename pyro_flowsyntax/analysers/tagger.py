@@ -28,7 +28,7 @@ from .output import write_tags
 from .parts import parts_from_state, parts_to_state
 from .suggestions import without_suggestions
 from .tag_columns import with_corrections_applied
-from .tag_scorers import TAG_SCORERS, TagScorer
+from .tag_scorers import TAG_SCORERS, TagScorer, WordListScorer
 from .teacher import Reading, TagFeatures, Teacher
 from .upos import Rows, leaves_upos_open, split_known, write_upos
 
@@ -165,8 +165,17 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
 
     @property
     def upos_tagger(self) -> "Tagger | None":
-        """The `ud_tagger`, unless the classes' names have made it unnecessary."""
-        return self.ud_tagger if leaves_upos_open(self.names) else None
+        return self.upos_tagger_beside(self.names)
+
+    def upos_tagger_beside(self, names: Sequence[str]) -> "Tagger | None":
+        """Return the `ud_tagger`, unless classes with these names leave it nothing to decide."""
+        corrects_names = self.ud_tagger and self.ud_tagger.dictionary and UD_TAGS.issuperset(names)
+        return self.ud_tagger if leaves_upos_open(names) or corrects_names else None
+
+    @property
+    def dictionary(self) -> WordListScorer | None:
+        lists = (scorer for scorer in self.scorers if isinstance(scorer, WordListScorer))
+        return next((scorer for scorer in lists if scorer.source == "dictionary"), None)
 
     @property
     def taught(self) -> "Tagger | None":

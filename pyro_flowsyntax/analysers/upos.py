@@ -14,15 +14,21 @@ from ..corpus.sentence import is_ordered_collection
 from ..training.data import Dataset
 from .inputs import Known, clamp_tags
 from .output import write_column
+from .tag_scorers import WordListScorer
 from .teacher import TagFeatures
 
 Rows = Sequence[Sequence[str | None] | None]  # for each sentence, a tag or None for each word
+
+_LEAST_SUPPORT = 0.1  # It is 0 or 1, unless the dictionary's tags have meanings that are estimated.
 
 
 class TagDecoder(Protocol):
     """The part of a `Tagger` that writing UPOS needs."""
 
     names: list[str]
+
+    @property
+    def dictionary(self) -> WordListScorer | None: ...
 
     def best_states(self, words: Dataset, scores: Tensor | None) -> Tensor: ...
 
@@ -63,7 +69,10 @@ def write_upos(
     given: Rows | None,
     is_guess: Tensor | None,
 ) -> list[Sentence]:
-    """Return the sentences with UPOS filled. A class that has one of UD's names gives that name.
+    """Return the sentences with UPOS filled.
+
+    A class that has one of UD's names gives that name, unless the dictionary rules it out for the
+    word. Such a word gets the predicted tag in XPOS too.
 
     Args:
         tagged: Sentences of N tokens in all, with their classes in XPOS.
@@ -77,6 +86,8 @@ def write_upos(
     fixed = [row or [None] * len(sentence) for row, sentence in zip(rows, tagged, strict=True)]
     words = features.words
     has_named_class = not UD_TAGS.isdisjoint(chain.from_iterable(s.xpos for s in tagged))
+    if has_named_class and ud_tagger.dictionary:
+        tagged = _without_ruled_out_names(tagged, ud_tagger.dictionary, ud_tagger.names)
     if given is not None or has_named_class:
         known = [
             [_first_ud_tag(*tags) for tags in zip(row, sentence.xpos, strict=True)]
@@ -96,7 +107,26 @@ def write_upos(
         tags = [old or new for old, new in zip(all_fixed, tags, strict=True)]
         if confidence is not None:
             confidence[torch.tensor([tag is not None for tag in all_fixed])] = 1
+    if has_named_class and ud_tagger.dictionary:
+        classes = chain.from_iterable(sentence.xpos for sentence in tagged)
+        corrected = [name or tag for name, tag in zip(classes, tags, strict=True)]
+        tagged = write_column(tagged, "xpos", corrected, None)
     return write_column(tagged, "upos", tags, confidence)
+
+
+def _without_ruled_out_names(
+    tagged: Sequence[Sentence], dictionary: WordListScorer, names: Sequence[str]
+) -> list[Sentence]:
+    """Return the sentences without those UD tags in XPOS that the dictionary does not support."""
+    is_supported = iter((dictionary.support(tagged) > _LEAST_SUPPORT).tolist())  # [N, K]
+    result = []
+    for sentence in tagged:
+        kept = [
+            None if tag in names and not row[names.index(tag)] else tag
+            for tag, row in zip(sentence.xpos, is_supported, strict=False)
+        ]
+        result.append(sentence.with_tags(kept))
+    return result
 
 
 def _first_ud_tag(*tags: str | None) -> str | None:

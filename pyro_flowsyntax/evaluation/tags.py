@@ -30,7 +30,8 @@ def evaluate_tags(
     Args:
         gold: The treebank's sentences.
         predicted: The same sentences with predicted tags. Every score but `upos_accuracy` reads
-            them from XPOS, or from UPOS if XPOS is empty throughout.
+            them from XPOS, or from UPOS if XPOS is empty throughout. If XPOS has a language's own
+            tags beside a predicted UPOS, they are scored only if `column` is "xpos".
         column: The gold column, "upos" or "xpos". By default it is UPOS if the predictions are UD
             tags, and otherwise the column with more tags, which is XPOS in a tie.
 
@@ -57,7 +58,11 @@ def evaluate_tags(
     predicted = list(predicted)
     check_same_words(gold, predicted)
 
+    scores_upos = why_upos_is_not_scored(gold, predicted) is None
     predictions = _read_predictions(predicted)
+    has_classes = any(map(str.isdecimal, set(predictions)))
+    if scores_upos and not has_classes and column != "xpos":
+        predictions = column_values(predicted, "upos")
     gold_columns = {name: column_values(gold, name) for name in ("upos", "xpos")}
     if column is None:
         column = _default_gold_column(gold_columns, predictions)
@@ -76,7 +81,7 @@ def evaluate_tags(
         pairs = zip(gold_tags, predicted_tags, strict=True)
         correct = sum(1 for gold_tag, predicted_tag in pairs if gold_tag == predicted_tag)
         scores["accuracy"] = 100 * correct / len(gold_tags)
-    if why_upos_is_not_scored(gold, predicted) is None:
+    if scores_upos:
         predicted_upos = column_values(predicted, "upos")
         scores["upos_accuracy"] = 100 * agreement(gold_columns["upos"], predicted_upos)
     return scores

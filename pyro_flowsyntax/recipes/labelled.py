@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ..analysers.label_record import hash_of_text, hash_of_words
 from ..analysers.suggestions import without_suggestions
@@ -15,6 +15,8 @@ from ..corpus.ud_tags import intended_ud_tag
 from ..errors import InputError
 
 _DELIBERATE = 3  # A tag that occurs this often is no slip, unless it is nearly a commoner one.
+_SHORTEST_LIST, _LONG_LIST = 20, 100  # entries
+_NEARLY_ALL = 0.95
 
 
 def read_labelled(
@@ -32,6 +34,7 @@ def read_labelled(
         raise InputError("`labelled` takes sentences from `read_corpus` or `Sentence.with_tags`")
     _check_all_heads(sentences, for_parser)
     sentences = _with_tags_in_xpos(sentences, model_tags)
+    _refuse_word_lists(sentences)
     sentences = _without_class_numbers(sentences, for_parser, model_tags)
     _check_spelling_of_tags(sentences, model_tags)
     useful = [s for s in sentences if has_tags([s]) or (for_parser and has_heads([s]))]
@@ -70,13 +73,43 @@ def _with_tags_in_xpos(
 ) -> list[Sentence]:
     """Each file is read by itself, since one may have its tags in UPOS and another in XPOS."""
     result = []
-    for _, of_one_file in groupby(sentences, lambda s: s.location.rpartition(":")[0]):
+    for _, of_one_file in groupby(sentences, _file_of):
         listed = list(of_one_file)
         columns = read_tags(listed, model_tags), read_own_tags(listed, model_tags)
         for sentence, tags, own_tags in zip(listed, *columns, strict=True):
             sentence = without_suggestions(sentence).with_tags([None] * len(sentence), "upos")
             result.append(with_own_tags(sentence.with_tags(tags), own_tags))
     return result
+
+
+def _file_of(sentence: Sentence) -> str:
+    return sentence.location.rpartition(":")[0]
+
+
+def _refuse_word_lists(sentences: Sequence[Sentence]) -> None:
+    """A list of words would teach the model that those words follow each other in a sentence."""
+    for name, of_one_file in groupby(sentences, _file_of):
+        listed = list(of_one_file)
+        if _is_a_word_list(listed):
+            raise InputError(
+                f"{name or '`labelled`'} looks like a list of words and their tags, not like "
+                "sentences; give such a list as `dictionary`"
+            )
+
+
+def _is_a_word_list(sentences: Sequence[Sentence]) -> bool:
+    """Whether the words stand alone, or in long runs that hardly repeat or that are sorted."""
+    entries = [pair for s in sentences for pair in zip(s, s.xpos, strict=True)]
+    if len(entries) < _SHORTEST_LIST or has_heads(sentences):
+        return False
+    if len(entries) == len(sentences):
+        return True
+    if len(entries) < _SHORTEST_LIST * len(sentences):
+        return False
+    ascending = sum(a.casefold() <= b.casefold() for (a, _), (b, _) in pairwise(entries))
+    is_long = len(entries) >= _LONG_LIST * len(sentences)
+    never_repeats = is_long and len(set(entries)) > _NEARLY_ALL * len(entries)
+    return never_repeats or ascending > _NEARLY_ALL * (len(entries) - 1)
 
 
 def _without_class_numbers(

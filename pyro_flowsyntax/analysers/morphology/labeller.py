@@ -18,7 +18,7 @@ Labels = Sequence[str | None]  # one for each token
 
 _LONGEST_SUFFIX, _LONGEST_PREFIX = 6, 3
 # All weights share one prior, so a feature with a smaller scale is regularised more.
-_VECTOR_SCALE, _NEIGHBOUR_SCALE = 0.2, 0.07
+_VECTOR_SCALE, _NEIGHBOUR_SCALE = 0.25, 0.09
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from .labeller import Labels, TaggedText
 
 MOST_EXAMPLES = 20_000
 MOST_LABELS = 1000  # Rarer ones are never predicted.
-_VARIANCE = 1.0
+_VARIANCE = 2.0
 _LISTED_SCALE = 3.0
 _EMPTY = "_"  # the label of a word that has nothing in this column
 _IMPLAUSIBLE = 0.01
