@@ -29,7 +29,7 @@ from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
 from .network_targets import LONGEST_PIECE, beliefs_as_targets, error_rate, labels_as_targets
 from .options import FilePath, word_order_facts
-from .related import weights_for_relative
+from .related import moved_towards_relative
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Positive, Share, Validated
@@ -57,7 +57,7 @@ class Transfer(Validated):
     passes: NonNegative = 4.0  # over a small text, in distillation
     pace: NonNegative = 3.0  # the steps on labels, over the square root of their number of words
     caution: Positive = 25.0  # With this much evidence, the weights move half-way to the labels.
-    related_share: Share = 0.35  # how far they move towards a related language's treebank
+    related_share: Share = 0.35  # the most that they move towards a related language's treebank
 
     always_runs: ClassVar = True
 
@@ -74,7 +74,7 @@ class Transfer(Validated):
             if teacher is None:
                 teacher, run = self._new_teacher(run, tagger)
             if run.related and teacher.kind == "statistics":
-                teacher = self._with_related_learned(teacher, run)
+                teacher = self._with_related_learned(teacher, run, tagger)
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
@@ -151,13 +151,11 @@ class Transfer(Validated):
         network, _ = fine_tune(network, pieces.tokens, inputs.vectors, targets, settings)
         return Teacher(student.featuriser, network, "distilled")
 
-    def _with_related_learned(self, teacher: Teacher, run: Run) -> Teacher:
-        """It starts from the shipped weights, so an earlier run's treebank leaves no trace."""
-        weights = weights_for_relative(run.related, self.related_share, run.setup)
-        if weights is None:
-            return teacher
-        weights["read_vectors"] = teacher.network.weights["read_vectors"]
-        return replace(teacher, network=replace(teacher.network, weights=weights))
+    def _with_related_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
+        text = _input_for(teacher.featuriser, run.sample(_SMALL_SAMPLE_WORDS), tagger)
+        share = self.related_share
+        network = moved_towards_relative(teacher.network, text, run.related, share, run.setup)
+        return replace(teacher, network=network)
 
     def _with_labels_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
         labelled = run.all_labelled

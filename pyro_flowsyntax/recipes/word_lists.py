@@ -27,7 +27,7 @@ from ..corpus.word_list import (
 WordLists = Mapping[ListSource, WordList]
 
 DOUBT = {"dictionary": 0.001, "classes": 0.1}
-_LEAST_RELATED_DOUBT = 0.01
+_LEAST_BY_CHANCE = 0.25  # of the words that a related language spells alike
 _RARE_TAG = 0.05  # of a word's commonest tag; a rarer one is left out of its entries
 _EM_ITERATIONS = 4
 _PSEUDO_COUNT = 10.0  # for each state, so that a rare one does not seem typical of any tag
@@ -164,9 +164,10 @@ def _estimated_doubt(scorer: WordListScorer, words: Sequence[str], beliefs: Tens
     beliefs = beliefs[torch.tensor([first_token[word] for word in types])][is_listed]
     # How much better each word's tags fit the word itself than they fit just any of the words.
     fit = (support * beliefs).sum(1) / (support @ beliefs.mean(0)).clamp(min=1e-6)
-    shares = torch.linspace(0, 1 - _LEAST_RELATED_DOUBT, 100)[:, None]
+    shares = torch.linspace(0, 1 - _LEAST_BY_CHANCE, 100)[:, None]
     log_likelihood = (shares * fit + 1 - shares).log().sum(1)
-    return 1 - float(shares[log_likelihood.argmax()])
+    by_chance = 1 - float(shares[log_likelihood.argmax()])
+    return by_chance**2  # The beliefs have errors of their own, which make that share too high.
 
 
 def _confirmed_states(

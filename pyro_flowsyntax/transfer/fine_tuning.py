@@ -14,7 +14,7 @@ from torch.nn.functional import dropout, pad
 
 from .arc_features import pair_features, word_features
 from .fitted_network import FittedNetwork
-from .syntax_network import SyntaxNetwork, build_network, offsets_of
+from .syntax_network import SyntaxNetwork, Weights, build_network, offsets_of
 from .tokens import Tokens
 
 _MAX_GRADIENT_NORM = 2.0
@@ -115,11 +115,13 @@ def fine_tune(
         optimiser.step()
         scheduler.step()
         history.append(-total / words_seen)
-    weights = {
-        name: fitted.weights[name].to(trained).lerp(trained, settings.share).half()
-        for name, trained in network.state_dict().items()
-    }
+    weights = interpolated(fitted.weights, network.state_dict(), settings.share)
     return replace(fitted, weights=weights), history
+
+
+def interpolated(start: Weights, end: Weights, share: float) -> Weights:
+    """Return the weights that lie this share of the way from `start` to `end`."""
+    return {name: start[name].float().lerp(end[name].float(), share).half() for name in end}
 
 
 def _groups(tokens: Tokens, words: int) -> Iterator[Tensor]:
