@@ -1,7 +1,6 @@
 """`flowsyntax evaluate tags` and `flowsyntax evaluate trees`."""
 
 import json
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 from .reading import Reader, reads_corpora
@@ -67,7 +66,7 @@ def trees(
 ) -> None:
     """The share of words with the right head, without punctuation, beside two baselines."""
     from ..evaluation.copied_labels import why_relations_are_not_scored
-    from ..evaluation.trees import TREE_SCORES, evaluate_trees
+    from ..evaluation.trees import TREE_SCORES, evaluate_trees, format_score
 
     gold_corpus, predicted_corpus = _read_corpora(gold, predicted, reader)
     scores = evaluate_trees(gold_corpus, predicted_corpus, skip_single_words=skip_single_words)
@@ -84,8 +83,7 @@ def trees(
     _print_row("", "up to 10", "all")
     for measure, label in TREE_SCORES.items():
         if measure in on_all:
-            _print_row(label, _percentage(on_short, measure), _percentage(on_all, measure))
-    _print_row("words", f"{on_short['words']:,}", f"{on_all['words']:,}")
+            _print_row(label, format_score(on_short, measure), format_score(on_all, measure))
     if reason is not None:
         print(relations_line)
 
@@ -99,13 +97,6 @@ def _read_corpora(
     default_reader = Reader(quiet=reader.quiet)
     predictions = default_reader.read(predicted, overrule="", advice=_ENCODING_ADVICE)
     return list(reader.read(gold)), list(predictions)
-
-
-def _percentage(scores: Mapping, measure: str) -> str:
-    """Return one score for printing, or a dash if there was nothing to score."""
-    if measure not in scores or scores["words"] == 0:
-        return "-"
-    return f"{scores[measure]:.1f}"
 
 
 def _print_row(label: str, on_short: str, on_all: str) -> None:

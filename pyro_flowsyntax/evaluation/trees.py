@@ -1,10 +1,11 @@
 """Scoring predicted dependency trees against a treebank's trees."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..corpus import UD_TAGS, Sentence
 from ..corpus.formats.head_rules import PENN_PUNCTUATION
+from ..corpus.heads import crossing_words
 from ..corpus.labels import has_relations
 from ..corpus.punctuation import is_punctuation
 from ..errors import InputError
@@ -22,9 +23,13 @@ from .copied_labels import why_relations_are_not_scored
 TREE_SCORES = {
     "directed": "directed",
     "labelled": "labelled",
+    "labelled_with_subtypes": "labelled, with subtypes",
     "undirected": "undirected",
     "next_word": "baseline: next word",
     "previous_word": "baseline: previous word",
+    "crossing_recall": "recall of crossing arcs",
+    "crossing_arcs": "crossing arcs",
+    "words": "words",
 }
 
 _STANDARD_PUNCTUATION_TAGS = PENN_PUNCTUATION | {"$", "#", "PUNCT"}
@@ -53,10 +58,18 @@ def evaluate_trees(
           is given only if both corpora have relations besides root, punct and dep. It is left
           out if all the relations besides the roots' equal the gold ones, since they were then
           probably copied from the analyser's input.
+        - `labelled_with_subtypes`: the same, but the whole relation must be right, so that
+          `comp:obj` differs from `comp:aux`. It is given whenever `labelled` is.
         - `undirected`: its arc is in the gold tree, in either direction.
         - `next_word`: the directed score of attaching every word to the next one.
         - `previous_word`: the directed score of attaching every word to the previous one.
         - `words`: the number of words that were scored.
+
+        If any gold arc is crossing, both dictionaries have two more keys. An arc is crossing, or
+        non-projective, if some word between its ends does not descend from its head.
+
+        - `crossing_arcs`: the number of such arcs in the gold trees.
+        - `crossing_recall`: the percentage of them whose dependent has the right head.
 
     Raises:
         InputError: If the words differ, or a head is missing.
@@ -71,10 +84,9 @@ def evaluate_trees(
             "head", "tagging keeps its input's heads, and only parsing predicts them"
         )
 
-    score_names = list(TREE_SCORES)
-    scores_relations = why_relations_are_not_scored(gold, predicted) is None
-    if not scores_relations:
-        score_names.remove("labelled")
+    score_names = ["directed", "undirected", "next_word", "previous_word"]
+    if why_relations_are_not_scored(gold, predicted) is None:
+        score_names += ["labelled", "labelled_with_subtypes"]
 
     gold_tags = [_tags_of(sentence) for sentence in gold]
     punctuation_tags = _find_punctuation_tags(gold, gold_tags)
@@ -84,20 +96,35 @@ def evaluate_trees(
         scored_words = _words_besides_punctuation(gold_sentence, tags, punctuation_tags)
         if skip_single_words and len(scored_words) == 1:
             continue
-        counts = _count_correct(gold_sentence, predicted_sentence, scored_words, scores_relations)
+        counts = _count_correct(gold_sentence, predicted_sentence, scored_words)
         all_counts.update(counts)
         if len(scored_words) <= 10:
             short_counts.update(counts)
-    return {
-        "up_to_10": _as_percentages(short_counts, score_names),
-        "all": _as_percentages(all_counts, score_names),
-    }
+
+    results = {}
+    for name, totals in ("up_to_10", short_counts), ("all", all_counts):
+        scores = {score: _percentage(totals[score], totals["words"]) for score in score_names}
+        scores["words"] = totals["words"]
+        if all_counts["crossing_arcs"] > 0:
+            found, crossing = totals["crossing_arcs_found"], totals["crossing_arcs"]
+            scores["crossing_arcs"] = crossing
+            scores["crossing_recall"] = _percentage(found, crossing)
+        results[name] = scores
+    return results
 
 
-def _as_percentages(counts: Counter[str], score_names: list[str]) -> dict[str, float]:
-    scores = {name: 100 * counts[name] / max(counts["words"], 1) for name in score_names}
-    scores["words"] = counts["words"]
-    return scores
+def format_score(scores: Mapping[str, float], key: str) -> str:
+    """Return one score or count for a table, or a dash if there was nothing to score."""
+    if key not in scores:
+        return "-"
+    if key in ("words", "crossing_arcs"):
+        return f"{scores[key]:,}"
+    out_of = scores["crossing_arcs"] if key == "crossing_recall" else scores["words"]
+    return f"{scores[key]:.1f}" if out_of else "-"
+
+
+def _percentage(part: int, whole: int) -> float:
+    return 100 * part / max(whole, 1)
 
 
 def _seems_copied_from_gold(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> bool:
@@ -161,24 +188,25 @@ def _words_besides_punctuation(
     return numbers
 
 
-def _count_correct(
-    gold: Sentence, predicted: Sentence, scored_words: list[int], scores_relations: bool
-) -> dict[str, int]:
+def _count_correct(gold: Sentence, predicted: Sentence, scored_words: list[int]) -> Counter[str]:
     """Return how many of one sentence's words each score counts as right, and how many it has."""
     gold_heads = _heads_among(gold, scored_words)
     predicted_heads = _heads_among(predicted, scored_words)
     length = len(scored_words)
 
-    counts = dict.fromkeys(TREE_SCORES, 0)
-    counts["words"] = length
+    counts = Counter(words=length)
     for index, gold_head in enumerate(gold_heads):
         word = index + 1
         predicted_head = predicted_heads[index]
         if predicted_head == gold_head:
             counts["directed"] += 1
             counts["undirected"] += 1
-            if scores_relations and _has_same_relation(gold, predicted, scored_words[index]):
+            gold_relation = gold.relations[scored_words[index] - 1]
+            predicted_relation = predicted.relations[scored_words[index] - 1]
+            if _without_subtype(predicted_relation) == _without_subtype(gold_relation):
                 counts["labelled"] += 1
+            if predicted_relation == gold_relation:
+                counts["labelled_with_subtypes"] += 1
         elif predicted_head > 0 and gold_heads[predicted_head - 1] == word:  # a reversed arc
             counts["undirected"] += 1
 
@@ -188,12 +216,12 @@ def _count_correct(
             counts["next_word"] += 1
         if gold_head == word - 1:
             counts["previous_word"] += 1
+
+    for word in crossing_words(gold_heads):
+        counts["crossing_arcs"] += 1
+        if predicted_heads[word - 1] == gold_heads[word - 1]:
+            counts["crossing_arcs_found"] += 1
     return counts
-
-
-def _has_same_relation(gold: Sentence, predicted: Sentence, word: int) -> bool:
-    gold_relation = _without_subtype(gold.relations[word - 1])
-    return gold_relation == _without_subtype(predicted.relations[word - 1])
 
 
 def _without_subtype(relation: str | None) -> str | None:

@@ -89,6 +89,33 @@ def test_labelled_attachment_needs_the_head_and_the_relation_but_not_its_subtype
     bare = words.with_heads([2, 3, 0, 3, 3])
     assert "labelled" not in evaluate_trees([gold], [bare])["all"]
     assert "labelled" not in evaluate_trees([bare], [guess])["all"]
+    assert "labelled_with_subtypes" not in evaluate_trees([gold], [bare])["all"]
+
+
+def test_subtypes_are_scored_too():
+    words = Sentence(["Owls", "have", "caught", "mice"])
+    gold = words.with_heads([2, 0, 2, 3], ["subj", "root", "comp:aux", "comp:obj"])
+    guess = words.with_heads([2, 0, 2, 3], ["subj", "root", "comp:obj", "comp:obj"])
+    for group in evaluate_trees([gold], [guess]).values():
+        assert (group["labelled"], group["labelled_with_subtypes"]) == (100, 75)
+
+
+def test_crossing_arcs_are_counted_and_recalled(run, tmp_path):
+    words = Sentence(list("abcdefghijk"))
+    gold = words.with_heads([3, 4, 0, 3, 3, 3, 5, 3, 3, 3, 3])  # The arcs to b and g cross others.
+    guess = words.with_heads([3, 4, 0, 3, 3, 3, 6, 3, 3, 3, 3])
+    short, every = evaluate_trees([gold], [guess]).values()
+    assert (every["crossing_arcs"], every["crossing_recall"], short["crossing_arcs"]) == (2, 50, 0)
+    for name, tree in ("gold", gold), ("guess", guess):
+        (tmp_path / name).write_text(tree.to_conllu())
+    table = run("evaluate", "trees", tmp_path / "gold", tmp_path / "guess")[1]
+    assert "recall of crossing arcs - 50.0 crossing arcs 0 2 " in " ".join(table.split())
+
+
+def test_an_arc_that_passes_only_over_punctuation_is_not_crossing():
+    words = Sentence(["old", ",", "owls", "hunt"])
+    scores = evaluate_trees([words.with_heads([3, 4, 4, 0])], [words.with_heads([0, 1, 1, 1])])
+    assert not {"crossing_arcs", "crossing_recall"} & scores["all"].keys()
 
 
 def test_gold_heads_and_tags_that_were_only_passed_through_draw_a_warning():
