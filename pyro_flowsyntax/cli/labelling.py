@@ -11,7 +11,7 @@ from .reading import Encoding, Reader, reads_corpora
 from .shared import Device, Model, Output, Split, argument, check_model_output, check_paths, option
 
 Count = Annotated[int, option("How many sentences. [default: 20]", "-n", metavar="N")]
-Names = Annotated[str, argument("NAMES", "Two columns: a class, and its name.")]
+Names = Annotated[str, argument("NAMES", "A table: a class, its name, and any notes.")]
 
 
 @reads_corpora
