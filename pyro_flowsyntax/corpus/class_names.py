@@ -24,17 +24,17 @@ class _Row(NamedTuple):
 
 
 def names_to_fill_in(notes: Mapping[str, str]) -> str:
-    """Return a file for `read_names` with a row for each class, an empty name, and its note.
+    """Return a file for `read_names` with a row for each class, its present name, and its note.
 
-    Each note starts with #. It then stays a note if an editor turns the tabs into spaces, and a
-    spreadsheet does not take it for a formula.
+    Unchanged, the file renames nothing. Each note starts with #. It then stays a note if an editor
+    turns the tabs into spaces, and a spreadsheet does not take it for a formula.
     """
     lines = ["class\tname\tnotes"]
     for class_name, note in notes.items():
         if class_name.startswith('"'):  # Only at the start of a cell is it special in CSV.
             class_name = '"' + class_name.replace('"', '""') + '"'
         one_line = " ".join(note.split())
-        lines.append(f"{class_name}\t\t# {one_line}")
+        lines.append(f"{class_name}\t{class_name}\t# {one_line}")
     return "\n".join(lines) + "\n"
 
 
@@ -59,7 +59,7 @@ def read_names(path: str, encoding: str, classes: set[str]) -> dict[str, str]:
     """
     rows = [
         row
-        for row in _read_rows(path, encoding)
+        for row in _read_rows(path, encoding, classes)
         if row.cells[0] in classes or not row.cells[0].startswith("#")
     ]
     name_column = 1
@@ -96,18 +96,18 @@ def read_names(path: str, encoding: str, classes: set[str]) -> dict[str, str]:
     return names
 
 
-def _read_rows(path: str, encoding: str) -> Iterator[_Row]:
-    """Yield the rows that are not empty. Each is split at the first kind of separator in it."""
+def _read_rows(path: str, encoding: str, classes: set[str]) -> Iterator[_Row]:
+    """Yield the rows that are not empty."""
     lines = [line.strip() for _, line in read_lines(path, encoding)]
     index = 0
     while index < len(lines):
         line = lines[index]
         without_note = _NOTE_AFTER_SPACE.sub("", line)
-        separator = _SEPARATOR.search(without_note)
+        separator = _separator_in(without_note, classes)
         location = f"{display_name(path)}:{index + 1}"
         try:
             if separator:
-                cells, line_count = _split_cells(lines, index, separator[0])
+                cells, line_count = _split_cells(lines, index, separator)
             else:
                 cells, line_count = _split_cells([without_note], 0, " ")
         except csv.Error as error:
@@ -117,6 +117,15 @@ def _read_rows(path: str, encoding: str) -> Iterator[_Row]:
         if cells and line.strip(" \t,;"):
             yield _Row(location, line, cells, has_only_spaces=separator is None)
         index += line_count
+
+
+def _separator_in(line: str, classes: set[str]) -> str | None:
+    """Return the row's first kind of separator, or None if it has only spaces."""
+    first_cell, tab, _ = line.partition("\t")
+    if tab and first_cell in classes:  # A class such as "N(sg,nom)" holds a comma.
+        return tab
+    match = _SEPARATOR.search(line)
+    return match[0] if match else None
 
 
 def _split_cells(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:

@@ -52,5 +52,12 @@ def test_an_ambiguous_row_is_refused_with_its_line(names_in, text, message):
 @pytest.mark.parametrize("tab", ["\t", "    "])
 def test_the_file_to_fill_in_is_read_even_if_its_tabs_become_spaces(names_in, tab):
     form = names_to_fill_in({"0": "owl, fox", "1": '=1+1 " ;', "2": "hunt"})
-    filled = form.replace("0\t\t", "0\tN\t").replace("2\t\t", "2\tV\t")
-    assert names_in(filled.replace("\t", tab)) == {"0": "N", "2": "V"}
+    filled = form.replace("0\t0\t", "0\tN\t").replace("2\t2\t", "2\tV\t")
+    assert names_in(filled.replace("\t", tab)) == {"0": "N", "1": "1", "2": "V"}
+
+
+def test_the_unchanged_file_renames_nothing_whatever_the_classes_are_called(tmp_path):
+    classes = ["7", "NOUN", "N(sg,nom)", "a;b", ",", "#", '"', "''", "名詞"]
+    (tmp_path / "names").write_text(names_to_fill_in(dict.fromkeys(classes, "a, b")), "utf-8")
+    names = read_names(str(tmp_path / "names"), "utf-8", set(classes))
+    assert names == {name: name for name in classes}
