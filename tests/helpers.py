@@ -9,6 +9,7 @@ from scipy.stats import chisquare
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.featuriser import Featuriser
 from pyro_flowsyntax.analysers.parser_featuriser import TaggerFeaturiser
+from pyro_flowsyntax.vectors.lexicon import Lexicon
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
@@ -19,6 +20,21 @@ COMMAND = [sys.executable, "-m", "pyro_flowsyntax"]
 
 def tagger_of(model, lexicon, names, **fields):
     return fs.Tagger(model, Featuriser(lexicon=lexicon), names, **fields)
+
+
+def tagger_with_classes(classes):
+    """A tagger that puts the words of `classes[i]` in class i, without training."""
+    means = 30 * torch.randn(len(classes), 4)
+    emission = fs.GaussianEmission(len(classes), 4)
+    with torch.no_grad():
+        emission.mean.copy_(means)
+    words = [word for members in classes for word in members]
+    vectors = torch.cat(
+        [mean.expand(len(members), 4) for mean, members in zip(means, classes, strict=True)]
+    )
+    lexicon = Lexicon.build(words, vectors.numpy())
+    names = [str(number) for number in range(len(classes))]
+    return tagger_of(fs.TagModel(fs.MarkovPrior(len(classes)), emission), lexicon, names)
 
 
 def parser_of(model, tagger):

@@ -1,6 +1,7 @@
 """`flowsyntax demo`, `vectors`, `report` and `data get`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from ..errors import InputError
@@ -100,8 +101,21 @@ def report(
 
     analyser = load_with(model, build_models(own_models))
     sentences = list(reader.read(corpus, analyser.cutting))
-    write_report(analyser, sentences, output, split, reader.language)
+    write_report(
+        analyser,
+        sentences,
+        output,
+        split,
+        reader.language,
+        model_name=_name_for_readers(model),
+        corpus_names=[_name_for_readers(source) for source in corpus],
+    )
     reader.say(f"wrote {output}")
+
+
+def _name_for_readers(source: str) -> str:
+    """Return a file's name without its folders, which a page that is passed on should not show."""
+    return "standard input" if source == "-" else (Path(source).name or source)
 
 
 def get(name: DatasetName, folder: Folder = None) -> None:

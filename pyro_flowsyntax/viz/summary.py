@@ -4,9 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..analysers.analyses import Analyses
-from ..corpus import Sentence
+from ..analysers.parser import Parser
+from ..analysers.tagger import Tagger
+from ..corpus import UD_TAGS, Sentence
 
 _MAX_LABEL_LENGTH = 17  # characters
+
+
+def with_classes_in_xpos(analyser: Tagger | Parser, output: Analyses) -> Analyses:
+    """Return the analyser's output with the name of each word's state in XPOS.
+
+    States that all have UD's names are written in UPOS, and XPOS may then hold other tags.
+    """
+    reads_upos = isinstance(analyser, Parser) and analyser.column == "upos"
+    writes_states_in_upos = analyser.writes_upos and UD_TAGS.issuperset(analyser.tag_names)
+    if reads_upos or writes_states_in_upos:
+        return output.with_sentences(sentence.with_tags(sentence.upos) for sentence in output)
+    return output
 
 
 def words_by_class(tagged: Sequence[Sentence]) -> dict[str, Counter[str]]:

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 import pytest
 import torch
-from helpers import parser_of, shaken, tagger_of
+from helpers import parser_of, shaken, tagger_of, tagger_with_classes
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from rich.cells import cell_len
@@ -169,6 +169,39 @@ def test_arcs_point_at_dependents_and_show_words_as_typed(ax):
     assert set(AWKWARD) <= drawn_text(ax)
 
 
+def overlapping(labels):
+    """The pairs of labels whose boxes overlap once the figure is drawn."""
+    labels[0].figure.draw_without_rendering()
+    boxes = {label: (label.get_bbox_patch() or label).get_window_extent() for label in labels}
+    return [
+        texts(pair) for pair in combinations(labels, 2) if boxes[pair[0]].overlaps(boxes[pair[1]])
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently does not support")
+@pytest.mark.parametrize("inches", [None, 8])
+def test_arcs_keep_wide_words_apart(inches):
+    pyplot.switch_backend("agg")
+    words = ["மாணவர்களுக்குப்", "பரிசுகளை", "வழங்கினார்", "W" * 10, "M" * 10]
+    ax = inches and Figure((inches, 2), layout="constrained").subplots()
+    ax = plots.arcs(Sentence(words).with_heads([3, 3, 0, 3, 3]), ax=ax)
+    assert overlapping([label for label in ax.texts if label.get_text() in words]) == []
+    pyplot.close(ax.figure)
+
+
+@pytest.mark.parametrize("inches, all_fit", [((16, 6), True), ((6, 2.5), False)])
+def test_the_labels_of_45_classes_never_cover_each_other(inches, all_fit):
+    words = [f"${number}x$" for number in range(45)]
+    tagger = tagger_with_classes([[word] for word in words])
+    axes = Figure(inches, layout="constrained").subplots(1, 2)
+    plots.spaces(tagger, [words], tagged=tagger.tag([words]), ax=axes)
+    expected = {f"{number} {word}" for number, word in enumerate(words)}
+    for ax in axes:
+        assert overlapping(ax.texts) == []
+        assert (set(texts(ax.texts)) == expected) == all_fit
+    assert set(texts(axes[1].texts)) <= drawn_text(axes[1])
+
+
 def test_a_plot_makes_its_own_figure_and_changes_no_setting(tagger):
     pyplot.switch_backend("agg")
     before = matplotlib.rcParams.copy()
@@ -220,13 +253,13 @@ def test_html_shows_words_as_typed(show_heads):
     sentence = Sentence(AWKWARD).with_tags(["<b>"] * 5).with_heads([0, 1, 1, 1, 1])
     page = ElementTree.fromstring(Analyses([sentence], show_heads=show_heads)._repr_html_())
     assert list(page.itertext()) == [text for word in AWKWARD for text in (word, "<b>")]
-    assert (page.find("svg") is not None) == show_heads
+    assert (page.find(".//svg") is not None) == show_heads
     assert "mathjax_ignore" in page.get("class")
 
 
 def test_long_lists_and_sentences_are_cut_short():
     many = Analyses(fs.samples.synthetic(25))
-    assert many._repr_html_().count("<svg") == 20
+    assert many._repr_html_().count("flowsyntax-sentence") == 20
     long = Analyses([Sentence(["owl"] * 1200).with_heads(range(1200))])
     for analyses, note in (many, "and 5 more"), (long, "and 1,000 more"):
         assert note in analyses._repr_html_()
@@ -293,8 +326,8 @@ def test_printed_upos_comes_before_the_class_and_only_if_it_was_predicted():
 @pytest.mark.parametrize(
     "show_heads, show_upos, expected",
     [
-        (True, True, "Owls NOUN 7 hunt VERB 12 root nsubj"),
-        (True, False, "Owls 7 hunt 12 root nsubj"),
+        (True, True, "nsubj Owls NOUN 7 root hunt VERB 12"),
+        (True, False, "nsubj Owls 7 root hunt 12"),
         (False, True, "Owls NOUN 7 hunt VERB 12"),
         (False, False, "Owls 7 hunt 12"),
     ],

@@ -1,145 +1,113 @@
-"""Drawing an analysed sentence as HTML that needs no style sheet and suits light and dark pages."""
+"""Drawing an analysed sentence as HTML that needs no style sheet and suits light and dark pages.
+
+Each word is a column: its slice of the arcs, then its relation, the word, its tag and its class.
+Only the browser knows how wide a word is in its font, so the browser sizes the columns, and each
+slice stretches to the edges of its own. A long sentence wraps like text, with its arcs.
+"""
 
 from html import escape
-
-from rich.cells import cell_len
 
 from ..sentence import Sentence
 from .layout import Arc, LabelledWord, has_tree, labelled_words, runs_leftwards, stack_arcs
 
-_TAG_COLOUR = "#2b7fc4"
-_RELATION_COLOUR = "#c4622b"
-_CLASS_OPACITY = 0.55
+# The rule shows where a wrapped sentence ends.
+_SENTENCE_STYLE = (
+    "display:flex;flex-wrap:wrap;align-items:baseline;row-gap:.6em;padding:.8em 0;"
+    "border-bottom:1px solid #8884;text-align:center;line-height:1.4;overflow-wrap:anywhere;"
+    "break-inside:avoid"
+)
+# A share of the page's own text colour keeps these legible on both white and black.
+_TAG_STYLE = "font-size:.85em;color:color-mix(in srgb,#1f86e0 70%,currentColor)"
+_RELATION_STYLE = "font-size:.85em;color:color-mix(in srgb,#e0681f 70%,currentColor)"
+_CLASS_STYLE = "font-size:.8em;opacity:.7"
 
 # Sizes in pixels.
-_LETTER_WIDTH = 8
-_LEVEL_HEIGHT = 18  # between stacked arcs, with room for a relation
-_RELATION_GAP = 4  # between a relation and the line under it
-_CORNER_RADIUS = 8
+_LEVEL_HEIGHT = 11  # between stacked arcs
+_ARROW_ROOM = 6  # under the lowest level
+_CORNER_RADIUS = 7
 _HEAD_OFFSET = 6  # An arc leaves its head this far from the centre, where the head's arrow is.
-_WORD_BASELINE = 17  # These three are measured down from where the arcs end.
-_TAG_BASELINE = 33
-_CLASS_BASELINE = 46
-_BOTTOM_MARGIN = 5
+_BEYOND_EDGE = 2000  # A line this long is cut off at the edge of its column.
+_ARROWHEAD = '<polygon points="0,0 -3,-7 3,-7" fill="currentColor" stroke="none"/>'
 
 
 def to_html(sentence: Sentence, show_heads: bool, show_upos: bool, show_relations: bool) -> str:
     """Return HTML that shows the words and their tags, and the tree if it is wanted and whole."""
-    words = labelled_words(sentence, show_upos, show_relations)
     draws_tree = show_heads and has_tree(sentence)
-    body = _draw_tree(sentence, words) if draws_tree else _draw_tags(words)
-    # The classes keep Jupyter's MathJax from reading dollar signs as formulas.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore" dir="{_direction(sentence)}" '
-        'style="margin:.9em 0;overflow-x:auto">'
-        f"{body}</div>"
-    )
-
-
-def _direction(sentence: Sentence) -> str:
-    return "rtl" if runs_leftwards(sentence) else "ltr"
-
-
-def _draw_tags(words: list[LabelledWord]) -> str:
-    """Return the words with their tags and any classes under them, wrapped to the page."""
-    columns = []
-    for word in words:
-        rows = (
-            f"<div>{escape(word.word)}</div>"
-            f'<small dir="auto" style="color:{_TAG_COLOUR}">{escape(word.tag)}</small>'
-        )
-        if word.word_class:
-            style = f"font-size:.7em;opacity:{_CLASS_OPACITY}"
-            rows += f'<div dir="auto" style="{style}">{escape(word.word_class)}</div>'
-        columns.append(f'<div style="text-align:center">{rows}</div>')
-    return f'<div style="display:flex;flex-wrap:wrap;gap:.3em .7em">{"".join(columns)}</div>'
-
-
-def _draw_tree(sentence: Sentence, words: list[LabelledWord]) -> str:
-    """Return an SVG picture with the arcs and relations above the words, and the tags below."""
-    direction = _direction(sentence)
-    centres = []
-    width = 0
-    for word in words:
-        column_width = _column_width(word)
-        centres.append(width + column_width // 2)
-        width += column_width
-    if direction == "rtl":
-        centres = [width - centre for centre in centres]
-
-    arcs = stack_arcs(sentence)
-    highest_level = max((arc.level for arc in arcs), default=0)
+    words = labelled_words(sentence, show_upos, show_relations and draws_tree)
+    right_to_left = runs_leftwards(sentence)
+    slices = _slices_of_arcs(sentence, right_to_left) if draws_tree else [""] * len(words)
     has_relations = any(word.relation for word in words)
-    top = _LEVEL_HEIGHT if has_relations else 0  # where the root's line starts, under its label
-    bottom = top + _LEVEL_HEIGHT * (highest_level + 1)  # where the arcs end
-    has_classes = any(word.word_class for word in words)
-    last_baseline = _CLASS_BASELINE if has_classes else _TAG_BASELINE
-    height = bottom + last_baseline + _BOTTOM_MARGIN
-
-    roots = [index for index, head in enumerate(sentence.heads) if head == 0]
-    root_lines = "".join(f"M{centres[root]} {top}V{bottom}" for root in roots)
-    arc_lines = "".join(_arc_path(arc, centres, bottom, direction) for arc in arcs)
-    arrowheads = "".join(f"M{x} {bottom + 1}l-3 -7h6z" for x in centres)
-
-    labels = [_word_labels(word, x, bottom) for word, x in zip(words, centres, strict=True)]
-    for root in roots:
-        labels.append(_relation_label(words[root].relation, centres[root], top))
-    for head, dependent, level in arcs:
-        middle = (centres[head] + centres[dependent]) // 2
-        line_y = bottom - _LEVEL_HEIGHT * level
-        labels.append(_relation_label(words[dependent].relation, middle, line_y))
+    columns = [_column(word, arcs, has_relations) for word, arcs in zip(words, slices, strict=True)]
+    # The last two classes keep Jupyter's MathJax from reading dollar signs as formulas.
     return (
-        f'<svg width="{width}" height="{height}" fill="currentColor" '
-        f'direction="{direction}" '
-        'font-family="monospace" font-size="13" text-anchor="middle" style="max-width:none">'
-        f'<path d="{root_lines}{arc_lines}" fill="none" stroke="currentColor" opacity=".6"/>'
-        f'<path d="{arrowheads}"/>{"".join(labels)}</svg>'
+        '<div class="flowsyntax-sentence tex2jax_ignore mathjax_ignore" '
+        f'dir="{"rtl" if right_to_left else "ltr"}" '
+        f'style="{_SENTENCE_STYLE}">{"".join(columns)}</div>'
     )
 
 
-def _column_width(word: LabelledWord) -> int:
-    """Return the width of a word's column, with a letter's space on either side."""
-    # Browsers give many combining marks a width, which `cell_len` does not count.
-    letters = max(2, *map(cell_len, word), *map(len, word))
-    return _LETTER_WIDTH * (letters + 2)
-
-
-def _arc_path(arc: Arc, centres: list[int], bottom: int, direction: str) -> str:
-    """Return an SVG path that rises from the head, runs across, and falls to the dependent."""
-    sign = 1 if arc.dependent > arc.head else -1
-    if direction == "rtl":
-        sign = -sign
-    start = centres[arc.head] + sign * _HEAD_OFFSET
-    end = centres[arc.dependent]
-    top = bottom - _LEVEL_HEIGHT * arc.level
-    radius = _CORNER_RADIUS
-    sideways = sign * radius
-    rise = f"M{start} {bottom}V{top + radius}q0 {-radius} {sideways} {-radius}"
-    across = f"H{end - sideways}"
-    fall = f"q{sideways} 0 {sideways} {radius}V{bottom}"
-    return rise + across + fall
-
-
-def _word_labels(word: LabelledWord, x: int, bottom: int) -> str:
-    """Return the word, with its tag and any class under it."""
-    labels = (
-        f'<text x="{x}" y="{bottom + _WORD_BASELINE}">{escape(word.word)}</text>'
-        f'<text x="{x}" y="{bottom + _TAG_BASELINE}" fill="{_TAG_COLOUR}" font-size="11" '
-        f'direction="ltr">{escape(word.tag)}</text>'
-    )
+def _column(word: LabelledWord, arcs: str, has_relations: bool) -> str:
+    """Return one word's column. Columns are aligned by their first line of text."""
+    lines = []
+    if has_relations:
+        lines.append(_line(word.relation or "\N{NO-BREAK SPACE}", _RELATION_STYLE))
+    lines.append(_line(word.word, "line-height:1.7"))
+    if word.tag:
+        lines.append(_line(word.tag, _TAG_STYLE))
     if word.word_class:
-        labels += (
-            f'<text x="{x}" y="{bottom + _CLASS_BASELINE}" opacity="{_CLASS_OPACITY}" '
-            f'font-size="10" direction="ltr">{escape(word.word_class)}</text>'
-        )
-    return labels
+        lines.append(_line(word.word_class, _CLASS_STYLE))
+    text = f'<div style="padding:0 .4em">{"".join(lines)}</div>'
+    return f'<div style="min-width:2.2em;break-inside:avoid">{arcs}{text}</div>'
 
 
-def _relation_label(relation: str, x: int, line_y: int) -> str:
-    """Return a relation that stands on the line at the height `line_y`."""
-    if not relation:
-        return ""
+def _line(text: str, style: str) -> str:
+    return f'<div dir="auto" style="{style}">{escape(text)}</div>'
+
+
+def _slices_of_arcs(sentence: Sentence, right_to_left: bool) -> list[str]:
+    """Return, for each word, an SVG picture of the parts of the arcs that lie above it."""
+    arcs = stack_arcs(sentence)
+    slices = []
+    for word, head in enumerate(sentence.heads):
+        above = [
+            arc
+            for arc in arcs
+            if min(arc.head, arc.dependent) <= word <= max(arc.head, arc.dependent)
+        ]
+        paths = [_path_above(word, arc, right_to_left) for arc in above]
+        highest_level = max((arc.level for arc in above), default=0)
+        if head == 0:
+            highest_level += 1
+            paths.append(f"M0 0V{-_height_of(highest_level)}")
+        slices.append(_picture(paths, _height_of(highest_level) + 1))
+    return slices
+
+
+def _path_above(word: int, arc: Arc, right_to_left: bool) -> str:
+    """Return the SVG path of an arc's part above one word. The point (0, 0) is the arrow's tip."""
+    y = -_height_of(arc.level)
+    if word not in (arc.head, arc.dependent):
+        return f"M{-_BEYOND_EDGE} {y}H{_BEYOND_EDGE}"
+
+    other_end = arc.dependent if word == arc.head else arc.head
+    sign = 1 if other_end > word else -1  # along the x axis, towards the other end
+    if right_to_left:
+        sign = -sign
+    x = sign * _HEAD_OFFSET if word == arc.head else 0
+    radius = _CORNER_RADIUS
+    return f"M{x} 0V{y + radius}q0 {-radius} {sign * radius} {-radius}H{sign * _BEYOND_EDGE}"
+
+
+def _height_of(level: int) -> int:
+    return _ARROW_ROOM + _LEVEL_HEIGHT * level
+
+
+def _picture(paths: list[str], height: int) -> str:
+    """Return an SVG that is as wide as the text under it, with (0, 0) at its bottom centre."""
+    lines = "".join(f'<path d="{path}"/>' for path in paths)
     return (
-        f'<text x="{x}" y="{line_y - _RELATION_GAP}" fill="{_RELATION_COLOUR}" font-size="11" '
-        f'direction="ltr">{escape(relation)}</text>'
+        f'<svg style="display:block;width:0;min-width:100%;height:{height}px" '
+        'fill="none" stroke="currentColor" opacity=".75">'
+        # Half a pixel puts each horizontal line on one row of the screen.
+        f'<svg x="50%" y="{height - 0.5}" style="overflow:visible">{lines}{_ARROWHEAD}</svg></svg>'
     )

@@ -1,6 +1,6 @@
 """One dependency tree.
 
-The x axis counts characters from the start of the sentence. The y axis counts levels of arcs,
+The x axis counts points from the start of the sentence. The y axis counts levels of arcs,
 and the words hang below 0.
 """
 
@@ -10,20 +10,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
-from rich.cells import cell_len
 
 from ...analysers.analyses import Analyses
 from ...corpus import Sentence
 from ...corpus.drawing.layout import Arc, LabelledWord, labelled_words, runs_leftwards, stack_arcs
 from ...corpus.labels import has_relations
 from ...errors import InputError
-from .canvas import new_axes
+from .canvas import POINTS_PER_INCH, new_axes, size_in_points
 from .checks import check_length
-from .fonts import literal_text_style
+from .fonts import literal_text_style, text_width
 
-_MIN_WORD_WIDTH = 2
-_GAP_BETWEEN_WORDS = 2
-_TAIL_OFFSET = 0.7  # An arc leaves from beside its head's centre, where another arc arrives.
+# Sizes in points.
+_WORD_SIZE = 10
+_LABEL_SIZE = 8
+_CLASS_SIZE = 7
+_MIN_WORD_WIDTH = 14
+_GAP_BETWEEN_WORDS = 14
+_TAIL_OFFSET = 4.5  # An arc leaves from beside its head's centre, where another arc arrives.
+_SMALLEST_SCALE = 0.5  # Text any smaller could not be read.
 _RELATION_BACKGROUND = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0}
 
 
@@ -37,7 +41,8 @@ def arcs(sentence: Sentence | Analyses, *, show_upos: bool = False, ax: Axes | N
             one sentence, such as `trees[:1]`, and UPOS is drawn if the parser predicted it.
         show_upos: Draw UPOS as each word's tag, with its class under it. A lone sentence, such as
             `trees[0]`, needs this, since it does not say whether its UPOS was predicted.
-        ax: The axes to draw on. By default a new pyplot figure is opened.
+        ax: The axes to draw on. On narrow ones the text shrinks, down to half its size. By default
+            a new pyplot figure is opened.
 
     Returns:
         The axes.
@@ -53,22 +58,28 @@ def arcs(sentence: Sentence | Analyses, *, show_upos: bool = False, ax: Axes | N
     check_length(sentence)
     show_relations = has_relations([sentence])
     words = labelled_words(sentence, show_upos, show_relations)
-    widths = np.array([_width(word) for word in words])
+    style = literal_text_style(chain.from_iterable(words))
+    widths = np.array([_width(word, style["family"]) for word in words])
     centres = widths.cumsum() - widths / 2
     stacked_arcs = stack_arcs(sentence)
     root_level = 1 + max((arc.level for arc in stacked_arcs), default=0)
     if ax is None:
         margins = 1.1 if show_upos or show_relations else 0.8  # inches, for the labels
-        ax = new_axes(width=0.3 + 0.09 * widths.sum(), height=margins + 0.25 * root_level)
+        ax = new_axes(
+            width=0.3 + widths.sum() / POINTS_PER_INCH, height=margins + 0.25 * root_level
+        )
 
-    style = literal_text_style(chain.from_iterable(words))
+    ax.set_axis_off()
+    # On axes that are too narrow for the words, smaller text keeps them apart.
+    scale = np.clip(size_in_points(ax)[0] / widths.sum(), _SMALLEST_SCALE, 1)
     style.update(ha="center", textcoords="offset points")
     for word, centre in zip(words, centres, strict=True):
         foot = (centre, 0)
-        ax.annotate(word.word, xy=foot, xytext=(0, -11), size=10, **style)
-        ax.annotate(word.tag, xy=foot, xytext=(0, -24), size=8, color="C0", **style)
+        ax.annotate(word.word, foot, (0, -11), size=scale * _WORD_SIZE, **style)
+        ax.annotate(word.tag, foot, (0, -24), size=scale * _LABEL_SIZE, color="C0", **style)
         if word.word_class:
-            ax.annotate(word.word_class, xy=foot, xytext=(0, -35), size=7, color="0.55", **style)
+            size = scale * _CLASS_SIZE
+            ax.annotate(word.word_class, foot, (0, -35), size=size, color="0.55", **style)
 
     summits = {}  # the highest point of the arrow to each word
     for index, head in enumerate(sentence.heads):
@@ -79,19 +90,21 @@ def arcs(sentence: Sentence | Analyses, *, show_upos: bool = False, ax: Axes | N
         summits[arc.dependent] = ((centres[arc.head] + centres[arc.dependent]) / 2, arc.level)
         _draw_arrow(ax, _arch(arc, centres))
     if show_relations:
-        style.update(size=8, color="C1", bbox=_RELATION_BACKGROUND, annotation_clip=False)
+        style.update(color="C1", bbox=_RELATION_BACKGROUND, annotation_clip=False)
         for index, summit in summits.items():
-            ax.annotate(words[index].relation, xy=summit, xytext=(0, 3), **style)
+            ax.annotate(words[index].relation, summit, (0, 3), size=scale * _LABEL_SIZE, **style)
 
     ax.set(xlim=(0, widths.sum()), ylim=(-0.1, root_level))
     ax.xaxis.set_inverted(runs_leftwards(sentence))
-    ax.set_axis_off()
     return ax
 
 
-def _width(word: LabelledWord) -> int:
-    """Return the room that a word needs. A wide character, as in Chinese, counts twice."""
-    return max(*map(cell_len, word), _MIN_WORD_WIDTH) + _GAP_BETWEEN_WORDS
+def _width(word: LabelledWord, family: list[str]) -> float:
+    """Return the room that a word and its labels need. Letters differ widely between scripts."""
+    labels = word.tag, word.word_class, word.relation
+    label_widths = [text_width(label, _LABEL_SIZE, family) for label in labels if label]
+    word_width = text_width(word.word, _WORD_SIZE, family)
+    return max(word_width, *label_widths, _MIN_WORD_WIDTH) + _GAP_BETWEEN_WORDS
 
 
 def _arch(arc: Arc, centres: np.ndarray) -> Path:

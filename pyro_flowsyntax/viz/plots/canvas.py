@@ -1,11 +1,13 @@
-"""New figures, colours, and the conversion of tensors for matplotlib."""
+"""New figures, their sizes, colours, and the conversion of tensors for matplotlib."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from torch import Tensor
 
+POINTS_PER_INCH = 72
 _MAX_INCHES = 100
 
 
@@ -21,6 +23,15 @@ def new_axes(width: float, height: float, columns: int = 1) -> Any:
     size = (min(width, _MAX_INCHES), min(height, _MAX_INCHES))
     _, axes = pyplot.subplots(1, columns, figsize=size, layout="constrained")
     return axes
+
+
+def size_in_points(ax: Axes) -> np.ndarray:
+    """Return the width and height that the axes will have once the figure is laid out."""
+    figure = ax.figure.figure  # The first may be a subfigure.
+    layout = figure.get_layout_engine()
+    if layout is not None:
+        layout.execute(figure)
+    return np.array(ax.bbox.size) * POINTS_PER_INCH / figure.dpi
 
 
 def class_colours(count: int) -> np.ndarray:

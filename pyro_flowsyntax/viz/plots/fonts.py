@@ -1,11 +1,15 @@
 """Drawing the words of a corpus exactly as they are written, in any script."""
 
+import warnings
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from matplotlib import font_manager, rcParams
+from matplotlib.textpath import text_to_path
 
+# Matplotlib's warnings that it cannot draw some letter or script.
+FONT_WARNINGS = "Glyph .* missing|Matplotlib currently does not support"
 _REGULAR_WEIGHT = 400
 
 
@@ -19,6 +23,15 @@ def literal_text_style(labels: Iterable[str]) -> dict[str, Any]:
     code_points = {ord(character) for character in characters if not character.isascii()}
     families = [*rcParams["font.family"], *_fallback_fonts(code_points)]
     return {"parse_math": False, "usetex": False, "family": families}
+
+
+def text_width(text: str, size: float, family: list[str]) -> float:
+    """Return the width of a text in points, given the `family` from `literal_text_style`."""
+    font = font_manager.FontProperties(family=family, size=size)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", FONT_WARNINGS)  # Drawing the text gives them again.
+        width, _, _ = text_to_path.get_text_width_height_descent(text, font, ismath=False)
+    return width
 
 
 def _fallback_fonts(code_points: set[int]) -> list[str]:

@@ -7,10 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from .canvas import new_axes
-from .fonts import literal_text_style
+from .canvas import POINTS_PER_INCH, new_axes
+from .fonts import literal_text_style, text_width
 
-_MAX_LARGE_CELLS = 25  # A side with more cells than this has small cells and small labels.
+_MAX_LARGE_CELLS = 25  # A side with more cells than this has small cells.
+_FONT_SIZE = 9  # points
+_MAX_LABEL_INCHES = 3
 _UPRIGHT: dict[str, Any] = {}
 _ROTATED: dict[str, Any] = {
     "rotation": 90,
@@ -51,8 +53,8 @@ def draw_heat_map(
     style = literal_text_style([*rows, *columns])
     labels_would_collide = _longest(columns) > 2 or _is_crowded(columns)
     direction = _ROTATED if labels_would_collide else _UPRIGHT
-    ax.set_xticks(range(len(columns)), columns, size=_font_size(columns), **style, **direction)
-    ax.set_yticks(range(len(rows)), rows, size=_font_size(rows), **style)
+    ax.set_xticks(range(len(columns)), columns, size=_FONT_SIZE, **style, **direction)
+    ax.set_yticks(range(len(rows)), rows, size=_FONT_SIZE, **style)
     ax.tick_params(length=0)
     ax.grid(False)
     return ax
@@ -61,8 +63,8 @@ def draw_heat_map(
 def heat_map_size(rows: Sequence[str], columns: Sequence[str]) -> tuple[float, float]:
     """Return the width and height in inches of a figure with room for all these labels."""
     # The first terms are for the titles and the colour bar.
-    width = 1.8 + _inches_for_labels(rows) + max(_inches_for_cells(columns), 2.4)
-    height = 1.1 + _inches_for_labels(columns) + max(_inches_for_cells(rows), 2)
+    width = 1.1 + _inches_for_labels(rows) + max(_inches_for_cells(columns), 2.4)
+    height = 0.7 + _inches_for_labels(columns) + max(_inches_for_cells(rows), 2)
     return width, height
 
 
@@ -74,15 +76,12 @@ def _longest(labels: Sequence[str]) -> int:
     return max(len(label) for label in labels)
 
 
-def _font_size(labels: Sequence[str]) -> int:
-    return 7 if _is_crowded(labels) else 9
-
-
 def _inches_for_cells(labels: Sequence[str]) -> float:
-    inches_per_cell = 0.125 if _is_crowded(labels) else 0.28
+    inches_per_cell = 0.15 if _is_crowded(labels) else 0.28
     return len(labels) * inches_per_cell
 
 
 def _inches_for_labels(labels: Sequence[str]) -> float:
-    inches_per_character = 0.06
-    return inches_per_character * min(_longest(labels), 20)
+    family = literal_text_style(labels)["family"]
+    widest = max(text_width(label, _FONT_SIZE, family) for label in set(labels))
+    return min(widest / POINTS_PER_INCH, _MAX_LABEL_INCHES)

@@ -1,6 +1,7 @@
 """Word vectors before and after the flow."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,11 +15,13 @@ from ...analysers.tagger import Tagger
 from ...corpus import Sentence
 from ...errors import InputError
 from ...training.isolation import inference
+from ..summary import class_labels, with_classes_in_xpos
 from .canvas import class_colours, new_axes, to_numpy
 from .checks import check_analyser
-from .fonts import literal_text_style
+from .point_labels import label_points
 
 _SAMPLE_WORDS = 5000
+_FEW_CLASSES = 20  # The labels of more than these need a larger figure.
 _BATCH_SENTENCES = 32  # A batch is padded to its longest sentence, which may be very long.
 
 
@@ -27,17 +30,22 @@ def spaces(
     sentences: Corpus,
     *,
     vectors: Vectors = None,
+    tagged: Sequence[Sentence] | None = None,
     ax: Sequence[Axes] | None = None,
 ) -> tuple[Axes, Axes]:
     """Plot the observed vectors x beside the latent vectors e = f⁻¹(x), coloured by class.
 
     About 5,000 words are drawn, from sentences spread evenly through the corpus. Vectors of more
     than two dimensions are projected on the first two principal components of their own space.
+    A line joins each class's label to its most central word. Labels never cover each other, so
+    on small axes only the largest classes have one.
 
     Args:
         analyser: A tagger or a parser that emits vectors.
         sentences: Lists of words, or one array [T, D] for each sentence.
         vectors: One array [T, D] for each sentence, for a model trained on per-token vectors.
+        tagged: The result of `tag` or `parse` on a corpus. If it is given, a class that has only
+            a number is labelled with its commonest words there.
         ax: A pair of axes to draw on. By default a new pyplot figure is opened.
 
     Returns:
@@ -65,12 +73,18 @@ def spaces(
         latent = _oriented_like(observed, _project_on_plane(latent))
 
     if ax is None:
-        ax = new_axes(9, 4, columns=2)
+        inches = (9, 4) if len(names) <= _FEW_CLASSES else (16, 6)
+        ax = new_axes(*inches, columns=2)
+    labels = class_labels(names, tagged)
     observed_ax, latent_ax = ax
-    _draw_points(observed_ax, observed, class_ids, names, drawn)
-    _draw_points(latent_ax, latent, class_ids, names, drawn)
+    colours = class_colours(len(names))
+    _draw_points(observed_ax, observed[drawn], colours[class_ids[drawn]])
+    _draw_points(latent_ax, latent[drawn], colours[class_ids[drawn]])
     _name_space(observed_ax, "observed", "x", is_projected)
     _name_space(latent_ax, "latent", "e", is_projected)
+    # The labels come last, since their places depend on the axes' final size.
+    _label_classes(observed_ax, observed, class_ids, labels, colours)
+    _label_classes(latent_ax, latent, class_ids, labels, colours)
     return observed_ax, latent_ax
 
 
@@ -98,6 +112,7 @@ def _vectors_and_tags(
         analyses = analyser.parse(sentences, vectors=vectors, split=True)
     else:
         analyses = analyser.tag(sentences, vectors=vectors, split=True)
+    analyses = with_classes_in_xpos(analyser, analyses)
 
     word_vectors = []
     tags = []
@@ -154,30 +169,33 @@ def _oriented_like(reference: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.where(runs_against, -points, points)
 
 
-def _draw_points(
-    ax: Axes, points: np.ndarray, class_ids: np.ndarray, names: list[str], drawn: np.ndarray
+def _draw_points(ax: Axes, points: np.ndarray, colours: np.ndarray) -> None:
+    dot_area = np.clip(6000 / len(points), 7, 25)
+    ax.scatter(points[:, 0], points[:, 1], s=dot_area, c=colours, linewidths=0)
+
+
+def _label_classes(
+    ax: Axes, points: np.ndarray, class_ids: np.ndarray, labels: list[str], colours: np.ndarray
 ) -> None:
-    """Draw a scatter plot, and write each class's name on its most central point.
+    """Label each class's most central point.
 
     Args:
         ax: The axes to draw on.
         points: Where each word lies, [N, 2].
-        class_ids: Each word's class, as an index into `names`, [N].
-        names: The names of the classes.
-        drawn: The indices of the words that get a dot.
+        class_ids: Each word's class, as an index into `labels`, [N].
+        labels: The label of each class.
+        colours: The colour of each class, [classes, 4].
     """
-    colours = class_colours(len(names))
-    dot_area = np.clip(6000 / len(drawn), 7, 25)
-    dot_colours = colours[class_ids[drawn]]
-    ax.scatter(points[drawn, 0], points[drawn, 1], s=dot_area, c=dot_colours, linewidths=0)
-
-    style = literal_text_style(names)
-    for class_id in np.unique(class_ids):
+    largest_first = [class_id for class_id, _ in Counter(class_ids.tolist()).most_common()]
+    centres = []
+    for class_id in largest_first:
         members = points[class_ids == class_id]
         distances = np.abs(members - np.median(members, axis=0)).sum(axis=1)
-        centre = members[distances.argmin()]
-        box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": colours[class_id]}
-        ax.text(centre[0], centre[1], names[class_id], size=9, bbox=box, **style)
+        centres.append(members[distances.argmin()])
+    texts = [labels[class_id] for class_id in largest_first]
+    label_points(
+        ax, np.array(centres), texts, colours[largest_first], dots=np.unique(points, axis=0)
+    )
 
 
 def _name_space(ax: Axes, name: str, symbol: str, is_projected: bool) -> None:

@@ -1,6 +1,7 @@
 """The prior's tables: which class follows which, or which class attaches to which."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,6 +41,27 @@ def transitions(
     Raises:
         InputError: If the prior's tables depend on the sentence, or are of another structure.
     """
+    tables, labels = _tables_and_labels(analyser, tagged)
+    if isinstance(analyser, Tagger):
+        _, transition = tables
+        return _draw_transitions(ax, transition, labels)
+    _, decision, attachment = tables
+    return _draw_attachments(ax, _outcome_tables(decision, attachment), labels)
+
+
+def attachment_plots(parser: Parser, tagged: Sequence[Sentence]) -> list[Callable[..., Axes]]:
+    """Return a plot function for each of the tables of `transitions`. Each lacks only its `ax`."""
+    (_, decision, attachment), labels = _tables_and_labels(parser, tagged)
+    return [
+        partial(_draw_attachments, tables={title: table}, labels=labels)
+        for title, table in _outcome_tables(decision, attachment).items()
+    ]
+
+
+def _tables_and_labels(
+    analyser: Tagger | Parser, tagged: Sequence[Sentence] | None
+) -> tuple[list[np.ndarray], list[str]]:
+    """Return the prior's tables of probabilities, and a label for each class."""
     check_analyser(analyser)
     if takes_context(analyser.model.prior):
         raise InputError("this prior's tables vary with the sentence")
@@ -49,13 +71,7 @@ def transitions(
         tables = [to_numpy(log_table.exp()) for log_table in analyser.model.tables()]
     # The classes in `tagged` go by the names that the analyser writes.
     names = analyser.tag_names if tagged else analyser.names
-    labels = class_labels(names, tagged)
-
-    if isinstance(analyser, Tagger):
-        _, transition = tables
-        return _draw_transitions(ax, transition, labels)
-    _, decision, attachment = tables
-    return _draw_attachments(ax, decision, attachment, labels)
+    return tables, class_labels(names, tagged)
 
 
 def _draw_transitions(ax: Axes | None, transition: np.ndarray, labels: list[str]) -> Axes:
@@ -65,39 +81,37 @@ def _draw_transitions(ax: Axes | None, transition: np.ndarray, labels: list[str]
     return ax
 
 
-def _draw_attachments(
-    ax: Axes | None, decision: np.ndarray, attachment: np.ndarray, labels: list[str]
-) -> Axes:
-    """Draw one table for each side and valence, in a row.
+def _outcome_tables(decision: np.ndarray, attachment: np.ndarray) -> dict[str, np.ndarray]:
+    """Return a table [head, dependent or none] for each side and valence, by its title.
 
     Args:
-        ax: The axes, or None for a new figure.
         decision: Probabilities [head, side, valence, (continue, stop)].
         attachment: Probabilities [head, side, valence, dependent]. It has one valence, unless
             the DMV is extended.
-        labels: The label of each class.
     """
     valence_names = ["first", "later"][: attachment.shape[2]]
-    tables = []
-    titles = []
+    tables = {}
     for side, side_name in enumerate(["before", "after"]):
         for valence, valence_name in enumerate(valence_names):
             continues = decision[:, side, valence, _CONTINUE]  # [head]
             stops = decision[:, side, valence, _STOP]  # [head]
             attaches = continues[:, None] * attachment[:, side, valence]  # [head, dependent]
-            tables.append(np.column_stack([attaches, stops]))
-            titles.append(f"{valence_name} {side_name} the head")
+            tables[f"{valence_name} {side_name} the head"] = np.column_stack([attaches, stops])
+    return tables
 
+
+def _draw_attachments(ax: Axes | None, tables: dict[str, np.ndarray], labels: list[str]) -> Axes:
+    """Draw the tables in a row, each under its title."""
     outcomes = [*labels, "none"]
     ax = draw_heat_map(
         ax,
-        np.hstack(tables),
+        np.hstack(list(tables.values())),
         rows=labels,
         columns=outcomes * len(tables),
         legend="P(dependent | head)",
     )
-    for number, title in enumerate(titles):
-        middle = (number + 0.5) / len(titles)  # as a share of the width
+    for number, title in enumerate(tables):
+        middle = (number + 0.5) / len(tables)  # as a share of the width
         ax.text(middle, 1.01, title, transform=ax.transAxes, ha="center", va="bottom")
         if number > 0:
             left_edge = number * len(outcomes) - 0.5

@@ -1,6 +1,7 @@
 """One self-contained HTML page on what a tagger or a parser has learned.
 
-This file decides which sections the page has. `tables` and `figures` make them, with `markup`.
+This file decides which sections the page has. `introduction`, `scores`, `word_classes` and
+`figures` make them, with `markup`.
 """
 
 import os
@@ -8,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from ... import __version__
-from ...analysers.analyses import Analyses
 from ...analysers.parser import Parser
 from ...analysers.tagger import Tagger
 from ...corpus import Sentence
@@ -16,7 +16,9 @@ from ...corpus.tokenisation.settings import Tokenisation
 from ...errors import InputError
 from ...files import atomic_write, check_output
 from ..summary import example_sentences
-from . import figures, markup, tables
+from . import figures, markup, scores, word_classes
+from .analysed import AnalysedCorpus, analyse, reads_gold_tags, split_off_learned
+from .introduction import introduction, name_of_corpus
 
 _UNDETERMINED_LANGUAGE = "und"
 
@@ -27,6 +29,9 @@ def write_report(
     path: str | os.PathLike[str],
     split: bool = False,
     language: str | None = None,
+    *,
+    model_name: str,
+    corpus_names: Sequence[str],
 ) -> None:
     """Tag or parse the sentences, and write an HTML page on the model and on the result.
 
@@ -37,6 +42,8 @@ def write_report(
         split: Work through an over-long sentence in pieces, instead of refusing it.
         language: The code of the corpus's language, by which a browser chooses fonts. By
             default it is the language of the model's training text, if that is known.
+        model_name: The name of the model's file.
+        corpus_names: The names of the corpus's files or folders.
 
     Raises:
         InputError: If the corpus has no words, or the path cannot be written.
@@ -47,53 +54,52 @@ def write_report(
     given_language = Tokenisation(language).language  # in its standard form: "fa" for "FAS"
     page_language = given_language or analyser.cutting.language or _UNDETERMINED_LANGUAGE
 
-    analyses = _analyse(analyser, sentences, split)
-    kind = "parser" if isinstance(analyser, Parser) else "tagger"
+    corpus = analyse(analyser, sentences, split)
+    corpus_name = name_of_corpus(corpus_names)
+    opening = introduction(analyser, sentences, model_name, corpus_name)
     page = markup.document(
         page_language,
-        title=f"What the {kind} has learned",
-        introduction=_introduction(analyser, sentences),
-        sections=_sections(analyser, sentences, analyses),
+        title=escape(f"The {analyser.kind} {model_name} on {corpus_name}"),
+        introduction=f"{opening} The page was made by pyro_flowsyntax {__version__}.",
+        sections=_sections(analyser, corpus, model_name),
     )
     with atomic_write(path) as file:
         file.write(page.encode("utf-8", "replace"))
 
 
-def _analyse(analyser: Tagger | Parser, sentences: Sequence[Sentence], split: bool) -> Analyses:
-    """Return the tagged or parsed sentences, with the tags that the model used in XPOS."""
-    if isinstance(analyser, Tagger):
-        return analyser.tag(sentences, split=split)
-    trees = analyser.parse(sentences, split=split)
-    if analyser.column == "upos":
-        return Analyses(tree.with_tags([str(tag) for tag in tree.upos]) for tree in trees)
-    return trees
-
-
-def _introduction(analyser: Tagger | Parser, sentences: Sequence[Sentence]) -> str:
-    emission = escape(type(analyser.model.emission).__name__)
-    word_count = sum(len(sentence) for sentence in sentences)
-    return (
-        f"{len(analyser.names)} states and a {emission}, run on {len(sentences):,} "
-        f"sentences of {word_count:,} words by pyro_flowsyntax {__version__}."
-    )
-
-
-def _sections(
-    analyser: Tagger | Parser, gold: Sequence[Sentence], analyses: Analyses
-) -> Iterator[str]:
+def _sections(analyser: Tagger | Parser, corpus: AnalysedCorpus, model_name: str) -> Iterator[str]:
+    held_out, learned = split_off_learned(analyser, corpus)
+    # The sentences whose labels the model has learned would flatter it.
+    shown = held_out if held_out.gold else learned
+    which = "" if held_out.gold else " The model has learned the labels of these sentences."
+    examples = example_sentences(shown.output, count=6, shortest=7, longest=14)
     # A parser without a tagger reads the corpus's own tags, and deserves no credit for them.
-    reads_gold_tags = isinstance(analyser, Parser) and analyser.tagger is None
-    examples = example_sentences(analyses, count=6, shortest=7, longest=14)
+    predicts_tags = not reads_gold_tags(analyser)
 
+    if predicts_tags:
+        yield scores.tag_scores(held_out, learned)
     if isinstance(analyser, Parser):
-        yield tables.tree_scores(gold, analyses)
-    if not reads_gold_tags:
-        yield tables.tag_scores(gold, analyses)
-    yield tables.classes(analyses)
-    yield markup.section("Examples", "Chosen by their length alone.", examples._repr_html_())
-    yield figures.one_posterior(analyser, examples[0], analyses)
-    if not reads_gold_tags:
-        yield figures.confusion_matrix(gold, analyses)
-    yield figures.prior_tables(analyser, analyses)
-    yield figures.vector_spaces(analyser, gold)
+        yield scores.tree_scores(held_out, learned)
+    yield markup.section("Examples", _examples_note(analyser) + which, examples._repr_html_())
+    yield word_classes.classes(corpus.classes)
+    if predicts_tags:
+        yield word_classes.names_file(analyser.tag_names, corpus.classes, model_name)
+    yield figures.one_posterior(analyser, examples[0], corpus.classes)
+    if predicts_tags:
+        yield figures.confusion_matrix(shown.gold, shown.classes, corpus.classes, which)
+    yield figures.prior_tables(analyser, corpus.classes)
+    yield figures.vector_spaces(analyser, corpus.gold, corpus.classes)
     yield figures.learning_curve(analyser)
+
+
+def _examples_note(analyser: Tagger | Parser) -> str:
+    note = (
+        "These are the model's own analyses. The sentences were chosen by their length, and not "
+        "by how well it did. Each word has its tags under it."
+    )
+    if isinstance(analyser, Parser):
+        note += (
+            " An arrow runs from a head to its dependent, and any relation is written at its tip."
+            " An arrow that leaves the end of a line goes on in the next, at the same height."
+        )
+    return note
