@@ -52,7 +52,8 @@ SVI is stochastic variational inference, which is Pyro's training by gradient st
 
 # The members that the reference shows, for each class.
 MEMBERS = {
-    fs.Sentence: "upos xpos heads relations with_tags with_heads to_conllu",
+    fs.Sentence: "upos xpos heads relations lemmas features with_tags with_heads with_lemmas "
+    "with_features to_conllu",
     fs.Analyses: "tags heads",
     fs.Tagger: "tag structures",
     fs.Parser: "parse tag top_k_tags posterior tagger column bias word_order",
@@ -85,7 +86,7 @@ STAGE_SETTINGS = {
     fs.stages.BuildTagger: "standardise",
     fs.stages.FlowStart: "random_couplings shift_means",
     fs.stages.SVI: "clip shrinkage emission_rate",
-    fs.stages.Transfer: "passes pace caution",
+    fs.stages.Transfer: "passes pace caution related_share",
     fs.stages.Teach: "rounds passes trust strength with_flow",
 }
 
@@ -93,7 +94,7 @@ STAGE_SETTINGS = {
 def reference() -> str:
     """Return the text of the page."""
     sections = {
-        "Corpora": entries("read_corpus iter_corpus write_corpus Sentence"),
+        "Corpora": entries("read_corpus iter_corpus write_corpus read_dictionary Sentence"),
         "Training": [
             trainer_entry("train_tagger"),
             trainer_entry("train_parser"),

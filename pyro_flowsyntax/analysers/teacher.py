@@ -153,6 +153,13 @@ class Teacher:
             scores[:, tags.index("PUNCT")] = torch.where(is_word, _WORD_AS_PUNCT, 0.0).float()
         return scores[:, list(self.tag_of_state)]
 
+    def after_learning(self, network: FittedNetwork, tags: int, heads: int) -> "Teacher":
+        """Return the teacher with a network that has learned this many more words' labels."""
+        counts = self.labelled_words
+        learned = {"tags": counts["tags"] + tags, "heads": counts["heads"] + heads}
+        before_labels = self.before_labels or self.network
+        return replace(self, network=network, before_labels=before_labels, labelled_words=learned)
+
     def without_labels(self) -> "Teacher":
         """Return the teacher as it was before it learned any labels."""
         return Teacher(self.featuriser, self.before_labels or self.network, self.kind)

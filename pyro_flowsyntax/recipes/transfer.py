@@ -2,10 +2,9 @@
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import ClassVar
 
 import torch
@@ -15,6 +14,7 @@ from ..analysers.teacher import NetworkFeaturiser, NetworkInput, Reading, Teache
 from ..corpus import Sentence
 from ..corpus.punctuation import is_punctuation
 from ..corpus.stored import chained
+from ..corpus.word_list import tags_in
 from ..models.architecture import architecture_of
 from ..models.structured import TagModel
 from ..training.isolation import isolated
@@ -27,12 +27,19 @@ from ..vectors.contextual import ContextualVectors, EncoderName
 from ..vectors.text import Text
 from .encoders import knows_the_language, xlm_r_named_by
 from .model_settings import shape_of
-from .network_targets import LONGEST_PIECE, beliefs_as_targets, error_rate, labels_as_targets
+from .network_targets import (
+    LONGEST_PIECE,
+    beliefs_as_targets,
+    dictionary_as_targets,
+    error_rate,
+    labels_as_targets,
+)
 from .options import FilePath, word_order_facts
 from .related import moved_towards_relative
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Positive, Share, Validated
+from .word_lists import word_list_scorer
 
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
@@ -40,6 +47,10 @@ _STATISTICS_WORDS = 1_000_000
 _SMALL_SAMPLE_WORDS = 5000
 _DISTILLATION = FineTuning(
     steps=400, batch_words=400, learning_rate=0.004, feature_dropout=0.1, vector_dropout=0.2
+)
+_DICTIONARY_SAMPLE_WORDS = 20_000
+_ON_THE_DICTIONARY = FineTuning(
+    steps=100, batch_words=200, feature_dropout=0.1, vector_dropout=0.3, share=0.7
 )
 
 
@@ -78,6 +89,10 @@ class Transfer(Validated):
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
+            keeps_labelled_tags = tagger.teacher is not None and not run.labelled
+            if tags_in(run.word_lists.get("dictionary", ())) and not keeps_labelled_tags:
+                teacher = self._with_dictionary_learned(teacher, run, tagger)
+                run = replace(run, distilled=None)
         report_word_order(teacher.network.order, run)
         return replace(run, teacher=teacher)
 
@@ -173,15 +188,31 @@ class Transfer(Validated):
         )
         network, history = fine_tune(network, inputs.tokens, inputs.vectors, targets, settings)
         tagger.history["network"] = history
-        learned = Counter(teacher.labelled_words)
-        learned["tags"] += sum(tag is not None for s in labelled for tag in s.xpos)
-        learned["heads"] += int((targets.heads >= 0).sum())
-        return replace(
-            teacher,
-            network=network,
-            before_labels=teacher.before_labels or teacher.network,
-            labelled_words=dict(learned),
+        tagged_words = sum(tag is not None for s in labelled for tag in s.xpos)
+        return teacher.after_learning(network, tagged_words, int((targets.heads >= 0).sum()))
+
+    def _with_dictionary_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
+        """Train the network on its own beliefs, as the dictionary corrects them.
+
+        So the listed words teach it about other words, which have similar vectors and contexts.
+        """
+        run.setup.say("training the network on the dictionary")
+        teacher = _reading_word_vectors(teacher, tagger)
+        text = tagger.featuriser.with_case_restored(run.sample(_DICTIONARY_SAMPLE_WORDS))
+        inputs = _input_for(teacher.featuriser, text, tagger)
+        reading = Reading.of(teacher.network, inputs).in_pieces(LONGEST_PIECE)
+        words = Sentence(compress(chain.from_iterable(text), inputs.is_word.tolist()))
+        entries, names, beliefs = run.word_lists["dictionary"], teacher.network.tags, reading.tags()
+        scorer = word_list_scorer(
+            "dictionary", entries, names, [words], beliefs.exp(), run.labelled
         )
+        targets, listed_words = dictionary_as_targets(words, scorer.scores([words]), reading)
+        if not listed_words:
+            return teacher
+        network, _ = fine_tune(
+            teacher.network, reading.tokens, inputs.vectors, targets, _ON_THE_DICTIONARY
+        )
+        return teacher.after_learning(network, tags=listed_words, heads=0)
 
 
 def _classifier(run: Run, tagger: Tagger) -> TagModel:

@@ -26,7 +26,7 @@ from ..corpus.word_list import (
 
 WordLists = Mapping[ListSource, WordList]
 
-DOUBT = {"dictionary": 0.001, "classes": 0.1}
+DOUBT = {"dictionary": 0.001, "classes": 0.2}
 _LEAST_BY_CHANCE = 0.25  # of the words that a related language spells alike
 _RARE_TAG = 0.05  # of a word's commonest tag; a rarer one is left out of its entries
 _EM_ITERATIONS = 4

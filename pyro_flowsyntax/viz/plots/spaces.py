@@ -13,6 +13,7 @@ from ...analysers.inputs import Corpus, Vectors, as_sentences
 from ...analysers.parser import Parser
 from ...analysers.tagger import Tagger
 from ...corpus import Sentence
+from ...corpus.surface import with_corrected_tokens
 from ...errors import InputError
 from ...training.isolation import inference
 from ..summary import class_labels, with_classes_in_xpos
@@ -58,6 +59,8 @@ def spaces(
     if ax is not None and np.shape(ax) != (2,):  # type: ignore[arg-type]
         raise InputError("`spaces` draws on a pair of axes, as from `plt.subplots(1, 2)`")
     sample, sample_vectors = _sample_sentences(*as_sentences(sentences, vectors))
+    if sample_vectors is None:
+        sample = with_corrected_tokens(sample, analyser.cutting)
     x, tags = _vectors_and_tags(analyser, sample, sample_vectors)
     with inference():
         e = analyser.model.latent(x)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...analysers.analyses import Analyses
-from ...analysers.label_record import hash_of_words, sentences_in
+from ...analysers.label_record import LabelRecord
 from ...analysers.parser import Parser
 from ...analysers.tagger import Tagger
 from ...corpus import Sentence
+from ...corpus.surface import with_corrected_tokens
 from ..summary import with_classes_in_xpos
 
 
@@ -37,6 +38,7 @@ def analyse(
     analyser: Tagger | Parser, sentences: Sequence[Sentence], split: bool
 ) -> AnalysedCorpus:
     """Tag or parse the sentences."""
+    sentences = with_corrected_tokens(list(sentences), analyser.cutting)
     if isinstance(analyser, Tagger):
         output = analyser.tag(sentences, split=split)
     else:
@@ -51,24 +53,26 @@ def reads_gold_tags(analyser: Tagger | Parser) -> bool:
     return isinstance(analyser, Parser) and analyser.tagger is None
 
 
-def learned_hashes(analyser: Tagger | Parser) -> set[str]:
-    """Return a hash of each sentence from whose labels the model, or its tagger, has learned."""
-    hashes = sentences_in(analyser.label_record.fingerprints)
-    if isinstance(analyser, Parser) and analyser.tagger is not None:
-        hashes |= sentences_in(analyser.tagger.label_record.fingerprints)
-    return hashes
+def label_records(analyser: Tagger | Parser) -> list[LabelRecord]:
+    """Return the records of the labelled sentences that the model and its tagger have learned."""
+    tagger = analyser.tagger if isinstance(analyser, Parser) else None
+    records = [model.label_record for model in (analyser, tagger) if model is not None]
+    return [record for record in records if record.fingerprints]
 
 
 def split_off_learned(
     analyser: Tagger | Parser, corpus: AnalysedCorpus
 ) -> tuple[AnalysedCorpus, AnalysedCorpus]:
     """Return the sentences whose labels the model was not given, and those that it learned."""
-    hashes = learned_hashes(analyser)
+    unseen = corpus.gold
+    for record in label_records(analyser):
+        unseen = record.unlearned(unseen)
+    unseen_words = {sentence.words for sentence in unseen}
     held_out, learned = [], []
     for index, sentence in enumerate(corpus.gold):
         if not sentence:
             continue
-        if hashes and hash_of_words(sentence) in hashes:
+        if sentence.words not in unseen_words:
             learned.append(index)
         else:
             held_out.append(index)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from html import escape
 
+from ...analysers.label_record import sentences_in
 from ...analysers.parser import Parser
 from ...analysers.tagger import Tagger
 from ...corpus import Sentence
-from .analysed import learned_hashes, reads_gold_tags
+from .analysed import label_records, reads_gold_tags
 from .markup import counted
 
 _MAX_NAMES = 3
@@ -52,7 +53,8 @@ def _what_it_learned_from(analyser: Tagger | Parser) -> str:
     size = analyser.corpus_size  # A model that its user trained has no record of it.
     if size:
         statements.append(f"It was trained on {_size(size['sentences'], size['words'])}.")
-    labelled_count = len(learned_hashes(analyser))
+    labels = [label for record in label_records(analyser) for label in record.fingerprints]
+    labelled_count = len(sentences_in(labels))
     if labelled_count:
         statements.append(f"It learned the labels of {counted(labelled_count, 'sentence')}.")
     elif size and not reads_gold_tags(analyser):
