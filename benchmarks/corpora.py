@@ -40,6 +40,18 @@ SUITE = {
     "de": Language("German", "prepositions,adjective-noun,noun-genitive"),
     "ru": Language("Russian", "verb-object,prepositions,adjective-noun,noun-genitive"),
 }
+# A treebank for `--related`. Korean is no relative of Japanese, and is annotated very differently.
+RELATIVES = {
+    "tr": "ud-more/uz_*",
+    "ug": "ud-more/kk_*",
+    "fa": "ud-more/kmr_*",
+    "zh": "ud-more/yue_*",
+    "cy": "ud-more/gd_*",
+    "id": "ud-more/jv_*",
+    "de": "ud-other/nl_*",
+    "ru": "ud-more/cs_*",
+    "ja": "ud/ko_*",
+}
 SETTINGS = ("wsj", "ewt", *SUITE)
 ENCODERS = {
     "mbert": "google-bert/bert-base-multilingual-cased",

@@ -124,6 +124,11 @@ def with_network_alone(parser: fs.Parser) -> fs.Parser:
     return replace(parser, model=model, featuriser=featuriser, scorers=scorers)
 
 
+def projective(parser: fs.Parser) -> fs.Parser:
+    """Return a copy whose arcs never cross."""
+    return replace(parser, scorers=[s for s in parser.scorers if s.kind != "crossing_arcs"])
+
+
 def written_tokens(sentence: fs.Sentence) -> list[tuple[str, tuple[str, ...]]]:
     """Return the form and the words of each token. A multiword token has several words."""
     from pyro_flowsyntax.corpus import surface

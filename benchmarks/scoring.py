@@ -1,4 +1,4 @@
-"""Scoring the UPOS, the heads, the relations and the confidence of parsed sentences."""
+"""Scoring the columns and the confidence of parsed sentences."""
 
 import numpy as np
 
@@ -31,11 +31,25 @@ def score_parses(gold: list[fs.Sentence], parsed: list[fs.Sentence]) -> Scores:
     return scores
 
 
+def score_morphology(gold: list[fs.Sentence], parsed: list[fs.Sentence]) -> Scores:
+    """Return the accuracy of lemmas, features and XPOS. Words with no gold lemma are left out."""
+    has_lemma = [lemma is not None for sentence in gold for lemma in sentence.lemmas]
+    return {
+        "lemmas": 100 * _is_right(gold, parsed, "lemmas")[has_lemma].mean(),
+        "features": accuracy(gold, parsed, "features"),
+        "xpos": accuracy(gold, parsed, "xpos"),
+    }
+
+
+def accuracy(gold: list[fs.Sentence], parsed: list[fs.Sentence], column: str) -> float:
+    return 100 * _is_right(gold, parsed, column).mean()
+
+
 def _is_right(gold: list[fs.Sentence], parsed: list[fs.Sentence], column: str) -> np.ndarray:
-    """Return, for every word, whether its "upos" or its "heads" is the gold one."""
+    """Return, for every word, whether its value in a column, such as "upos", is the gold one."""
     answers = [value for sentence in gold for value in getattr(sentence, column)]
     predictions = [value for sentence in parsed for value in getattr(sentence, column)]
-    return np.equal(answers, predictions)
+    return np.array([a == b for a, b in zip(answers, predictions, strict=True)])
 
 
 def _calibration_error(parsed: list[fs.Sentence], key: str, is_right: np.ndarray) -> float:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import labelled
 import paper_recipe
+import resources
 import universal
 import unlabelled
-from corpora import SUITE
+from corpora import RELATIVES, SUITE
 from scoring import Scores
 
 Experiment = Callable[[str, int], Scores]  # of a setting and a seed
@@ -126,8 +127,9 @@ UD_ROWS = [
     ud_row("`--pretrained`", universal.ours, network="distilled"),
     CONTEXTUAL,
 ]
+NO_LABELS = ud_row("ours, 0", universal.ours, part="test")
 LABELLED_ROWS = [
-    ud_row("ours, 0", universal.ours, part="test"),
+    NO_LABELS,
     labelled_row(10),
     labelled_row(50),
     ud_row("contextual, 0", universal.ours, network="contextual", part="test"),
@@ -309,11 +311,54 @@ TABLES = {
         CALIBRATION_MEASURES, ALL_LANGUAGES, LABELLED_ROWS, shares_runs_with="labels"
     ),
     "labels-udpipe": Table(UD_MEASURES, ALL_LANGUAGES, [udpipe_row(10), udpipe_row(50)]),
+    "morphology": Table(
+        ("lemmas", "features", "xpos"),
+        ALL_LANGUAGES,
+        [
+            labelled_row(10),
+            labelled_row(50),
+            ud_row("UDPipe's tagger, 50", labelled.morphology_by_udpipe, ONE_UD_SEED, count=50),
+        ],
+        shares_runs_with="labels",
+        columns=("lemmas", "features", "XPOS"),
+    ),
+    "dictionary": Table(
+        UD_MEASURES,
+        ALL_LANGUAGES,
+        [
+            ud_row("dictionary, 0", resources.with_dictionary, count=0),
+            ud_row("dictionary, 10", resources.with_dictionary, count=10),
+            ud_row("a tenth wrong, 0", resources.with_dictionary, ONE_UD_SEED, count=0, wrong=0.1),
+        ],
+    ),
+    "names": Table(
+        ("upos",),
+        ALL_LANGUAGES,
+        [ud_row(f"names, {count}", resources.with_names, count=count) for count in (0, 10)],
+    ),
+    "related": Table(
+        UD_MEASURES,
+        tuple(RELATIVES),
+        [
+            NO_LABELS,
+            ud_row("related, 0", resources.with_related, count=0),
+            labelled_row(10),
+            ud_row("related, 10", resources.with_related, count=10),
+        ],
+        by_language=True,
+        shares_runs_with="labels",
+    ),
+    "crossing": Table(
+        ("projective_trees", "crossing_trees", "projective_recall", "crossing_recall"),
+        ("ko", "tr", "ug", "de"),
+        [ud_row(f"ours, {count}", labelled.crossing, count=count) for count in (50, 400)],
+        columns=("UAS, projective", "UAS", "recall, projective", "recall"),
+    ),
     "curve": Table(
         UD_MEASURES,
         ("tr", "de"),
         [
-            ud_row("ours, 0", universal.ours, part="test"),
+            NO_LABELS,
             *(labelled_row(count) for count in CURVE_SIZES),
         ],
         shares_runs_with="labels",

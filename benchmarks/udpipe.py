@@ -15,14 +15,17 @@ if TYPE_CHECKING:
 
 
 def train(
-    treebank: Iterable["fs.Sentence"], tagger_options: str = "", parser_options: str = ""
+    treebank: Iterable["fs.Sentence"],
+    tagger_options: str = "",
+    parser_options: str = "",
+    with_morphology: bool = False,
 ) -> bytes:
     """Return the file of a model trained on these trees. The options are in UDPipe's syntax."""
     reader = InputFormat.newConlluInputFormat()
     training = Sentences()
     for tree in treebank:
         sentence = Sentence()
-        reader.setText(_without_morphology(tree))
+        reader.setText(tree.to_conllu() if with_morphology else _without_morphology(tree))
         reader.nextSentence(sentence)
         training.push_back(sentence)
     held_out = Sentences()

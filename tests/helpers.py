@@ -1,20 +1,24 @@
 import subprocess
 import sys
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import torch
 from scipy.stats import chisquare
+from udtools.validator import Validator
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.featuriser import Featuriser
 from pyro_flowsyntax.analysers.parser_featuriser import TaggerFeaturiser
+from pyro_flowsyntax.corpus.writing import conllu_blocks
 from pyro_flowsyntax.vectors.lexicon import Lexicon
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOY = {"states": 8, "epochs": 2, "restarts": 2, "progress": False}
 WITHOUT_TEACHER = fs.stages.TAGGER[:5]
 CLASSES_ONLY = TOY | {"stages": WITHOUT_TEACHER}  # The classes are the same, in half the time.
+RELATION_OF_TAG = {"DET": "det", "ADJ": "amod", "ADP": "case", "ADV": "advmod", "PUNCT": "punct"}
 COMMAND = [sys.executable, "-m", "pyro_flowsyntax"]
 
 
@@ -75,3 +79,31 @@ def is_tree(heads):
 def in_new_process(*arguments, **settings):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", **settings)
+
+
+def annotated(sentence):
+    """Return a toy sentence with a full stop, and with UD's relations."""
+    tags = [*sentence.upos, "PUNCT"]
+    heads = [*sentence.heads, sentence.heads.index(0) + 1]
+    relations = []
+    for position, (tag, head) in enumerate(zip(tags, heads, strict=True), 1):
+        if head == 0:
+            relations.append("root")
+        else:
+            relations.append(RELATION_OF_TAG.get(tag, "nsubj" if position < head else "obl:arg"))
+    return fs.Sentence([*sentence, "."]).with_tags(tags, "upos").with_heads(heads, relations)
+
+
+def column(sentences, name):
+    return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
+
+
+def agreement(first, second, name):
+    pairs = list(zip(column(first, name), column(second, name), strict=True))
+    return sum(a == b for a, b in pairs) / len(pairs)
+
+
+def validator_errors(sentences):
+    validator = Validator(lang="ud", level=3, output=None)
+    states = [validator.validate_sentence(block.splitlines()) for block in conllu_blocks(sentences)]
+    return [error.testid for state in states for error in state.error_tracker if error.is_error()]

@@ -8,48 +8,17 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from helpers import same_weights
-from udtools.validator import Validator
+from helpers import agreement, annotated, column, same_weights, validator_errors
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.analysers.teacher import Reading
 from pyro_flowsyntax.corpus import UD_TAGS
-from pyro_flowsyntax.corpus.writing import conllu_blocks
 from pyro_flowsyntax.stages import TAGGER, Teach, Transfer
 
 QUICK = {"epochs": 1, "progress": False}
 SMALL = {"states": 8, "restarts": 1, "dimensions": 8, **QUICK}
 PLACEHOLDERS = {"root", "dep", "punct"}
-RELATION_OF_TAG = {"DET": "det", "ADJ": "amod", "ADP": "case", "ADV": "advmod", "PUNCT": "punct"}
 ODD_SENTENCES = [["!", "?"], ["shepherd"], ["(", "the", ",", "the", "zzz", ")", "7", "%", "."]]
-
-
-def annotated(sentence):
-    """Return a toy sentence with a full stop, and with UD's relations."""
-    tags = [*sentence.upos, "PUNCT"]
-    heads = [*sentence.heads, sentence.heads.index(0) + 1]
-    relations = []
-    for position, (tag, head) in enumerate(zip(tags, heads, strict=True), 1):
-        if head == 0:
-            relations.append("root")
-        else:
-            relations.append(RELATION_OF_TAG.get(tag, "nsubj" if position < head else "obl:arg"))
-    return fs.Sentence([*sentence, "."]).with_tags(tags, "upos").with_heads(heads, relations)
-
-
-def column(sentences, name):
-    return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
-
-
-def agreement(first, second, name):
-    pairs = list(zip(column(first, name), column(second, name), strict=True))
-    return sum(a == b for a, b in pairs) / len(pairs)
-
-
-def validator_errors(sentences):
-    validator = Validator(lang="ud", level=3, output=None)
-    states = [validator.validate_sentence(block.splitlines()) for block in conllu_blocks(sentences)]
-    return [error.testid for state in states for error in state.error_tracker if error.is_error()]
 
 
 def output(parser, sentences):
