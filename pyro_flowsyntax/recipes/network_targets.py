@@ -1,6 +1,5 @@
 """What a network is trained to say: the user's labels, or what a better network believes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress
@@ -23,9 +22,6 @@ Labels = Sequence[str | None]  # of one sentence
 
 LONGEST_PIECE = 100  # of a sentence whose heads are scored
 _PSEUDO_COUNT = 1e-3
-_EVENNESS = 0.7  # At 1 each listed word has the same weight, and at 0 each of its tokens.
-_MOST_WEIGHT = 20.0
-_UNLISTED_WEIGHT = 0.2  # of a token whose target is only the network's own belief
 
 
 def beliefs_as_targets(reading: Reading) -> Targets:
@@ -37,29 +33,6 @@ def beliefs_as_targets(reading: Reading) -> Targets:
         heads[tokens.words_of(same_length)] = best_heads(arcs, tokens.lengths[same_length]).ravel()
     relations = reading.relations(Positions(tokens.lengths).offsets(heads))
     return Targets(reading.tags().exp(), heads, relations.exp())
-
-
-def dictionary_as_targets(
-    words: Sequence[str], scores: Tensor, reading: Reading
-) -> tuple[Targets, int]:
-    """Return the network's beliefs as a dictionary corrects them, and how many words that lists.
-
-    Each listed word counts nearly alike, however common it is, since the words that are not
-    listed are more like the rare ones.
-
-    Args:
-        words: W tokens.
-        scores: [W, the network's tags], their log scores from the dictionary.
-        reading: The network's reading of them.
-    """
-    is_listed = (scores < 0).any(1)
-    counts = Counter(words)
-    weights = torch.tensor([float(counts[word]) for word in words]) ** -_EVENNESS
-    weights = (weights / weights[is_listed].mean()).clamp(max=_MOST_WEIGHT)
-    weights = weights.where(is_listed, _UNLISTED_WEIGHT)
-    tags = weights[:, None] * (reading.tags() + scores).softmax(-1)
-    listed_words = set(compress(words, is_listed.tolist()))
-    return beliefs_as_targets(reading)._replace(tags=tags), len(listed_words)
 
 
 def labels_as_targets(

@@ -21,7 +21,7 @@ from .default_calibration import default_calibration
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Positive, PositiveCount, Validated
-from .word_lists import class_names_of, list_of_named_classes, word_list_scorer
+from .word_lists import word_list_scorer
 
 _SMOOTHING = 0.02  # of the probabilities of an HMM that has seen only the labelled sentences
 
@@ -98,12 +98,9 @@ def _word_list_scorers(
     student: Tagger, text: Sequence[Sentence], beliefs: Tensor, run: Run
 ) -> list[TagScorer]:
     """Return a scorer for each list of words, given the beliefs [N, K] about the text's tags."""
-    word_lists = dict(run.word_lists)
-    if run.labelled and isinstance(run.init, Tagger) and class_names_of(run.init):
-        word_lists["classes"] = list_of_named_classes(run.init, text)
     return [
         word_list_scorer(source, entries, student.names, text, beliefs, run.labelled)
-        for source, entries in sorted(word_lists.items())
+        for source, entries in sorted(run.word_lists.items())
     ]
 
 

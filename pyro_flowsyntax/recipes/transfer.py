@@ -4,14 +4,13 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain
 from typing import ClassVar
 
 import torch
 
 from ..analysers.tagger import Tagger
-from ..analysers.teacher import NetworkFeaturiser, NetworkInput, Reading, Teacher
-from ..corpus import Sentence
+from ..analysers.teacher import NetworkFeaturiser, Reading, Teacher
 from ..corpus.punctuation import is_punctuation
 from ..corpus.stored import chained
 from ..corpus.word_list import tags_in
@@ -19,18 +18,18 @@ from ..models.architecture import architecture_of
 from ..models.structured import TagModel
 from ..training.isolation import isolated
 from ..training.tag_start import HMMStart, fit_and_merge
-from ..transfer.fine_tuning import FineTuning, fine_tune, reading_more
+from ..transfer.fine_tuning import FineTuning, fine_tune
 from ..transfer.fitted_network import FittedNetwork, shipped_weights
 from ..transfer.word_order import WordOrder
 from ..vectors.casing import usually_lower_case
 from ..vectors.contextual import ContextualVectors, EncoderName
 from ..vectors.text import Text
 from .encoders import knows_the_language, xlm_r_named_by
-from .model_settings import shape_of
+from .network_input import input_for, reading_word_vectors
+from .network_on_lists import with_dictionary_learned, with_names_learned
 from .network_targets import (
     LONGEST_PIECE,
     beliefs_as_targets,
-    dictionary_as_targets,
     error_rate,
     labels_as_targets,
 )
@@ -39,7 +38,7 @@ from .related import moved_towards_relative
 from .run import Run
 from .setup import Stream
 from .validation import NonNegative, Positive, Share, Validated
-from .word_lists import word_list_scorer
+from .word_lists import class_names_of, list_of_named_classes
 
 _CLASSES = 45
 _FEWEST_CLASSES, _MOST_CLASSES = 28, 64  # that the networks were trained with
@@ -47,10 +46,6 @@ _STATISTICS_WORDS = 1_000_000
 _SMALL_SAMPLE_WORDS = 5000
 _DISTILLATION = FineTuning(
     steps=400, batch_words=400, learning_rate=0.004, feature_dropout=0.1, vector_dropout=0.2
-)
-_DICTIONARY_SAMPLE_WORDS = 20_000
-_ON_THE_DICTIONARY = FineTuning(
-    steps=100, batch_words=200, feature_dropout=0.1, vector_dropout=0.3, share=0.7
 )
 
 
@@ -86,12 +81,17 @@ class Transfer(Validated):
                 teacher, run = self._new_teacher(run, tagger)
             if run.related and teacher.kind == "statistics":
                 teacher = self._with_related_learned(teacher, run, tagger)
+            if run.labelled and isinstance(run.init, Tagger) and class_names_of(run.init):
+                classes = list_of_named_classes(run.init, run.sample())
+                run = replace(run, word_lists={**run.word_lists, "classes": classes})
+            if run.labelled and run.word_lists.get("classes"):
+                teacher = with_names_learned(teacher, run, tagger)
             if run.all_labelled:
                 teacher = self._with_labels_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)  # The teacher now knows better.
             keeps_labelled_tags = tagger.teacher is not None and not run.labelled
             if tags_in(run.word_lists.get("dictionary", ())) and not keeps_labelled_tags:
-                teacher = self._with_dictionary_learned(teacher, run, tagger)
+                teacher = with_dictionary_learned(teacher, run, tagger)
                 run = replace(run, distilled=None)
         report_word_order(teacher.network.order, run)
         return replace(run, teacher=teacher)
@@ -116,7 +116,7 @@ class Transfer(Validated):
         lower_case = frozenset(usually_lower_case(chained(run.sentences, run.text)))
         classifier = _classifier(run, tagger)
         featuriser = NetworkFeaturiser(classifier=classifier, lower_case=lower_case)
-        tokens = _input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
+        tokens = input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
         states = len(classifier.prior.initial)
         network = FittedNetwork.fit(tokens, states, self.word_order)
         teacher = Teacher(featuriser, self._in_earlier_order(network, run))
@@ -139,7 +139,7 @@ class Transfer(Validated):
         del weights["probe"]
         vectors = ContextualVectors.fit(encoder, projection, Text.index(text), self.trust_pickle)
         featuriser = replace(plain.featuriser, contextual=vectors)
-        inputs = _input_for(featuriser, text, tagger)
+        inputs = input_for(featuriser, text, tagger)
         network = replace(plain.network, weights=weights)
         network = network.with_estimated_order(inputs.tokens, inputs.vectors)
         network = self._in_earlier_order(network, run)
@@ -156,9 +156,9 @@ class Transfer(Validated):
     ) -> Teacher:
         """Return the teacher that needs no encoder, trained to answer as the expert does."""
         run.setup.say("teaching a network that needs no encoder")
-        student = _reading_word_vectors(plain, tagger)
+        student = reading_word_vectors(plain, tagger)
         network = replace(student.network, order=expert.network.order)
-        inputs = _input_for(student.featuriser, run.sample(), tagger)
+        inputs = input_for(student.featuriser, run.sample(), tagger)
         pieces = reading.in_pieces(LONGEST_PIECE)
         steps = math.ceil(self.passes * len(pieces.encoded) / _DISTILLATION.batch_words)
         settings = replace(_DISTILLATION, steps=min(steps, _DISTILLATION.steps))
@@ -167,7 +167,7 @@ class Transfer(Validated):
         return Teacher(student.featuriser, network, "distilled")
 
     def _with_related_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
-        text = _input_for(teacher.featuriser, run.sample(_SMALL_SAMPLE_WORDS), tagger)
+        text = input_for(teacher.featuriser, run.sample(_SMALL_SAMPLE_WORDS), tagger)
         share = self.related_share
         network = moved_towards_relative(teacher.network, text, run.related, share, run.setup)
         return replace(teacher, network=network)
@@ -175,8 +175,8 @@ class Transfer(Validated):
     def _with_labels_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
         labelled = run.all_labelled
         run.setup.say(f"training the network on {len(labelled):,} labelled sentences")
-        teacher = _reading_word_vectors(teacher, tagger)
-        inputs = _input_for(teacher.featuriser, labelled, tagger)
+        teacher = reading_word_vectors(teacher, tagger)
+        inputs = input_for(teacher.featuriser, labelled, tagger)
         reading, tags = Reading.of(teacher.network, inputs), sorted(set(tagger.names))
         network, targets = labels_as_targets(labelled, inputs.is_word, reading, tags)
         # A network that is nearly right has little to gain from a few labels, and much to forget.
@@ -191,29 +191,6 @@ class Transfer(Validated):
         tagged_words = sum(tag is not None for s in labelled for tag in s.xpos)
         return teacher.after_learning(network, tagged_words, int((targets.heads >= 0).sum()))
 
-    def _with_dictionary_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
-        """Train the network on its own beliefs, as the dictionary corrects them.
-
-        So the listed words teach it about other words, which have similar vectors and contexts.
-        """
-        run.setup.say("training the network on the dictionary")
-        teacher = _reading_word_vectors(teacher, tagger)
-        text = tagger.featuriser.with_case_restored(run.sample(_DICTIONARY_SAMPLE_WORDS))
-        inputs = _input_for(teacher.featuriser, text, tagger)
-        reading = Reading.of(teacher.network, inputs).in_pieces(LONGEST_PIECE)
-        words = Sentence(compress(chain.from_iterable(text), inputs.is_word.tolist()))
-        entries, names, beliefs = run.word_lists["dictionary"], teacher.network.tags, reading.tags()
-        scorer = word_list_scorer(
-            "dictionary", entries, names, [words], beliefs.exp(), run.labelled
-        )
-        targets, listed_words = dictionary_as_targets(words, scorer.scores([words]), reading)
-        if not listed_words:
-            return teacher
-        network, _ = fine_tune(
-            teacher.network, reading.tokens, inputs.vectors, targets, _ON_THE_DICTIONARY
-        )
-        return teacher.after_learning(network, tags=listed_words, heads=0)
-
 
 def _classifier(run: Run, tagger: Tagger) -> TagModel:
     """Return an HMM whose classes were induced without labels: the tagger's own, if it suits."""
@@ -226,23 +203,6 @@ def _classifier(run: Run, tagger: Tagger) -> TagModel:
     states = max(min(_CLASSES, len(words.values) // 4), 2)
     model, _ = fit_and_merge(words, states, HMMStart())
     return model.eval()
-
-
-def _reading_word_vectors(teacher: Teacher, tagger: Tagger) -> Teacher:
-    """Return a teacher whose network can learn from the language's own word vectors."""
-    if teacher.featuriser.reads_word_vectors:
-        return teacher
-    featuriser = replace(teacher.featuriser, reads_word_vectors=True)
-    [dimensions] = shape_of(tagger.model).word
-    network = reading_more(teacher.network, dimensions)
-    return replace(teacher, featuriser=featuriser, network=network)
-
-
-def _input_for(
-    featuriser: NetworkFeaturiser, sentences: Sequence[Sentence], tagger: Tagger
-) -> NetworkInput:
-    sentences = tagger.featuriser.with_case_restored(sentences)
-    return featuriser(sentences, tagger.featuriser.look_up(sentences), tagger.model.device)
 
 
 def report_word_order(order: WordOrder, run: Run) -> None:

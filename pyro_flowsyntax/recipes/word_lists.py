@@ -26,8 +26,7 @@ from ..corpus.word_list import (
 
 WordLists = Mapping[ListSource, WordList]
 
-_DICTIONARY_DOUBT = 0.001
-_WORDS_AS_GOOD_AS_NAMES = 400  # labelled words, which teach about as much as naming the classes
+_DOUBT = {"dictionary": 0.001, "classes": 0.3}  # That of a related treebank is estimated.
 _LEAST_BY_CHANCE = 0.25  # of the words that a related language spells alike
 _RARE_TAG = 0.05  # of a word's commonest tag; a rarer one is left out of its entries
 _EM_ITERATIONS = 4
@@ -107,12 +106,7 @@ def word_list_scorer(
     words = list(chain.from_iterable(text))
     if not meanings.any(1).all():
         scorer = replace(scorer, meanings=_estimated_meanings(scorer, words, beliefs))
-    if source == "dictionary":
-        doubt = _DICTIONARY_DOUBT
-    elif source == "classes":
-        doubt = _doubt_beside_labels(labelled)
-    else:
-        doubt = _estimated_doubt(scorer, words, beliefs)
+    doubt = _DOUBT.get(source) or _estimated_doubt(scorer, words, beliefs)
     return replace(
         scorer,
         doubt=doubt,
@@ -152,12 +146,6 @@ def _estimated_meanings(scorer: WordListScorer, words: Sequence[str], beliefs: T
         likelihood = counts / (counts.sum(0) + _PSEUDO_COUNT) + 1e-9
         meanings = scorer.meanings.where(is_known, likelihood / likelihood.amax(1, keepdim=True))
     return meanings
-
-
-def _doubt_beside_labels(labelled: Sequence[Sentence]) -> float:
-    """Return the doubt of named classes, which count for less as the labels grow."""
-    words = sum(tag is not None for sentence in labelled for tag in sentence.xpos)
-    return max((words / (words + _WORDS_AS_GOOD_AS_NAMES)) ** 2, _DICTIONARY_DOUBT)
 
 
 def _estimated_doubt(scorer: WordListScorer, words: Sequence[str], beliefs: Tensor) -> float:
