@@ -9,7 +9,7 @@ from ..corpus.ud_tags import intended_ud_tag
 from ..errors import InputError
 from .suggestions import TagPair, suggested_tags, without_suggestions
 
-_NEARLY_ALL = 0.9
+_MANY, _NEARLY_ALL = 0.2, 0.9
 
 
 class _Word(NamedTuple):
@@ -87,15 +87,18 @@ def _whole_column(words: Sequence[_Word], model_tags: Collection[str]) -> str | 
     if not any(word.xpos for word in words):
         return "upos"
     other_tags = [w.xpos for w in words if _is_name(w.xpos) and w.xpos not in UD_TAGS]
+    other_set = set(other_tags)
     if any(word.suggested for word in words):
         if any(_are_two_tag_sets(word.suggested, model_tags) for word in words if word.suggested):
             return "upos"
-        retagged = sum(word.xpos_was_edited and word.xpos in other_tags for word in words)
+        retagged = [w.xpos for w in words if w.xpos_was_edited and w.xpos in other_set]
         edited_upos = any(word.upos_was_edited for word in words)
         named_classes = any(_is_name(word.xpos) and word.was_a_class for word in words)
         if named_classes and not edited_upos:
             return "xpos"  # The user has ignored the suggested UPOS, so it is no label.
-        filled_both = 2 * retagged > len(words) and edited_upos
+        # A language's own tags often include some of UD's, such as NOUN.
+        has_own_set = len(set(retagged)) > 2 and len(retagged) > _MANY * len(words)
+        filled_both = (has_own_set or 2 * len(retagged) > len(words)) and edited_upos
         return "upos" if filled_both else None
     if sum(word.upos == word.xpos for word in words) >= _NEARLY_ALL * len(words):
         return None  # It is our own output, with some corrections.

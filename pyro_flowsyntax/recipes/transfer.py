@@ -16,7 +16,7 @@ from ..corpus.stored import chained
 from ..corpus.word_list import tags_in
 from ..models.architecture import architecture_of
 from ..models.structured import TagModel
-from ..training.isolation import isolated
+from ..training.isolation import isolated, restoring_random_state
 from ..training.tag_start import HMMStart, fit_and_merge
 from ..transfer.fine_tuning import FineTuning, fine_tune
 from ..transfer.fitted_network import FittedNetwork, shipped_weights
@@ -169,7 +169,8 @@ class Transfer(Validated):
     def _with_related_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:
         text = input_for(teacher.featuriser, run.sample(_SMALL_SAMPLE_WORDS), tagger)
         share = self.related_share
-        network = moved_towards_relative(teacher.network, text, run.related, share, run.setup)
+        with restoring_random_state():  # A treebank that is of no use then changes nothing.
+            network = moved_towards_relative(teacher.network, text, run.related, share, run.setup)
         return replace(teacher, network=network)
 
     def _with_labels_learned(self, teacher: Teacher, run: Run, tagger: Tagger) -> Teacher:

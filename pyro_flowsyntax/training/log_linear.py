@@ -94,7 +94,7 @@ class LogLinear:
         optimiser.step(loss)
         for tensor in parameters:
             tensor.grad = None
-            tensor.requires_grad_(False)
+            tensor.requires_grad_(False).copy_(tensor.half())  # as it will be saved
         return model
 
     def best(self, cases: Cases) -> list[int]:
@@ -103,12 +103,13 @@ class LogLinear:
 
     def to_state(self) -> State:
         names = "has_part", "feature_weights", "vector_weights", "hint_weights"
-        return {"features": list(self.features)}, {n: getattr(self, n).numpy() for n in names}
+        arrays = {name: getattr(self, name).half().numpy() for name in names}
+        return {"features": list(self.features)}, arrays
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         meta, arrays = state
-        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        tensors = {name: torch.tensor(array).float() for name, array in arrays.items()}
         return cls(features=meta["features"], **tensors)
 
     def _scores(self, cases: Cases, bags: tuple[Tensor, Tensor]) -> Tensor:

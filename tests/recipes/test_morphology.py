@@ -4,6 +4,8 @@ import pytest
 from helpers import agreement, annotated, column, validator_errors
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.corpus.labels import own_tags_of
+from pyro_flowsyntax.recipes.labelled import read_labelled
 
 QUICK = {"progress": False}
 FEATURES = {"NOUN": "Number=Sing", "DET": "PronType=Art", "VERB": "Mood=Ind|Tense=Pres"}
@@ -123,6 +125,19 @@ def test_corrections_to_a_suggestion_go_to_their_own_columns(parser, text, gold)
     assert tagger.labelled[-1].xpos == suggested.upos
     lemmas, _, own_tags = tagger.labellers
     assert "novel" in own_tags.classifier.names and "LEMMA" in [e.lemma for e in lemmas.known]
+
+
+def test_own_tags_may_be_written_over_suggested_classes_and_may_include_uds(gold):
+    own = {"DET": "ART", "ADP": "PREP", "PUNCT": "STOP"}
+    corrected = [
+        s.with_tags([own.get(tag, tag) for tag in s.upos]).with_misc_values(
+            "Suggested", ["NOUN/7"] * len(s)
+        )
+        for s in gold[:10]
+    ]
+    labelled = read_labelled(corrected, for_parser=True)
+    assert column(labelled, "xpos") == column(corrected, "upos")
+    assert [tuple(own_tags_of(s)) for s in labelled] == [s.xpos for s in corrected]
 
 
 def test_sentences_without_a_column_do_not_teach_that_it_is_empty(parser, text, gold):
