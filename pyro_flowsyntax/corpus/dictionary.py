@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ Dictionary = FilePath | Mapping[str, str | Iterable[str]] | Iterable[Sequence]
 MOST_ENTRIES = 1_000_000
 MOST_TAGS = 2000
 _LONGEST_CELL = 200  # characters
+_MOST_TITLE_ROWS = 5  # with the heading
 _HEADWORDS = {"headword", "entry", "lexeme", "lexemeform", "lx"}
 _PARTS_OF_SPEECH = {"ps", "class", "cat", "grammaticalinfo", "grammaticalcategory"}
 _ADVICE = "name the columns in a first row, as word, tag and lemma; any others are ignored"
@@ -56,11 +58,13 @@ def read_dictionary(path: FilePath, encoding: str = "utf-8") -> WordList:
     dialect = find_dialect(Source(name, lines, sample, Options(), itertools.count()))
     cells = ((f"{name}:{n}", trimmed(row)) for n, row in split_rows(lines, dialect, name))
     table = _within_limit(((place, row) for place, row in cells if row), name)
-    columns = _named_columns(table[0][1]) if table else None
-    if columns is None:
-        return _entries(_rows_without_heading(table, name), name)
-    rows = [_Row(place, *(_cell(row, column) for column in columns)) for place, row in table[1:]]
-    return _entries(rows, name)
+    for number, (_, heading) in enumerate(table[:_MOST_TITLE_ROWS], 1):
+        if columns := _named_columns(heading):
+            rows = [_Row(place, *(_cell(row, c) for c in columns)) for place, row in table[number:]]
+            return _entries(rows, name)
+        if not UD_TAGS.isdisjoint(heading):
+            break  # This is an entry, and no title.
+    return _entries(_rows_without_heading(table, name), name)
 
 
 def as_word_list(dictionary: Dictionary) -> WordList:
@@ -187,7 +191,7 @@ def _split_tags(cell: str) -> list[str | None]:
     """
     if cell in ("", "_"):
         return []
-    parts = [part for part in re.split(r"[\s,;/|]+", cell) if part]
+    parts = [part for part in re.split(r"[\s,;/|]+", unicodedata.normalize("NFKC", cell)) if part]
     if not parts or not all(part.upper() in UD_TAGS for part in parts):
         parts = [part for part in re.split(r"(?<=\w|\.)[,;]\s*(?=\w)", cell) if part]
     return ["_".join(part.split()) for part in parts]

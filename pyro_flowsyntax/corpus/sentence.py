@@ -248,12 +248,7 @@ class Sentence(Sequence[str]):
         Raises:
             InputError: If there is not one for each word, or one is blank or holds a tab or break.
         """
-        self._check_count(lemmas, "lemma")
-        for lemma in lemmas:
-            if lemma is not None and (not lemma.strip() or _CELL_SEPARATOR.search(lemma)):
-                raise InputError(f"the lemma {lemma!r} is blank, or holds a tab or a line break")
-        cells = tuple(lemma or "_" for lemma in lemmas)
-        return self._copy(self.words, self._changes | {LEMMA: cells})
+        return self._with_cells(LEMMA, lemmas, "lemma")
 
     def with_features(self, features: Sequence[str | None]) -> "Sentence":
         """Return a copy of the sentence with a new cell of FEATS, or None, for each word.
@@ -261,12 +256,7 @@ class Sentence(Sequence[str]):
         Raises:
             InputError: If there is not one for each word, or one is blank or holds a tab or break.
         """
-        self._check_count(features, "feature set")
-        for cell in features:
-            if cell is not None and (not cell.strip() or _CELL_SEPARATOR.search(cell)):
-                raise InputError(f"the features {cell!r} are blank, or hold a tab or a line break")
-        cells = tuple(cell or "_" for cell in features)
-        return self._copy(self.words, self._changes | {FEATS: cells})
+        return self._with_cells(FEATS, features, "feature set")
 
     def feature_values(self, name: str) -> tuple[str | None, ...]:
         """Return each word's value for the feature `name` in FEATS, or None where it has none."""
@@ -331,6 +321,15 @@ class Sentence(Sequence[str]):
             return tuple(cells)
         defaults = map(_default_relation, self.words, heads)
         return tuple([cell or default for cell, default in zip(cells, defaults, strict=True)])
+
+    def _with_cells(self, column: int, values: Sequence[str | None], what: str) -> "Sentence":
+        """Return a copy with new values in a column that may hold spaces."""
+        self._check_count(values, what)
+        for value in values:
+            if value is not None and (not value.strip() or _CELL_SEPARATOR.search(value)):
+                raise InputError(f"the {what} {value!r} is blank, or holds a tab or a line break")
+        cells = tuple(value or "_" for value in values)
+        return self._copy(self.words, self._changes | {column: cells})
 
     def _with_predictions(
         self, changes: Changes, column: int, confidence: Sequence[float | None] | None

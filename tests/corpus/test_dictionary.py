@@ -31,6 +31,7 @@ def entries(tmp_path):
         "# my words\nmice  NOUN  mouse\nhunt  NOUN\nhunt  VERB\né     X\n",
         "mice \t NOUN\tmouse \nhunt\tNOUN/VERB\né\tX\nhunt\tNOUN\n",
         'Word,POS,Lemma\nmice,NOUN,mouse\nhunt,"NOUN, VERB",\né,X,\n',
+        "My words,,\n\nword,tag,lemma\nmice,NOUN,mouse\nhunt,NOUN,\nhunt,VERB,\né,\uff38,\n",
         "gloss\tlemma\tpart of speech\tform\nrodents\tmouse\tNOUN\tmice\n"
         "chase\t\tNOUN VERB\thunt\nand\t\tX\té\n",
     ],

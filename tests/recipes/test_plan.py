@@ -45,12 +45,12 @@ PARSER = TrainedFacts(
 FUNCTION = replace(PARSER, options={"start": "roles", "heads": "function"}, word_order=())
 
 CLASSES = "BuildTagger TagStart SVI Refit"
-SUPERVISED = "BuildTagger TagStart Supervise"
+SUPERVISED = "BuildTagger TagStart Supervise LearnMorphology"
 NEW = f"{CLASSES} Transfer Teach"
 PAPER = "BuildTagger TagStart FlowStart SVI"
 NO_REFIT = "BuildTagger TagStart SVI Transfer Teach"
 FROM_LABELS = f"{SUPERVISED} Transfer Teach"
-WITH_SVI = "BuildTagger TagStart SVI Supervise Transfer Teach"
+WITH_SVI = "BuildTagger TagStart SVI Supervise LearnMorphology Transfer Teach"
 
 
 def make_plan(options_type, options, facts):
