@@ -9,7 +9,7 @@ from ..corpus.ud_tags import intended_ud_tag
 from ..errors import InputError
 from .suggestions import TagPair, suggested_tags, without_suggestions
 
-_MANY, _NEARLY_ALL = 0.2, 0.9
+_NEARLY_ALL = 0.9
 
 
 class _Word(NamedTuple):
@@ -96,9 +96,10 @@ def _whole_column(words: Sequence[_Word], model_tags: Collection[str]) -> str | 
         named_classes = any(_is_name(word.xpos) and word.was_a_class for word in words)
         if named_classes and not edited_upos:
             return "xpos"  # The user has ignored the suggested UPOS, so it is no label.
-        # A language's own tags often include some of UD's, such as NOUN.
-        has_own_set = len(set(retagged)) > 2 and len(retagged) > _MANY * len(words)
-        filled_both = (has_own_set or 2 * len(retagged) > len(words)) and edited_upos
+        has_second_set = any(
+            tag and tag not in model_tags and intended_ud_tag(tag) is None for tag in retagged
+        )
+        filled_both = (has_second_set or 2 * len(retagged) > len(words)) and edited_upos
         return "upos" if filled_both else None
     if sum(word.upos == word.xpos for word in words) >= _NEARLY_ALL * len(words):
         return None  # It is our own output, with some corrections.

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import InputError
-from .formats.cells import split_rows, trimmed
+from .formats.cells import Dialect, split_rows, trimmed
 from .formats.dialects import find_dialect
 from .formats.headings import columns_named, normalise_name
 from .formats.source import Options, Source, take_sample
 from .lines import display_name, read_lines
-from .ud_tags import UD_TAGS, intended_ud_tag
+from .ud_tags import UD_TAGS, intended_ud_tag, ud_tags_meant_by
 from .word_list import Entry, WordList, caseless_form, exact_form
 
 FilePath = str | os.PathLike[str]
@@ -53,9 +53,10 @@ def read_dictionary(path: FilePath, encoding: str = "utf-8") -> WordList:
         InputError: If the columns are unclear, or a UD tag is mistyped.
     """
     name = display_name(os.fspath(path))
-    all_lines = read_lines(os.fspath(path), encoding)
+    all_lines = read_lines(os.fspath(path), encoding, "save the dictionary in that encoding")
     lines, sample = take_sample(line for line in all_lines if not _is_comment(line[1]))
-    dialect = find_dialect(Source(name, lines, sample, Options(), itertools.count()))
+    source = Source(name, lines, sample, Options(), itertools.count())
+    dialect = _dialect_of_heading(source.sample_texts) or find_dialect(source)
     cells = ((f"{name}:{n}", trimmed(row)) for n, row in split_rows(lines, dialect, name))
     table = _within_limit(((place, row) for place, row in cells if row), name)
     for number, (_, heading) in enumerate(table[:_MOST_TITLE_ROWS], 1):
@@ -106,6 +107,14 @@ def _within_limit(rows: Iterable, name: str) -> list:
     return listed
 
 
+def _dialect_of_heading(lines: Sequence[str]) -> Dialect | None:
+    """Return the dialect of a spreadsheet whose first line names its columns, if it is one."""
+    for separator in ",;":
+        if lines and "\t" not in lines[0] and _named_columns(lines[0].split(separator)):
+            return Dialect(separator, quoted=True)
+    return None
+
+
 def _is_comment(line: str) -> bool:
     return line.startswith("# ") and line[2:].strip() not in UD_TAGS
 
@@ -135,6 +144,8 @@ def _named_columns(heading: Sequence[str]) -> list[int | None] | None:
 
 def _rows_without_heading(table: Sequence[tuple[str, list[str]]], name: str) -> list[_Row]:
     """Return the rows, unless a column seems to hold something else than its place says."""
+    if 2 * sum(cells[0].startswith("\\") for _, cells in table) > len(table):
+        raise InputError(f"{name} has Toolbox's markers; export it as a table of words and tags")
     for place, cells in table:
         if len(cells) > 3:
             raise InputError(f"{place}: this row has {len(cells)} cells; {_ADVICE}")
@@ -168,6 +179,7 @@ def _entries(rows: Sequence[_Row], name: str) -> WordList:
         if not row.word and (row.tags or row.lemma):
             raise InputError(f"{row.place}: this row has no word")
         lemma = None if row.lemma in ("", "_") else " ".join(row.lemma.split())
+        lemma = lemma and unicodedata.normalize("NFC", lemma)  # as CoNLL-U requires
         for tag in _split_tags(row.tags) or [None]:
             if tag or lemma:
                 place_of.setdefault(Entry(exact_form(row.word), tag, lemma), row.place)
@@ -188,11 +200,15 @@ def _split_tags(cell: str) -> list[str | None]:
 
     >>> _split_tags("NOUN/VERB"), _split_tags("n, v"), _split_tags("v tr"), _split_tags(",")
     (['NOUN', 'VERB'], ['n', 'v'], ['v_tr'], [','])
+    >>> _split_tags("adj/n"), _split_tags("n v"), _split_tags("Verb particle")
+    (['adj', 'n'], ['n', 'v'], ['Verb_particle'])
     """
     if cell in ("", "_"):
         return []
     parts = [part for part in re.split(r"[\s,;/|]+", unicodedata.normalize("NFKC", cell)) if part]
-    if not parts or not all(part.upper() in UD_TAGS for part in parts):
+    is_phrase = bool(re.search(r"\w{5} | \w{5}", cell))  # such as "verb particle"
+    are_abbreviations = not is_phrase and all(map(ud_tags_meant_by, parts))
+    if not parts or not (are_abbreviations or all(part.upper() in UD_TAGS for part in parts)):
         parts = [part for part in re.split(r"(?<=\w|\.)[,;]\s*(?=\w)", cell) if part]
     return ["_".join(part.split()) for part in parts]
 

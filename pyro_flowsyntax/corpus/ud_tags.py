@@ -29,14 +29,21 @@ def ud_tags_meant_by(tag: str) -> tuple[str, ...]:
 
     >>> ud_tags_meant_by("v.tr."), ud_tags_meant_by("Det"), ud_tags_meant_by("NNS")
     (('VERB', 'AUX'), ('DET',), ())
+    >>> ud_tags_meant_by("n.prop"), ud_tags_meant_by("Verb_particle")
+    (('PROPN',), ('PART',))
     """
-    if tag in UD_TAGS:
-        return (tag,)
-    first_word = re.split(r"[\W_]", tag.lower())[0]
-    for names, ud_tags in _TRADITIONAL_NAMES.items():
-        if first_word in names.split():
-            return ud_tags
-    return (first_word.upper(),) if first_word.upper() in UD_TAGS else ()
+    words = re.findall(r"[^\W_]+", tag.lower())
+    if not {"prop", "proper"}.isdisjoint(words):
+        return ("PROPN",)
+    is_phrase = "_" in tag and len(words) > 1 and min(map(len, words)) > 3
+    # "v.tr." starts with its part of speech, and "transitive verb" ends with it.
+    for word in words[::-1] if is_phrase else words[:1]:
+        for names, ud_tags in _TRADITIONAL_NAMES.items():
+            if word in names.split():
+                return ud_tags
+        if word.upper() in UD_TAGS:
+            return (word.upper(),)
+    return ()
 
 
 def intended_ud_tag(tag: str) -> str | None:

@@ -15,7 +15,7 @@ from ..corpus.ud_tags import intended_ud_tag
 from ..errors import InputError
 
 _DELIBERATE = 3  # A tag that occurs this often is no slip, unless it is nearly a commoner one.
-_SHORTEST_LIST, _LONG_LIST = 20, 100  # entries
+_SHORTEST_LIST, _LONG_LIST = 20, 80  # entries; a reader may cut a long list in two at a mark
 _NEARLY_ALL = 0.95
 
 
@@ -99,15 +99,15 @@ def _refuse_word_lists(sentences: Sequence[Sentence]) -> None:
 
 def _is_a_word_list(sentences: Sequence[Sentence]) -> bool:
     """Whether the words stand alone, or in long runs that hardly repeat or that are sorted."""
-    entries = [pair for s in sentences for pair in zip(s, s.xpos, strict=True)]
+    entries = [row for s in sentences for row in zip(s, s.xpos, s.lemmas, strict=True)]
     if len(entries) < _SHORTEST_LIST or has_heads(sentences):
         return False
     if len(entries) == len(sentences):
         return True
     if len(entries) < _SHORTEST_LIST * len(sentences):
         return False
-    ascending = sum(a.casefold() <= b.casefold() for (a, _), (b, _) in pairwise(entries))
-    is_long = len(entries) >= _LONG_LIST * len(sentences)
+    ascending = sum(a.casefold() <= b.casefold() for (a, *_), (b, *_) in pairwise(entries))
+    is_long = len(entries) >= _LONG_LIST * max(len(sentences) / 2, 1)
     never_repeats = is_long and len(set(entries)) > _NEARLY_ALL * len(entries)
     return never_repeats or ascending > _NEARLY_ALL * (len(entries) - 1)
 

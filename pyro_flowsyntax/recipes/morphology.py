@@ -7,11 +7,10 @@ from typing import ClassVar
 
 from ..analysers.morphology import FeatureLabeller, LemmaLabeller, OwnTagLabeller
 from ..analysers.morphology.labeller import TaggedText
-from ..analysers.morphology.lemmas import Lemma
 from ..analysers.tagger import Tagger
 from ..corpus import UD_TAGS
 from ..corpus.ud_tags import ud_tags_meant_by
-from ..corpus.word_list import WordList
+from ..corpus.word_list import Entry, WordList
 from ..training.isolation import isolated
 from .run import Run
 from .setup import Stream
@@ -39,18 +38,17 @@ class LearnMorphology(Validated):
         names = set(tagger.names) if run.labelled else UD_TAGS
         with isolated(run.setup.seed_for(Stream.LABELS)):
             labellers = [
-                LemmaLabeller.fit(text, _lemmas_in(dictionary, names)),
+                LemmaLabeller.fit(text, _with_tags_among(dictionary, names)),
                 FeatureLabeller.fit(text),
                 OwnTagLabeller.fit(text, dictionary) if names <= UD_TAGS else None,
             ]
         return replace(run, analyser=replace(tagger, labellers=list(filter(None, labellers))))
 
 
-def _lemmas_in(dictionary: WordList, names: Collection[str]) -> list[Lemma]:
-    """Return the dictionary's lemmas, each under the tagger's name for its tag, if it has one."""
-    lemmas = []
-    for word, tag, lemma, _ in dictionary:
-        meant = [name for name in (tag, *ud_tags_meant_by(tag or "")) if name in names]
-        if lemma is not None:
-            lemmas.append(Lemma(word, meant[0] if meant else None, lemma))
-    return lemmas
+def _with_tags_among(dictionary: WordList, names: Collection[str]) -> list[Entry]:
+    """Return the entries, each with the tagger's name for its tag, or with None."""
+    entries = []
+    for entry in dictionary:
+        meant = [name for name in (entry.tag, *ud_tags_meant_by(entry.tag or "")) if name in names]
+        entries.append(entry._replace(tag=meant[0] if meant else None))
+    return entries

@@ -4,6 +4,7 @@ Its own trees are the targets for heads and relations, so it keeps what it knows
 functions draw from torch's global random generator.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,6 +29,7 @@ _FINE_TUNING = FineTuning(
     steps=100, batch_words=200, feature_dropout=0.1, vector_dropout=0.3, share=0.7
 )
 _WORDS_THAT_HALVE_NAMES = 80  # With more labels, the classes' mistakes would only hold them back.
+_FEW_TOKENS = 0.005
 _EVENNESS = 0.7  # At 1 each listed word has the same weight, and at 0 each of its tokens.
 _MOST_WEIGHT = 20.0
 _UNLISTED_WEIGHT = 0.2  # of a token whose target is only the network's own belief
@@ -43,6 +45,12 @@ def with_dictionary_learned(teacher: Teacher, run: Run, tagger: Tagger) -> Teach
     scorer = word_list_scorer("dictionary", entries, names, [words], beliefs.exp(), run.labelled)
     scores = scorer.scores([words])  # [W, tags]
     is_listed = (scores < 0).any(1)
+    if is_listed.float().mean() < _FEW_TOKENS:
+        warnings.warn(
+            "hardly any word of the text is in the `dictionary`; check that it lists the words "
+            "as the text spells them",
+            stacklevel=2,
+        )
     if not is_listed.any():
         return teacher
     tags = _token_weights(words, is_listed)[:, None] * (beliefs + scores).softmax(-1)

@@ -119,7 +119,8 @@ class Transfer(Validated):
         tokens = input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
         states = len(classifier.prior.initial)
         network = FittedNetwork.fit(tokens, states, self.word_order)
-        teacher = Teacher(featuriser, self._in_earlier_order(network, run))
+        network = _with_earlier_weights(self._in_earlier_order(network, run), run)
+        teacher = Teacher(featuriser, network)
 
         encoder = xlm_r_named_by(self.contextual, self.pretrained, self.trust_pickle)
         if encoder is None or not knows_the_language(encoder, run):
@@ -191,6 +192,15 @@ class Transfer(Validated):
         tagger.history["network"] = history
         tagged_words = sum(tag is not None for s in labelled for tag in s.xpos)
         return teacher.after_learning(network, tagged_words, int((targets.heads >= 0).sum()))
+
+
+def _with_earlier_weights(network: FittedNetwork, run: Run) -> FittedNetwork:
+    """Return the network with what that of the `init` tagger learned from a related treebank."""
+    taught = run.init.taught if isinstance(run.init, Tagger) else None
+    if taught is None or taught.teacher is None or taught.teacher.kind != "statistics":
+        return network
+    weights = taught.teacher.without_labels().network.weights
+    return replace(network, weights=weights | {"read_vectors": network.weights["read_vectors"]})
 
 
 def _classifier(run: Run, tagger: Tagger) -> TagModel:

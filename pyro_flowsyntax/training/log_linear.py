@@ -78,6 +78,8 @@ class LogLinear:
             "hint_weights": cases.hints.new_zeros(cases.hints.size(2)),
         }
         model = cls(features=features, has_part=torch.tensor(has_part).float(), **weights)
+        if not labels:
+            return model
         bags, targets = model._bags(cases), torch.tensor(labels)
         parameters = [tensor.requires_grad_() for tensor in weights.values()]
         optimiser = torch.optim.LBFGS(

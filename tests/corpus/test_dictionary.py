@@ -58,6 +58,17 @@ def test_headwords_are_their_own_lemmas_and_keep_their_own_tags(entries):
     ]
 
 
+def test_a_spreadsheet_with_decomposed_letters_and_phrases(entries):
+    content = (
+        "Headword,Part of Speech,Gloss\nwa\u0300ll,Proper Noun,a part of it\nba,n/v,to leave\n"
+    )
+    assert entries(content, "lexicon.txt") == [
+        ("wàll", "Proper_Noun", "wàll"),
+        ("ba", "n", "ba"),
+        ("ba", "v", "ba"),
+    ]
+
+
 def test_python_values_give_the_same_entries():
     assert [entry[:3] for entry in as_word_list(ROWS)] == ROWS
     by_word = {"hunt": ["NOUN", "VERB"], "é": "X"}
@@ -69,6 +80,8 @@ def test_python_values_give_the_same_entries():
     [
         ("", "gives no word a tag"),
         ("mice\nhunt\n", "gives no word a tag"),
+        ("\\lx ba\n\\ps v\n", "Toolbox"),
+        ("é\tX\n".encode("cp1252"), "save the dictionary in that encoding"),
         ("NOUN\tmice\nVERB\thunt\n", "first column .* holds tags"),
         ("mice\tmouse\tNOUN\nhunts\thunt\tVERB\n", "third column .* holds tags"),
         ("mice\tNOUN\tmouse\trodents\n", r"words.tsv:1: this row has 4 cells"),

@@ -4,6 +4,9 @@ import pytest
 from helpers import agreement, annotated, column, validator_errors
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.analysers.morphology import LemmaLabeller
+from pyro_flowsyntax.analysers.morphology.labeller import TaggedText
+from pyro_flowsyntax.corpus.dictionary import as_word_list
 from pyro_flowsyntax.corpus.labels import own_tags_of
 from pyro_flowsyntax.recipes.labelled import read_labelled
 
@@ -93,9 +96,15 @@ def test_each_column_of_tags_is_scored_against_its_like(gold):
 def test_given_labels_are_kept_and_gaps_are_filled(analyse, text, gold):
     rest = [None] * (len(text[20]) - 1)
     given = text[20].with_lemmas(["mine", *rest]).with_features(["Foreign=Yes", *rest])
-    [kept] = analyse([given.with_tags(["own", *rest])], keep_labels=True)
+    [kept] = analyse([given.with_tags(["own", "7", *rest[1:]])], keep_labels=True)
+    assert kept.xpos[1:] == gold[20].xpos[1:] and kept.features[1:] == gold[20].features[1:]
     assert (kept.lemmas[0], kept.features[0], kept.xpos[0]) == ("mine", "Foreign=Yes", "own")
     assert kept.lemmas[1:] == gold[20].lemmas[1:] and all(kept.xpos)
+
+
+def test_a_tagged_word_without_features_keeps_none(analyse, gold):
+    given = gold[20].with_features(["Foreign=Yes", *[None] * (len(gold[20]) - 1)])
+    assert analyse([given], keep_labels=True)[0].features == given.features
 
 
 def test_every_one_of_the_best_analyses_has_the_columns(parser, text):
@@ -138,6 +147,37 @@ def test_own_tags_may_be_written_over_suggested_classes_and_may_include_uds(gold
     labelled = read_labelled(corrected, for_parser=True)
     assert column(labelled, "xpos") == column(corrected, "upos")
     assert [tuple(own_tags_of(s)) for s in labelled] == [s.xpos for s in corrected]
+
+
+def test_own_tags_may_be_given_to_a_few_words_of_a_suggestion(gold):
+    corrected = [
+        s.with_tags(["v.tr" if tag == "VERB" else "7" for tag in s.upos]).with_misc_values(
+            "Suggested", ["NOUN/7"] * len(s)
+        )
+        for s in gold[:10]
+    ]
+    labelled = read_labelled(corrected, for_parser=True)
+    assert column(labelled, "xpos") == column(corrected, "upos")
+    assert {tag for s in labelled for tag in own_tags_of(s)} == {"v.tr", None}
+
+
+def lemmatised(words, entries):
+    def tagged(words):
+        return TaggedText([words], ["NOUN"] * len(words), observations=None, vocabulary=())
+
+    entries = as_word_list([(word, "NOUN", lemma) for word, lemma in entries])
+    return LemmaLabeller.fit(tagged(fs.Sentence([])), entries).predict(tagged(fs.Sentence(words)))
+
+
+def test_headwords_alone_leave_words_as_they_are():
+    assert lemmatised(["Owl", "foxes"], [("owl", "owl"), ("fox", "fox")]) == ["owl", "foxes"]
+
+
+@pytest.mark.parametrize("others", [[], [("tree", None), ("stone", None)]])
+def test_lemmas_may_be_given_only_where_they_differ(others):
+    inflected = [("owls", "owl"), ("cats", "cat"), ("dogs", "dog"), ("mice", "mouse")]
+    inflected += [("tail", "tails"), ("wing", "wings")]
+    assert lemmatised(["birds", "barn"], inflected + others) == ["bird", "barn"]
 
 
 def test_sentences_without_a_column_do_not_teach_that_it_is_empty(parser, text, gold):

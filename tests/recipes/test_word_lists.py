@@ -117,6 +117,18 @@ class TestDictionary:
         with pytest.raises(fs.InputError, match=r"words.tsv looks like a list .* `dictionary`"):
             fs.plan_tagger(text, labelled=rows)
 
+    def test_so_is_a_list_that_is_neither_sorted_nor_in_one_piece(self, text):
+        words = [f"w{n * 37 % 100}" for n in range(100)]
+        halves = [
+            fs.Sentence(half).with_tags(25 * ["NOUN", "VERB"]) for half in (words[:50], words[50:])
+        ]
+        with pytest.raises(fs.InputError, match="looks like a list"):
+            fs.plan_tagger(text, labelled=halves)
+
+    def test_one_that_matches_nothing_gets_a_warning(self, parser, text):
+        with pytest.warns(UserWarning, match="hardly any word"):
+            fs.train_tagger(text, init=parser.tagger, dictionary={"zzz": "X"}, **QUICK)
+
     def test_running_text_without_breaks_is_no_list(self, text, gold):
         unbroken = fs.Sentence(chain(*gold[:30])).with_tags(column(gold[:30], "upos"))
         assert "Supervise" in str(fs.plan_tagger(text, labelled=[unbroken]))
@@ -179,6 +191,10 @@ class TestRelated:
         tagger = fs.train_tagger(text, init=parser.tagger, related=gold, **QUICK)
         old, new = (t.taught.teacher.network.weights["tag.weight"] for t in (parser.tagger, tagger))
         assert torch.equal(old, new) != moves
+
+        monkeypatch.setattr(fs.stages.Transfer, "_earlier_teacher", lambda *_: None)  # new vectors
+        again = fs.train_tagger(text, init=tagger, labelled=gold[:2], **QUICK)
+        assert torch.equal(again.teacher.before_labels.weights["tag.weight"], new)
 
     def test_it_needs_uds_tags(self, text):
         with pytest.raises(fs.InputError, match="needs UD's tags"):

@@ -20,7 +20,6 @@ class FeatureLabeller(WordLabeller):
     classifier: TokenClassifier
 
     kind: ClassVar = "features"
-    column: ClassVar = "features"
 
     @classmethod
     def fit(cls, labelled: TaggedText) -> Self | None:
@@ -32,6 +31,12 @@ class FeatureLabeller(WordLabeller):
 
     def predict(self, text: TaggedText) -> Labels:
         return self.classifier.predict(text)
+
+    def completed(self, given: Sentence, predicted: Labels) -> Labels:
+        """In a sentence with features, a tagged word that has none is meant to have none."""
+        has_features = any(given.features)
+        rows = zip(given.features, given.upos, given.xpos, predicted, strict=True)
+        return [old if old or (has_features and any(tags)) else new for old, *tags, new in rows]
 
     def write(self, sentence: Sentence, labels: Labels) -> Sentence:
         return sentence.with_features(labels)

@@ -59,7 +59,7 @@ class TaggedText:
             blocks.append(_NEIGHBOUR_SCALE * vectors[inside] * exists[:, None])
         return torch.cat(blocks, 1)
 
-    def by_sentence(self, labels: Labels) -> Iterator[tuple[Sentence, list[str | None]]]:
+    def by_sentence(self, labels: Labels) -> Iterator[tuple[Sentence, Labels]]:
         """Yield each sentence with its part of the N labels."""
         remaining = iter(labels)
         for sentence in self.sentences:
@@ -70,10 +70,13 @@ class WordLabeller:
     """Predicts one column of CoNLL-U from the words and their tags."""
 
     kind: ClassVar[str]  # its name in a model file
-    column: ClassVar[str]  # the attribute of a `Sentence` that it fills
 
     def predict(self, text: TaggedText) -> Labels:
         """Return each token's label."""
+        raise NotImplementedError
+
+    def completed(self, given: Sentence, predicted: Labels) -> Labels:
+        """Return the labels that a sentence already has, with the predicted ones in their gaps."""
         raise NotImplementedError
 
     def write(self, sentence: Sentence, labels: Labels) -> Sentence:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ import torch
 
 from ...corpus import Sentence
 from ...corpus.edit_rules import EditRule, letters_of
-from ...corpus.word_list import exact_form
+from ...corpus.word_list import Entry, exact_form
 from ...state import State
 from ...training.log_linear import Cases, LogLinear
 from .labeller import Labels, TaggedText, WordLabeller, word_features
@@ -21,6 +20,7 @@ from .token_classifier import MOST_EXAMPLES, MOST_LABELS
 
 _VARIANCE = 1.0
 _HINT_SCALE = 2.0
+_HARDLY_ANY = 0.05
 _LONGEST_WORD = 100  # A longer one is its own lemma.
 
 TaggedWord = tuple[str, str | None]
@@ -50,20 +50,23 @@ class LemmaLabeller(WordLabeller):
     weights: LogLinear
 
     kind: ClassVar = "lemmas"
-    column: ClassVar = "lemmas"
 
     @classmethod
-    def fit(cls, labelled: TaggedText, listed: Sequence[Lemma]) -> Self | None:
+    def fit(cls, labelled: TaggedText, listed: Sequence[Entry]) -> Self | None:
         """Learn from the sentences and a dictionary. Return None if neither has a lemma."""
-        lemmas = chain.from_iterable(sentence.lemmas for sentence in labelled.sentences)
-        tokens = zip(labelled.words, labelled.tags, lemmas, strict=True)
-        counts = Counter(Lemma(exact_form(w), tag, lemma) for w, tag, lemma in tokens if lemma)
-        of_sentences = [entry for entry, _ in counts.most_common()]
-        known = list(dict.fromkeys([*of_sentences, *listed]))
+        rows = [
+            Entry(exact_form(word), tag, lemma)
+            for sentence, tags in labelled.by_sentence(labelled.tags)
+            if any(sentence.lemmas)
+            for word, tag, lemma in zip(sentence, tags, sentence.lemmas, strict=True)
+        ]
+        of_sentences = [entry for entry, _ in Counter(_lemmas_in(rows)).most_common()]
+        of_dictionary = _lemmas_in(listed)
+        known = list(dict.fromkeys([*of_sentences, *of_dictionary]))
         if not known:
             return None
         # A list of headwords alone would teach that words never inflect.
-        inflects = any(exact_form(entry.lemma) != entry.word for entry in listed)
+        inflects = any(exact_form(entry.lemma) != entry.word for entry in of_dictionary)
         examples = known if inflects else of_sentences
         examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES) or 1]
         return cls(known, *_fit_rules(examples, labelled.vocabulary, _words_by_lemma(known)))
@@ -76,6 +79,9 @@ class LemmaLabeller(WordLabeller):
         for (word, tag), number in zip(unknown, self.weights.best(cases), strict=True):
             lemma_of[word, tag] = self.rules[number].apply(word) if number else word
         return [lemma_of[token] for token in tokens]
+
+    def completed(self, given: Sentence, predicted: Labels) -> Labels:
+        return [old or new for old, new in zip(given.lemmas, predicted, strict=True)]
 
     def write(self, sentence: Sentence, labels: Labels) -> Sentence:
         return sentence.with_lemmas(labels)
@@ -110,6 +116,21 @@ class LemmaLabeller(WordLabeller):
     @cached_property
     def _words_by_lemma(self) -> dict[str, set[str]]:
         return _words_by_lemma(self.known)
+
+
+def _lemmas_in(entries: Sequence[Entry]) -> list[Lemma]:
+    """Return the entries that have a lemma.
+
+    Some people give a lemma only where it differs from the word, which would teach that every word
+    changes. The other words, and the lemmas themselves, are then taken to be their own lemmas.
+    """
+    given = [Lemma(word, tag, lemma) for word, tag, lemma, _ in entries if lemma]
+    unchanged = sum(exact_form(lemma) == word for word, _, lemma in given)
+    if unchanged >= _HARDLY_ANY * len(given):
+        return given
+    without_lemma = [(word, tag) for word, tag, lemma, _ in entries if not lemma]
+    lemmas = [(exact_form(lemma), tag) for _, tag, lemma in given]
+    return given + [Lemma(word, tag, word) for word, tag in dict.fromkeys(without_lemma + lemmas)]
 
 
 def _words_by_lemma(known: Iterable[Lemma]) -> dict[str, set[str]]:

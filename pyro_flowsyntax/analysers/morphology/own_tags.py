@@ -21,7 +21,6 @@ class OwnTagLabeller(WordLabeller):
     classifier: TokenClassifier
 
     kind: ClassVar = "own_tags"
-    column: ClassVar = "xpos"
 
     @classmethod
     def fit(cls, labelled: TaggedText, dictionary: WordList) -> Self | None:
@@ -34,6 +33,11 @@ class OwnTagLabeller(WordLabeller):
 
     def predict(self, text: TaggedText) -> Labels:
         return self.classifier.predict(text)
+
+    def completed(self, given: Sentence, predicted: Labels) -> Labels:
+        """The number of a class, which an earlier model wrote, is no label."""
+        pairs = zip(given.xpos, predicted, strict=True)
+        return [old if old and not old.isdecimal() else new for old, new in pairs]
 
     def write(self, sentence: Sentence, labels: Labels) -> Sentence:
         confidence = sentence.misc_values("Confidence")  # It is that of UPOS, so it stays.

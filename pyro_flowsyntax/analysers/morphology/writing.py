@@ -43,7 +43,6 @@ class Morphology:
                 rows = text.by_sentence(labeller.predict(text))
                 for number, (_, labels) in zip(numbers, rows, strict=True):
                     if given is not None:
-                        kept = getattr(given[number], labeller.column)
-                        labels = [old or new for old, new in zip(kept, labels, strict=True)]
+                        labels = labeller.completed(given[number], labels)
                     result[number] = labeller.write(result[number], labels)
         return result
