@@ -17,7 +17,7 @@ class EditRule(NamedTuple):
     >>> rule = EditRule.between("Gemacht", "machen")
     >>> rule
     EditRule(lowers=True, old_prefix='ge', new_prefix='', old_suffix='t', new_suffix='en')
-    >>> rule.apply("gesagt"), rule.apply("sagt")
+    >>> rule.apply("Gesagt"), rule.apply("Sagt")
     ('sagen', None)
     """
 
