@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from pyro_flowsyntax.corpus import read_corpus
-from pyro_flowsyntax.corpus.formats.prose import read_prose
+from pyro_flowsyntax.corpus.formats.prose import read_prose, read_utterance
 from pyro_flowsyntax.corpus.tokenisation.settings import Tokenisation
 from pyro_flowsyntax.errors import InputError
 
@@ -100,6 +100,15 @@ def test_a_wrapped_line_or_a_hidden_space_makes_no_word_of_its_own():
         "彼 は 駅 で 切符 を 見 て 図書館 へ 行く 。"
     ]
     assert spaced(tokenise("ខ្ញុំ\u200bទៅ\u200b")) == ["ខ្ញុំ ទៅ"]
+
+
+def test_an_utterance_is_one_sentence():
+    ids = itertools.count(1)
+    assert read_utterance(" \n", "a.eaf:3", ids, Tokenisation()) is None
+    sentence = read_utterance(" Who? The\ncafe\u0301,  then!", "a.eaf:7", ids, Tokenisation())
+    assert list(sentence) == ["Who", "?", "The", "cafe\u0301", ",", "then", "!"]
+    assert sentence.location == "a.eaf:7"
+    assert sentence.to_conllu().startswith("# sent_id = 1\n# text = Who? The cafe\u0301, then!\n")
 
 
 def test_a_thai_paragraph_is_split_at_spaces_between_long_clauses():

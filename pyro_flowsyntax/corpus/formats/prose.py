@@ -49,11 +49,40 @@ def read_prose(
         ids: The numbers to give the sentences.
         tokenisation: How to split the text.
     """
-    tidy_lines = _normalise_spaces(lines, name, tokenisation)
+    tidy_lines = (
+        (number, _with_single_spaces(line, f"{name}:{number}", tokenisation))
+        for number, line in lines
+    )
     rules_alone = replace(tokenisation, corrections=Corrections())
     for paragraph in _paragraphs(tidy_lines, _wrap_width(sample)):
         for sentence in _split_paragraph(paragraph, name, ids, rules_alone):
             yield retokenised(sentence, tokenisation)
+
+
+def read_utterance(
+    text: str, location: str, ids: Iterator[int], tokenisation: Tokenisation
+) -> Sentence | None:
+    """Return a text as one sentence, whatever stops it has, or None if it has no words.
+
+    >>> list(read_utterance("Yes. Go home!", "story.eaf:7", itertools.count(1), Tokenisation()))
+    ['Yes.', 'Go', 'home', '!']
+
+    Args:
+        text: The utterance, in which a line break counts as a space.
+        location: Its file and line, for the sentence and for error messages.
+        ids: The numbers to give sentences. One is taken only if there is a sentence.
+        tokenisation: How to split the text into words.
+    """
+    text = _with_single_spaces(text, location, tokenisation) + " "
+    rules_alone = replace(tokenisation, corrections=Corrections())
+    composed, original_offset = _compose(text)
+    words = []
+    for start, end in _checked_word_spans(composed, location, rules_alone):
+        if word := text[original_offset[start] : original_offset[end]]:
+            words.append(word)
+    if not words:
+        return None
+    return retokenised(from_prose(words, text, next(ids), location, rules_alone), tokenisation)
 
 
 def _split_paragraph(
@@ -69,13 +98,10 @@ def _split_paragraph(
     for start, end in sentence_spans(composed, tokenisation.language):
         line_number, _ = paragraph[bisect_right(line_ends, original_offset[start])]
         location = f"{name}:{line_number}"
-        if end - start > _MAX_SENTENCE_CHARACTERS:
-            raise InputError(
-                f"{location}: a sentence runs on for over {_MAX_SENTENCE_CHARACTERS:,} characters; "
-                "break it into lines, or read tokenised text with `format='text'`"
-            )
         words = []
-        for word_start, word_end in word_spans(composed[start:end], tokenisation):
+        for word_start, word_end in _checked_word_spans(
+            composed[start:end], location, tokenisation
+        ):
             word = text[original_offset[start + word_start] : original_offset[start + word_end]]
             if word:
                 words.append(word)
@@ -84,20 +110,28 @@ def _split_paragraph(
             yield from_prose(words, sentence_text, next(ids), location, tokenisation)
 
 
-def _normalise_spaces(
-    lines: Iterable[Line], name: str, tokenisation: Tokenisation
-) -> Iterator[Line]:
-    """Yield each line stripped, and with a single space for each run of white space."""
-    for number, line in lines:
-        if not line.isascii():
-            mark_runs = _MANY_COMBINING_MARKS.findall(line)
-            if any(len(marks) > _MAX_COMBINING_MARKS for marks in mark_runs):
-                raise InputError(
-                    f"{name}:{number}: a letter has over {_MAX_COMBINING_MARKS:,} combining marks"
-                )
-            if tokenisation.rules > 1:
-                line = _ZERO_WIDTH_WORD_BREAK.sub(" ", line)
-        yield number, " ".join(line.split())
+def _checked_word_spans(
+    sentence: str, location: str, tokenisation: Tokenisation
+) -> Iterator[tuple[int, int]]:
+    if len(sentence) > _MAX_SENTENCE_CHARACTERS:
+        raise InputError(
+            f"{location}: a sentence runs on for over {_MAX_SENTENCE_CHARACTERS:,} characters; "
+            "break it into lines, or read tokenised text with `format='text'`"
+        )
+    return word_spans(sentence, tokenisation)
+
+
+def _with_single_spaces(line: str, location: str, tokenisation: Tokenisation) -> str:
+    """Return the line stripped, and with a single space for each run of white space."""
+    if not line.isascii():
+        mark_runs = _MANY_COMBINING_MARKS.findall(line)
+        if any(len(marks) > _MAX_COMBINING_MARKS for marks in mark_runs):
+            raise InputError(
+                f"{location}: a letter has over {_MAX_COMBINING_MARKS:,} combining marks"
+            )
+        if tokenisation.rules > 1:
+            line = _ZERO_WIDTH_WORD_BREAK.sub(" ", line)
+    return " ".join(line.split())
 
 
 def _with_joining_spaces(lines: list[str], tokenisation: Tokenisation) -> list[str]:
