@@ -27,6 +27,7 @@ def describe(state: State) -> Json:
         "network": teacher.get("kind"),
         "encoder": teacher.get("encoder"),
         "language": meta["cutting"].get("language"),
+        "letters": meta["cutting"].get("letters"),
         "tokenisation": Tokenisation.from_json(meta["cutting"]).corrections.listed() or None,
         "trained_on": meta["corpus_size"] | {"labelled_sentences": len(labelled)},
         "options": meta["options"],

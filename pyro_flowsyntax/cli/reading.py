@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
@@ -31,6 +32,10 @@ Field = Annotated[
 Language = Annotated[
     str | None, option("The language of running text, such as fr.", metavar="CODE")
 ]
+Letters = Annotated[
+    str | None,
+    option('The marks that are letters in running text, such as "\':".', metavar="MARKS"),
+]
 Encoding = Annotated[str, option("The encoding of the corpora. [default: utf-8]", metavar="NAME")]
 Quiet = Annotated[bool, option("Show no progress, nor what was read.", "--quiet")]
 
@@ -47,6 +52,7 @@ class Reader:
     columns: Columns = None
     field: Field = None
     language: Language = None
+    letters: Letters = None
     encoding: Encoding = "utf-8"
     quiet: Quiet = False
 
@@ -66,10 +72,30 @@ class Reader:
                 empty, none are suggested.
             changes: Further fields of the corpus reader's `Options`, such as `advice`.
         """
+        from ..corpus.letter_hint import with_letter_hint
+
+        sentences = self._read(sources, cutting, overrule, changes)
+        if cutting is not None:  # Text for a model should be tokenised as its training text was.
+            return sentences
+        return with_letter_hint(sentences, lambda hint: self.say(f"hint: {hint}"), _letters_flag)
+
+    def _read(
+        self,
+        sources: str | list[str],
+        cutting: "Tokenisation | None",
+        overrule: str,
+        changes: dict[str, Any],
+    ) -> Iterator["Sentence"]:
         from ..corpus.reading import checked_options, iter_files
 
         options = checked_options(
-            self.format, self.encoding, self.columns, self.field, self.language, cutting
+            self.format,
+            self.encoding,
+            self.columns,
+            self.field,
+            self.language,
+            cutting,
+            self.letters,
         )
         options = replace(options, **changes)
 
@@ -141,6 +167,13 @@ def _preview(sentence: "Sentence") -> str:
         words.append("...")
     # The terminal would obey a file's control characters.
     return _CONTROL_CHARACTERS.sub("?", " | ".join(words))
+
+
+def _letters_flag(marks: str) -> str:
+    """Return the flag in double quotes, which every shell takes, unless a mark is special there."""
+    if set(marks) & set('!`"$\\'):
+        return f"--letters {shlex.quote(marks)}"
+    return f'--letters "{marks}"'
 
 
 def _count_of(number: int, noun: str) -> str:

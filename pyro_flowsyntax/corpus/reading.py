@@ -2,14 +2,15 @@
 
 import itertools
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from ..errors import InputError
 from .folders import list_files
 from .formats.layouts import checked_columns
 from .formats.registry import FORMATS, read_source
 from .formats.source import Options, Reading, Source, take_sample
+from .letter_hint import with_letter_hint
 from .lines import display_name, read_lines
 from .sentence import Sentence
 from .tokenisation.settings import Tokenisation
@@ -25,6 +26,7 @@ def read_corpus(
     columns: str | Sequence[str] | None = None,
     field: str | None = None,
     language: str | None = None,
+    letters: str | None = None,
     cutting: Tokenisation | None = None,
 ) -> list[Sentence]:
     """Read all the sentences of a corpus.
@@ -40,6 +42,8 @@ def read_corpus(
         field: The field of JSON or CSV records that holds the text or the tokens.
         language: The ISO 639 code of the language, for tokenising running text. It replaces the
             language in `cutting`.
+        letters: The marks that are letters in running text, such as "':" for a glottal stop and a
+            length mark. They replace those in `cutting`.
         cutting: A model's `cutting` attribute, to tokenise running text in the same way as the
             model's training text.
 
@@ -49,8 +53,8 @@ def read_corpus(
     Raises:
         InputError: If a file cannot be read. The message names the file, and the line if it can.
     """
-    options = checked_options(format, encoding, columns, field, language, cutting)
-    return list(_sentences_of(iter_files(sources, options)))
+    options = checked_options(format, encoding, columns, field, language, cutting, letters)
+    return list(_sentences_of(iter_files(sources, options), cutting))
 
 
 def iter_corpus(
@@ -61,6 +65,7 @@ def iter_corpus(
     columns: str | Sequence[str] | None = None,
     field: str | None = None,
     language: str | None = None,
+    letters: str | None = None,
     cutting: Tokenisation | None = None,
 ) -> Iterator[Sentence]:
     """Read a corpus one sentence at a time, so that it need not fit in memory.
@@ -74,8 +79,8 @@ def iter_corpus(
         InputError: At once if an option is wrong or a path does not exist. A fault inside a file
             is raised when the iterator reaches it.
     """
-    options = checked_options(format, encoding, columns, field, language, cutting)
-    return _sentences_of(iter_files(sources, options))
+    options = checked_options(format, encoding, columns, field, language, cutting, letters)
+    return _sentences_of(iter_files(sources, options), cutting)
 
 
 def checked_options(
@@ -85,6 +90,7 @@ def checked_options(
     field: str | None,
     language: str | None,
     cutting: Tokenisation | None,
+    letters: str | None = None,
 ) -> Options:
     """Check the keyword arguments of `read_corpus`, and return them as Options."""
     if format is not None and format not in FORMATS:
@@ -92,9 +98,7 @@ def checked_options(
     if not isinstance(cutting, Tokenisation | None):
         raise InputError(f"`cutting` takes a model's tokenisation settings, not {cutting!r:.40}")
     column_names = None if columns is None else checked_columns(columns)
-    tokenisation = cutting or Tokenisation()
-    if language is not None:
-        tokenisation = replace(tokenisation, language=language)
+    tokenisation = (cutting or Tokenisation()).overruled(language, letters)
     return Options(
         format=format,
         encoding=encoding,
@@ -127,6 +131,10 @@ def iter_files(sources: Sources, options: Options) -> Iterator[tuple[str, Readin
     return map(open_file, files)
 
 
-def _sentences_of(files: Iterable[tuple[str, Reading]]) -> Iterator[Sentence]:
-    for _, reading in files:
-        yield from reading.sentences
+def _sentences_of(
+    files: Iterable[tuple[str, Reading]], cutting: Tokenisation | None
+) -> Iterator[Sentence]:
+    sentences = (sentence for _, reading in files for sentence in reading.sentences)
+    if cutting is not None:  # Text for a model should be tokenised as its training text was.
+        return sentences
+    return with_letter_hint(sentences, warnings.warn, lambda marks: f"letters={marks!r}")

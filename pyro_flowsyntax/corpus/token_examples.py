@@ -20,9 +20,11 @@ from .surface import (
     written_tokens,
 )
 from .tokenisation.corrections import Corrections
+from .tokenisation.letters import mask_letters
 from .tokenisation.settings import Tokenisation
 from .tokenisation.tokens import Example, Token, composed, fold, locate
 from .tokenisation.word_breaks import word_spans
+from .tokenisation.word_dividers import with_single_spaces
 
 _PROCLITIC = regex.compile(r"\w+(?!\.)\p{P}")
 _ENCLITIC = regex.compile(r"(?!\.)\p{P}\w+")
@@ -99,14 +101,15 @@ def _example_in_the_text(sentence: Sentence, original: PlainText) -> Example:
 def _example_from_elsewhere(
     sentence: Sentence, vocabulary: Counter[str], tokenisation: Tokenisation
 ) -> Example:
-    text = " ".join(map(composed, text_of(sentence).split()))
+    text = " ".join(map(composed, with_single_spaces(text_of(sentence), tokenisation).split()))
     forms = [composed(token.form) for token in written_tokens(sentence)]
     has_lost_its_spacing = text.split() == " ".join(forms).split()
     text = _without_stray_spaces(text, vocabulary)
     if has_lost_its_spacing:  # The rules are for running text, and would split "l'" once more.
         predicted = locate(text.split(), text)
     else:
-        predicted = [Token(start, end) for start, end in word_spans(text, tokenisation)]
+        spans = word_spans(mask_letters(text, tokenisation), tokenisation)
+        predicted = [Token(start, end) for start, end in spans]
     return Example(text, predicted, _gold_tokens(sentence, text, predicted))
 
 

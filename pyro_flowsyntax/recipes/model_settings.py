@@ -153,7 +153,9 @@ def tokenisation_for(run: Run, inherited: Tokenisation) -> Tokenisation:
     # Reused vectors are for the words that their own version of the rules gives.
     rules = min(of_corpus.rules, inherited.rules)
     corrections = inherited.corrections or of_corpus.corrections
-    return Tokenisation(of_corpus.language or inherited.language, rules, corrections)
+    letters = of_corpus.letters or inherited.letters
+    with_language = of_corpus if of_corpus.language else inherited
+    return replace(with_language, rules=rules, corrections=corrections, letters=letters)
 
 
 def check_knows_a_word(data: Dataset) -> None:

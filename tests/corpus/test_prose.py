@@ -51,7 +51,7 @@ def test_prose_is_split_into_sentences_and_words(read, text, sentences):
     assert spaced(read(text)) == sentences
 
 
-def tokenise(text, language=None, rules=2):
+def tokenise(text, language=None, rules=3):
     lines = text.split("\n")
     settings = Tokenisation(language, rules)
     return list(read_prose(enumerate(lines, 1), lines, "text", itertools.count(1), settings))
@@ -132,7 +132,7 @@ def test_a_language_is_a_code():
         with pytest.raises(InputError, match="`language` must be an ISO 639 code"):
             Tokenisation(wrong)
     with pytest.raises(InputError, match="upgrade"):
-        Tokenisation(rules=3)
+        Tokenisation(rules=4)
 
 
 def test_long_runs_are_split_up_to_the_limits():
@@ -144,7 +144,9 @@ def test_long_runs_are_split_up_to_the_limits():
         tokenise("Fine.\na" + "\u0301\u0323" * 501)
 
 
-@pytest.mark.parametrize("language, rules", [(None, 1), (None, 2), ("it", 2), ("ca", 2), ("cy", 2)])
+@pytest.mark.parametrize(
+    "language, rules", [(None, 1), (None, 2), (None, 3), ("en", 3), ("it", 3), ("ca", 3), ("cy", 3)]
+)
 def test_no_script_loses_a_character(language, rules):
     pieces = [
         *"猫っア𠮷ーก\u0e31ๆ។က၊Ո՞։:;α'’‘\"<>=-.,。」?1lsaA\u0301\n",

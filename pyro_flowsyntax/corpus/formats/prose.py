@@ -3,7 +3,7 @@
 import itertools
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import regex
@@ -13,9 +13,12 @@ from ..lines import Line
 from ..sentence import Sentence, from_prose
 from ..surface import retokenised
 from ..tokenisation.corrections import Corrections
+from ..tokenisation.letters import mask_letters
 from ..tokenisation.sentence_breaks import sentence_spans
 from ..tokenisation.settings import Tokenisation
-from ..tokenisation.word_breaks import UNSPACED_LETTER, word_spans
+from ..tokenisation.unspaced import UNSPACED_LETTER
+from ..tokenisation.word_breaks import word_spans
+from ..tokenisation.word_dividers import with_single_spaces
 
 _MAX_WRAP_WIDTH = 200  # characters; longer lines are whole paragraphs
 _MAX_PARAGRAPH_LINES = 1000  # A longer paragraph is split at a sentence's end, to save memory.
@@ -26,10 +29,6 @@ _SENTENCE_END = regex.compile(r"""\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")
 _MANY_COMBINING_MARKS = regex.compile(r"\p{M}{30,}+")
 _LETTER_WITH_MARKS = regex.compile(r"(?s) |[^ ]\p{M}+|\X")
 _UNSPACED_PAIR = regex.compile(rf"(?V1)[{UNSPACED_LETTER}\u3001-\u303f\uff01-\uff1f]{{2}}")
-# Khmer, Burmese and Thai may show where words end with a space of no width.
-_ZERO_WIDTH_WORD_BREAK = regex.compile(
-    r"\u200b(?<=\p{Line_Break=SA}.)\u200b*|\u200b(?=\p{Line_Break=SA})"
-)
 
 
 def read_prose(
@@ -49,10 +48,7 @@ def read_prose(
         ids: The numbers to give the sentences.
         tokenisation: How to split the text.
     """
-    tidy_lines = (
-        (number, _with_single_spaces(line, f"{name}:{number}", tokenisation))
-        for number, line in lines
-    )
+    tidy_lines = ((number, _tidy(line, f"{name}:{number}", tokenisation)) for number, line in lines)
     rules_alone = replace(tokenisation, corrections=Corrections())
     for paragraph in _paragraphs(tidy_lines, _wrap_width(sample)):
         for sentence in _split_paragraph(paragraph, name, ids, rules_alone):
@@ -65,7 +61,7 @@ def read_utterance(
     """Return a text as one sentence, whatever stops it has, or None if it has no words.
 
     >>> list(read_utterance("Yes. Go home!", "story.eaf:7", itertools.count(1), Tokenisation()))
-    ['Yes.', 'Go', 'home', '!']
+    ['Yes', '.', 'Go', 'home', '!']
 
     Args:
         text: The utterance, in which a line break counts as a space.
@@ -73,13 +69,11 @@ def read_utterance(
         ids: The numbers to give sentences. One is taken only if there is a sentence.
         tokenisation: How to split the text into words.
     """
-    text = _with_single_spaces(text, location, tokenisation) + " "
+    text = _tidy(text, location, tokenisation) + " "
     rules_alone = replace(tokenisation, corrections=Corrections())
-    composed, original_offset = _compose(text)
-    words = []
-    for start, end in _checked_word_spans(composed, location, rules_alone):
-        if word := text[original_offset[start] : original_offset[end]]:
-            words.append(word)
+    # Only the rules for sentences can tell a full stop from that of an abbreviation.
+    parts = _sentences_in(text, rules_alone, lambda _: location)
+    words = [word for _, _, words_of_part in parts for word in words_of_part]
     if not words:
         return None
     return retokenised(from_prose(words, text, next(ids), location, rules_alone), tokenisation)
@@ -88,50 +82,47 @@ def read_utterance(
 def _split_paragraph(
     paragraph: list[Line], name: str, ids: Iterator[int], tokenisation: Tokenisation
 ) -> Iterator[Sentence]:
-    """Yield a paragraph's sentences, with their words spelled exactly as in the text."""
     pieces = _with_joining_spaces([line for _, line in paragraph], tokenisation)
     line_ends = list(itertools.accumulate(map(len, pieces)))
-    text = "".join(pieces)
-    # The boundaries are found in the composed text, and then mapped back to the original.
-    composed, original_offset = _compose(text)
 
-    for start, end in sentence_spans(composed, tokenisation.language):
-        line_number, _ = paragraph[bisect_right(line_ends, original_offset[start])]
-        location = f"{name}:{line_number}"
+    def location_of(offset: int) -> str:
+        line_number, _ = paragraph[bisect_right(line_ends, offset)]
+        return f"{name}:{line_number}"
+
+    for text, location, words in _sentences_in("".join(pieces), tokenisation, location_of):
+        if words:
+            yield from_prose(words, text, next(ids), location, tokenisation)
+
+
+def _sentences_in(
+    text: str, tokenisation: Tokenisation, location_of: Callable[[int], str]
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield each sentence's text, its location, and its words, spelled exactly as in the text."""
+    # The boundaries are found in a composed and masked copy, and then mapped back to the original.
+    composed, original_offset = _compose(text)
+    masked = mask_letters(composed, tokenisation)
+
+    for start, end in sentence_spans(masked, tokenisation):
+        location = location_of(original_offset[start])
+        if end - start > _MAX_SENTENCE_CHARACTERS:
+            raise InputError(
+                f"{location}: a sentence runs on for over {_MAX_SENTENCE_CHARACTERS:,} characters; "
+                "break it into lines, or read tokenised text with `format='text'`"
+            )
         words = []
-        for word_start, word_end in _checked_word_spans(
-            composed[start:end], location, tokenisation
-        ):
+        for word_start, word_end in word_spans(masked[start:end], tokenisation):
             word = text[original_offset[start + word_start] : original_offset[start + word_end]]
             if word:
                 words.append(word)
-        if words:
-            sentence_text = text[original_offset[start] : original_offset[end]]
-            yield from_prose(words, sentence_text, next(ids), location, tokenisation)
+        yield text[original_offset[start] : original_offset[end]], location, words
 
 
-def _checked_word_spans(
-    sentence: str, location: str, tokenisation: Tokenisation
-) -> Iterator[tuple[int, int]]:
-    if len(sentence) > _MAX_SENTENCE_CHARACTERS:
-        raise InputError(
-            f"{location}: a sentence runs on for over {_MAX_SENTENCE_CHARACTERS:,} characters; "
-            "break it into lines, or read tokenised text with `format='text'`"
-        )
-    return word_spans(sentence, tokenisation)
-
-
-def _with_single_spaces(line: str, location: str, tokenisation: Tokenisation) -> str:
-    """Return the line stripped, and with a single space for each run of white space."""
-    if not line.isascii():
-        mark_runs = _MANY_COMBINING_MARKS.findall(line)
-        if any(len(marks) > _MAX_COMBINING_MARKS for marks in mark_runs):
-            raise InputError(
-                f"{location}: a letter has over {_MAX_COMBINING_MARKS:,} combining marks"
-            )
-        if tokenisation.rules > 1:
-            line = _ZERO_WIDTH_WORD_BREAK.sub(" ", line)
-    return " ".join(line.split())
+def _tidy(line: str, location: str, tokenisation: Tokenisation) -> str:
+    """Return the line with single spaces, unless it has too many combining marks."""
+    mark_runs = [] if line.isascii() else _MANY_COMBINING_MARKS.findall(line)
+    if any(len(marks) > _MAX_COMBINING_MARKS for marks in mark_runs):
+        raise InputError(f"{location}: a letter has over {_MAX_COMBINING_MARKS:,} combining marks")
+    return with_single_spaces(line, tokenisation)
 
 
 def _with_joining_spaces(lines: list[str], tokenisation: Tokenisation) -> list[str]:

@@ -9,16 +9,28 @@ from typing import NamedTuple
 
 import regex
 
-from .word_breaks import UNSPACED_LETTER
+from .settings import Tokenisation
+from .unspaced import UNSPACED_LETTER
 
 # Unicode's list has Burmese's comma, and lacks Tibetan's stop. Greek and Armenian borrow ; and :
 _STOP = r"[[\p{Sentence_Terminal}…។៕།]--[၊․]]|(?<=\p{Greek} ?);|(?<=\p{Armenian}[»)]?):"
 # German closes with “ and Chinese opens with it, and French puts a space before ».
 _CLOSER = r"""[\p{Pe}\p{Pf}"']|[\p{Pi}*_](?![^\s*_])|\[\d+\]| (?:[\p{Pe}\p{Pf}]|'')(?!\w)"""
+_THAI_SPACE = r"(?<=[\p{Thai}&&\D]{20}) (?=[\p{Thai}&&\D]{20})"
 # A place where a sentence may end: stops with any closing marks, or a space in Thai text.
-_CANDIDATE_END = regex.compile(
+_OLD_CANDIDATE_END = regex.compile(
     rf"(?V1)(?P<stop>(?:{_STOP})(?:{_STOP}| \.(?!\w))*+)(?P<closers>(?:{_CLOSER})*+)(?P<space> ?)"
-    r"|(?<=[\p{Thai}&&\D]{20}) (?=[\p{Thai}&&\D]{20})"
+    rf"|{_THAI_SPACE}"
+)
+# Version 3 of the rules adds Ethiopic's full stop as it is often typed, and Tibetan's other stops.
+# Tibetan doubles a stop across a space, and leaves it out after two letters that end in its stroke.
+_TYPED_ETHIOPIC_STOP = regex.compile(r"፡፡|::(?<=\p{Ethiopic} ?::)")
+_ANY_STOP = rf"{_STOP}|{_TYPED_ETHIOPIC_STOP.pattern}|[༎-༒༔]"
+_UNWRITTEN_STOP = r" (?<=[ཀག][ིེོ]? )(?=[ཀ-ཬ])"
+_CANDIDATE_END = regex.compile(
+    rf"(?V1)(?P<stop>(?:{_ANY_STOP})(?:{_ANY_STOP}| \.(?!\w)| [།༎])*+)"
+    rf"(?P<closers>(?:{_CLOSER})*+)(?P<space> ?)"
+    rf"|{_THAI_SPACE}|(?P<unwritten>{_UNWRITTEN_STOP})"
 )
 _SHORTEST_THAI_SENTENCE = 60  # characters
 
@@ -64,15 +76,17 @@ class _Context(NamedTuple):
         return self.word_after[:1].islower() and not self.first_word[:1].islower()
 
 
-def sentence_spans(text: str, language: str | None) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str, tokenisation: Tokenisation) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each sentence. A sentence includes the space that follows it.
 
     Args:
-        text: A paragraph whose white space is single spaces.
-        language: Its ISO 639 code, or None to go by the script.
+        text: A paragraph whose white space is single spaces, from `mask_letters`.
+        tokenisation: The language and the version of the rules.
     """
+    language = tokenisation.language
+    candidates = _CANDIDATE_END if tokenisation.rules >= 3 else _OLD_CANDIDATE_END
     start = 0
-    for candidate in _CANDIDATE_END.finditer(text):
+    for candidate in candidates.finditer(text):
         if candidate.end() < len(text) and _ends_sentence(candidate, start, language):
             yield start, candidate.end()
             start = candidate.end()
@@ -83,6 +97,8 @@ def _ends_sentence(candidate: regex.Match, sentence_start: int, language: str | 
     """Return whether a match of `_CANDIDATE_END` ends the sentence that began at the offset."""
     stop = candidate["stop"]
     sentence_length = candidate.start() - sentence_start
+    if candidate.lastgroup == "unwritten":
+        return True
     if not stop:  # Thai has only spaces, which also separate clauses.
         return sentence_length > _SHORTEST_THAI_SENTENCE
 
@@ -97,7 +113,7 @@ def _ends_sentence(candidate: regex.Match, sentence_start: int, language: str | 
     if is_ellipsis:
         capital_follows = context.word_after[:1].isupper() and context.word_after != "I"
         return bool(candidate["space"]) and capital_follows
-    if not stop.isascii():
+    if not stop.isascii() or _TYPED_ETHIOPIC_STOP.match(candidate.string, candidate.start()):
         between_digits = context.word_before[-1:].isdigit() and context.text_after[0].isdigit()
         is_decimal_point = stop == "．" and between_digits
         return not is_decimal_point

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import regex
+
 # No correction concerns a longer piece of text, so a model never holds much of a sentence.
 MAX_CHARACTERS = 40
 URL_OR_EMAIL = (
@@ -51,6 +53,15 @@ def locate(forms: Iterable[str], text: str) -> list[Token]:
         end = start + len(form)
         tokens.append(Token(start, end))
     return tokens
+
+
+def as_letters(match: regex.Match) -> str:
+    """Return a letter for each character of the match, to mask what must stay in one word."""
+    return "x" * len(match[0])
+
+
+def skip_space(text: str, offset: int) -> int:
+    return offset + 1 if text[offset] == " " else offset
 
 
 def composed(text: str) -> str:
