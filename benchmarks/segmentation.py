@@ -8,6 +8,7 @@ import argparse
 import random
 import statistics
 import tempfile
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, chain, pairwise
@@ -161,6 +162,7 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", default=["ud/*-test.conllu*"])
     parser.add_argument("--labelled", action="store_true")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "some words were split")  # The defaults are what is scored.
     cells_of = rule_cells
     headings = ["words", "with `--language`", "sentences", "with `--language`"]
     if arguments.labelled:

@@ -40,10 +40,10 @@ def with_letter_hint(
         evidence.add(sentence)
         yield sentence
     if suspects := evidence.suspects():
-        examples = " and ".join(f"{mark} in {evidence.split[mark]}" for mark in suspects)
+        examples = " ".join(evidence.split[mark] for mark in suspects)
         tell(
-            f"some marks seem to be letters, but were split from their words: {examples}; "
-            f"if they are letters, give {quoted(evidence.letters + suspects)}"
+            f"some words were split at a mark that seems to be a letter, such as {examples} "
+            f"(if it is one, give {quoted(evidence.letters + suspects)})"
         )
     yield from sentences
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from ..errors import InputError
 from .folders import list_files
@@ -137,4 +138,5 @@ def _sentences_of(
     sentences = (sentence for _, reading in files for sentence in reading.sentences)
     if cutting is not None:  # Text for a model should be tokenised as its training text was.
         return sentences
-    return with_letter_hint(sentences, warnings.warn, lambda marks: f"letters={marks!r}")
+    warn = partial(warnings.warn, stacklevel=3)
+    return with_letter_hint(sentences, warn, lambda marks: f"letters={marks!r}")
