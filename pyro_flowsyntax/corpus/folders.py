@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from ..errors import InputError
-from .formats.registry import format_from_name
+from .formats.signatures import format_from_name
 from .formats.tables import OUTPUT_MARK
 from .lines import open_bytes
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..errors import InputError
 from .folders import list_files
-from .formats.layouts import checked_columns
+from .formats.columns import checked_columns
 from .formats.registry import FORMATS, read_source
 from .formats.source import Options, Reading, Source, take_sample
 from .letter_hint import with_letter_hint
@@ -123,11 +123,12 @@ def iter_files(sources: Sources, options: Options) -> Iterator[tuple[str, Readin
     # Listed now, so that a mistyped last path is refused before the first file is worked on.
     files = [file for source in sources for file in list_files(os.fspath(source))]
     sentence_ids = itertools.count(1)
+    given_warnings: set[str] = set()
 
     def open_file(file: str) -> tuple[str, Reading]:
         name = display_name(file)
         lines, sample = take_sample(read_lines(file, options.encoding, options.advice))
-        return name, read_source(Source(name, lines, sample, options, sentence_ids))
+        return name, read_source(Source(name, lines, sample, options, sentence_ids, given_warnings))
 
     return map(open_file, files)
 

@@ -52,6 +52,24 @@ def misc_value(cell: str, key: str) -> str | None:
     return None
 
 
+def as_misc_text(text: str) -> str:
+    r"""Return any text as a value in MISC, where UD writes a bar as \p.
+
+    >>> as_misc_text("go\n out|leave")
+    'go out\\pleave'
+    """
+    return " ".join(text.split()).replace("|", r"\p")
+
+
+def as_label(text: str) -> str:
+    """Return a tag, a relation or features as a cell of CoNLL-U, which allows no space there.
+
+    >>> as_label("proper noun"), as_label("")
+    ('proper_noun', '_')
+    """
+    return "_".join(text.split()) or "_"
+
+
 def with_misc_value(cell: str, key: str, value: str | None) -> str:
     """Return a cell of MISC with the entry for `key` set to `value`, or removed if that is None.
 

@@ -550,6 +550,14 @@ def with_tokens(sentence: Sentence, rows: list[Row] | None, tokenisation: Tokeni
     return new
 
 
+def with_more_comments(sentence: Sentence, comments: Sequence[str]) -> Sentence:
+    """Return the sentence with these comment lines, each with its #, below its own."""
+    new = sentence._copy(sentence.words, sentence._changes)
+    new._comments += tuple(comments)
+    new._uncorrected = sentence._uncorrected  # Comments hold for any tokenisation.
+    return new
+
+
 def all_rows(sentence: Sentence) -> list[Row]:
     """Return the rows of the words, and of any multiword tokens and empty nodes."""
     return sentence._rows()

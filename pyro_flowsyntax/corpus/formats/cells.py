@@ -10,12 +10,20 @@ from ...errors import InputError
 from ..lines import MAX_CHARACTERS, Line
 from .source import SAMPLE_CHARACTERS, Source
 
+Table = list[list[str]]
 NumberedRow = tuple[int, list[str]]  # a row's line number and its cells
 
 SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ";": "semicolons", "|": "bars", ",": "commas"}
-# A whole cell of a tab-separated table in quotes, with any quote inside it doubled.
-QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t]|"")*+)"(?![^\t\n])')
 _EXCEL_SEPARATOR_HINT = re.compile("sep=.")
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:[.,]0+)?")
+
+
+def quoted_cell_pattern(separators: str) -> re.Pattern[str]:
+    """Return the pattern of a whole cell in quotes, with any quote inside it doubled."""
+    return re.compile(rf'(?<![^\n{separators}])"((?:[^"\t]|"")*+)"(?![^\n{separators}])')
+
+
+_QUOTED_CELL = quoted_cell_pattern("\t")
 
 
 class Dialect(NamedTuple):
@@ -23,33 +31,19 @@ class Dialect(NamedTuple):
 
     Attributes:
         separator: The character between cells. A space stands for any number of spaces.
-        quoted: Whether cells may be in quotes, as in CSV. None if the sample does not show.
+        quoted: Whether cells may be in quotes, as in CSV. None if only a cell that holds a
+            quote may be.
     """
 
     separator: str
     quoted: bool | None
 
 
-def split_rows(
-    lines: Iterable[Line], dialect: Dialect, file_name: str, *, strip: bool = True
-) -> Iterator[NumberedRow]:
-    """Yield each row's line number and cells.
-
-    Args:
-        lines: The table's lines.
-        dialect: How to split them.
-        file_name: The file's name, for error messages.
-        strip: Whether to strip white space from the cells of a quoted dialect. The cells of other
-            dialects are always stripped.
-    """
+def split_rows(lines: Iterable[Line], dialect: Dialect, file_name: str) -> Iterator[NumberedRow]:
+    """Yield each row's line number and its cells, stripped. `file_name` is for error messages."""
     if dialect.quoted:
-        for number, cells in _split_csv_rows(lines, dialect.separator, file_name, strip):
-            if strip:
-                cells = [cell.strip() for cell in cells]
-            yield number, cells
-    else:
-        for number, line in lines:
-            yield number, split_line(line, dialect)
+        return _split_csv_rows(lines, dialect.separator, file_name)
+    return ((number, split_line(line, dialect)) for number, line in lines)
 
 
 def split_line(line: str, dialect: Dialect) -> list[str]:
@@ -64,7 +58,7 @@ def split_line(line: str, dialect: Dialect) -> list[str]:
     return cells
 
 
-def sample_rows(source: Source, dialect: Dialect, *, strip: bool = True) -> list[NumberedRow]:
+def sample_rows(source: Source, dialect: Dialect) -> list[NumberedRow]:
     """Return the rows of a file's sample, as `split_rows` splits them.
 
     The rows stop silently at a fault, since the sample may end inside a quoted cell.
@@ -72,7 +66,7 @@ def sample_rows(source: Source, dialect: Dialect, *, strip: bool = True) -> list
     rows: list[NumberedRow] = []
     lines = ((number, line[:SAMPLE_CHARACTERS]) for number, line in source.sample)
     with suppress(InputError):
-        for row in split_rows(lines, dialect, source.name, strip=strip):
+        for row in split_rows(lines, dialect, source.name):
             rows.append(row)
     return rows
 
@@ -105,17 +99,25 @@ def starts_with_hash(row: list[str]) -> bool:
     return bool(row) and row[0].startswith("#")
 
 
+def whole_number(cell: str) -> str | None:
+    """Return the digits of a whole number, which a spreadsheet may write with decimals, or None.
+
+    >>> whole_number("2.0"), whole_number("2"), whole_number("2.1")
+    ('2', '2', None)
+    """
+    match = _WHOLE_NUMBER.fullmatch(cell)
+    return match[1] if match else None
+
+
 def _unquote(cell: str) -> str:
     """Undo a spreadsheet's quoting of a cell that holds a quote. Leave any other cell alone."""
-    match = QUOTED_CELL.fullmatch(cell)
+    match = _QUOTED_CELL.fullmatch(cell)
     if match and '""' in match[1]:
         return match[1].replace('""', '"')
     return cell
 
 
-def _split_csv_rows(
-    lines: Iterable[Line], separator: str, file_name: str, strip: bool
-) -> Iterator[NumberedRow]:
+def _split_csv_rows(lines: Iterable[Line], separator: str, file_name: str) -> Iterator[NumberedRow]:
     """Yield the rows of a CSV file. A row may span lines, and is numbered by its first."""
     first_line = None  # of the row that is being read
     row_characters = 0
@@ -134,7 +136,7 @@ def _split_csv_rows(
             else:
                 yield line.rstrip(" ") + "\n"
 
-    reader = csv.reader(csv_lines(), delimiter=separator, strict=True, skipinitialspace=strip)
+    reader = csv.reader(csv_lines(), delimiter=separator, strict=True, skipinitialspace=True)
     while True:
         # The limit belongs to the whole process, so it is raised only while one row is read.
         previous_limit = csv.field_size_limit(MAX_CHARACTERS)
@@ -149,5 +151,5 @@ def _split_csv_rows(
             csv.field_size_limit(previous_limit)
         if cells is None or first_line is None:
             return
-        yield first_line, cells
+        yield first_line, [cell.strip() for cell in cells]
         first_line = None

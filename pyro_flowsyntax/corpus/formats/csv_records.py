@@ -1,6 +1,7 @@
 """Reading records from a table, such as a CSV file, that has one record in each row."""
 
 import ast
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,8 @@ from .headings import TEXT_FIELDS, find_heading, normalise_name
 from .json_records import Record
 from .source import Source
 from .voting import commonest
+
+_LIST_START = re.compile(r"""\[(?:["'\]]|-?\d+(?:\.0)?[,\]])""")
 
 
 def csv_records(source: Source, dialect: Dialect) -> Iterator[Record]:
@@ -68,8 +71,8 @@ def _unique_names(heading: list[str]) -> list[str]:
 
 
 def _parse_cell(cell: str) -> Any:
-    """Return the list of tokens that a cell holds, as pandas saves one, or else the cell."""
-    if cell.startswith(('["', "['", "[]")) and cell.endswith("]"):
+    """Return the list that a cell holds, as pandas saves one, or else the cell."""
+    if _LIST_START.match(cell) and cell.endswith("]"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
             return ast.literal_eval(cell)
     return cell

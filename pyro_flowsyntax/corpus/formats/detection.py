@@ -1,27 +1,26 @@
-"""Detecting a file's format from its first lines."""
+"""Telling the formats apart that have no signature: tables, tagged words and plain text."""
 
 import itertools
+import re
 
 import regex
 
 from ...errors import InputError
-from .cells import Dialect, column_of, sample_rows
+from .cells import Table, column_of, sample_rows
+from .columns import FULL_STOP, is_numbered, word_rows_of
 from .dialects import find_dialect
 from .headings import find_heading
 from .json_records import is_json
-from .layouts import FULL_STOP, is_numbered, word_rows_of
 from .plain import is_prose
 from .records import holds_texts
 from .source import Source
 from .tagged import is_tagged
-from .voting import commonest, fraction, most, nearly_all
+from .voting import commonest, most, nearly_all
 
-Table = list[list[str]]
-
+_FIRST_CONLL_ROW = re.compile(r"1(\t[^\t]+){9}")
 _BRACKET_LABEL = regex.compile(r"\([^\s()]++(?=[\s(])")
 _LABEL_OR_WORD = regex.compile(r"[^\s()]+")
 _NESTED_BRACKETS = regex.compile(r"\([^\s()]*+\s*+\([^\s()]")
-_CHUNK_TAG = regex.compile(r"O|[BIES]-\S+")  # as in BIO labels of named entities
 
 
 def detect_format(source: Source) -> str:
@@ -41,30 +40,35 @@ def detect_format(source: Source) -> str:
     dialect = find_dialect(source)
     rows = [cells for _, cells in sample_rows(source, dialect)]
     word_rows = word_rows_of(rows)
-    is_space_separated = dialect.separator == " "
-    if is_space_separated:
-        if is_tagged(lines):
-            return "tagged"
-        has_word_per_row = _is_space_separated_table(word_rows, rows)
-    else:
-        has_word_per_row = not holds_texts(word_rows)
-        if not has_word_per_row and _is_table_of_records(word_rows, dialect):
+    if dialect.separator != " ":
+        if not holds_texts(word_rows):
+            _refuse_tags_before_words(word_rows, source.name)
+            return "columns"
+        # Otherwise these may be lines of text with a stray tab.
+        if dialect.quoted or nearly_all(len(row) > 1 for row in word_rows):
             return "records"
-    if has_word_per_row:
+    elif is_tagged(lines):
+        return "tagged"
+    elif _is_space_separated_table(word_rows, rows):
         _refuse_tags_before_words(word_rows, source.name)
         return "columns"
 
     if is_prose(lines):
         return "prose"
-    if is_space_separated and _has_blocks_of_lines(lines, word_rows):
+    if 1 < len(_last_rows_of_blocks(rows)) <= len(word_rows) / 2:  # as if each were a sentence
         if all(len(row) == 1 for row in word_rows):
             return "columns"
-        if nearly_all(len(row) == 2 for row in word_rows):
+        if dialect.separator == " " and nearly_all(len(row) == 2 for row in word_rows):
             raise InputError(
                 f"{source.name} could be words with tags or two-word sentences; "
                 'give `format="columns"` or `format="text"`'
             )
     return "text"
+
+
+def is_conll(source: Source) -> bool:
+    """Return whether the file has a first word in CoNLL's ten columns."""
+    return any(map(_FIRST_CONLL_ROW.fullmatch, source.sample_texts))
 
 
 def _is_bracketed(lines: list[str]) -> bool:
@@ -75,16 +79,8 @@ def _is_bracketed(lines: list[str]) -> bool:
     return labels > 0.4 * labels_and_words and bool(_NESTED_BRACKETS.search(text))
 
 
-def _is_table_of_records(rows: Table, dialect: Dialect) -> bool:
-    """Return whether rows that hold texts are a table's, and not lines with a stray separator."""
-    has_heading = find_heading(rows) is not None
-    return bool(dialect.quoted) or has_heading or nearly_all(len(row) > 1 for row in rows)
-
-
-def _has_blocks_of_lines(lines: list[str], word_rows: Table) -> bool:
-    """Return whether blank lines part the file into blocks, as if each block were a sentence."""
-    block_starts = [line for above, line in itertools.pairwise(["", *lines]) if line and not above]
-    return 1 < len(block_starts) <= len(word_rows) / 2
+def _last_rows_of_blocks(rows: Table) -> Table:
+    return [row for row, below in itertools.pairwise([*rows, []]) if any(row) and not any(below)]
 
 
 def _is_space_separated_table(word_rows: Table, all_rows: Table) -> bool:
@@ -94,52 +90,30 @@ def _is_space_separated_table(word_rows: Table, all_rows: Table) -> bool:
         word_rows: The rows that are neither blank nor comments.
         all_rows: Every row of the sample.
     """
-    if not word_rows:
+    width = commonest(map(len, word_rows), default=0)
+    full_rows = [row for row in word_rows if len(row) == width]
+    if width < 2 or len(full_rows) < 0.6 * len(word_rows):
         return False
-    widths = [len(row) for row in word_rows]
-    width = commonest(widths, default=0)
-    rows_of_width = widths.count(width)
-    if is_numbered(word_rows) and _numbers_are_word_ids(word_rows, width, rows_of_width):
-        return True
-
-    # Sentences are often equally long by chance, so the widths must agree before anything counts.
-    required_agreement = 0.6 if width <= 4 else 0.95
-    if width < 2 or rows_of_width < max(2, required_agreement * len(word_rows)):
+    if is_numbered(word_rows) and (most("_" in row for row in full_rows) or full_rows[1:]):
+        # The numbers of sentences, unlike those of words, never start again.
+        return width <= 4 or "_" in full_rows[0] or column_of(word_rows, 0).count("1") > 1
+    if len(full_rows) < 2:
         return False
 
-    last_rows = [
-        row for row, below in itertools.pairwise([*all_rows, []]) if any(row) and not any(below)
-    ]
-    blocks_end_in_full_stops = most(FULL_STOP.fullmatch(row[0]) for row in last_rows)
-    has_chunk_tags = width > 2 and nearly_all(_CHUNK_TAG.fullmatch(row[-1]) for row in word_rows)
-    if blocks_end_in_full_stops or has_chunk_tags:
-        return True
-    return width <= 4 and _has_heads_or_tags(word_rows, width)
+    # Sentences are often equally long by chance, so the cells must show something too.
+    blocks_end_in_stops = most(
+        FULL_STOP.fullmatch(row[0]) for row in _last_rows_of_blocks(all_rows)
+    )
+    last_cells = column_of(full_rows, width - 1)
+    ends_in_heads = "0" in last_cells and all(map(str.isdecimal, last_cells))
+    has_capital_tags = any(_are_capitals(full_rows, index) for index in (1, width - 1))
+    words_are_capitals = _are_capitals(full_rows, 0)
+    return blocks_end_in_stops or ends_in_heads or (has_capital_tags and not words_are_capitals)
 
 
-def _numbers_are_word_ids(rows: Table, width: int, rows_of_width: int) -> bool:
-    """Return whether the numbers that start the rows count words, and not sentences.
-
-    Numbered sentences differ in length, and their numbers never start again.
-    """
-    is_comparable = rows_of_width > 1 or rows[0][-1] == "0"  # A lone row must end in a root's head.
-    has_regular_width = is_comparable and rows_of_width >= 0.6 * len(rows)
-    numbers_restart = column_of(rows, 0).count("1") > 1
-    if numbers_restart and (width <= 10 or has_regular_width):
-        return True
-    has_conll_blanks = width >= 8 and most("_" in row for row in rows)
-    return has_conll_blanks or (has_regular_width and 2 <= width <= 4)
-
-
-def _has_heads_or_tags(rows: Table, width: int) -> bool:
-    """Return whether the third column looks like heads, or else the second like tags."""
-    words = column_of(rows, 0)
-    tags = column_of(rows, 1)
-    heads = column_of(rows, 2)
-    if width > 2 and nearly_all(map(str.isdecimal, heads)):
-        return "0" in heads
-    only_tags_are_capitals = most(map(str.isupper, tags)) and not most(map(str.isupper, words))
-    return only_tags_are_capitals and fraction(map(str.islower, tags)) < 0.2
+def _are_capitals(rows: Table, index: int) -> bool:
+    cells = column_of(rows, index)
+    return most(map(str.isupper, cells)) and nearly_all(not cell.islower() for cell in cells)
 
 
 def _refuse_tags_before_words(rows: Table, name: str) -> None:

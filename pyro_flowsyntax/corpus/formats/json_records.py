@@ -10,7 +10,7 @@ import regex
 
 from ...errors import InputError
 from ...files import without_compression
-from ..lines import MAX_CHARACTERS, Line
+from ..lines import MAX_CHARACTERS, NOT_TEXT, Line
 from .headings import TEXT_FIELDS, is_running_text, normalise_name
 from .source import Source
 
@@ -49,6 +49,13 @@ def json_records(source: Source) -> Iterator[Record]:
             first_line, _ = document[0]
             for record in _records_in(value, source.options.field):
                 yield first_line, _fields_of(record)
+
+
+def check_is_text(text: str, location: str) -> None:
+    """Refuse a NUL or half of a surrogate pair, which JSON can write as an escape."""
+    match = NOT_TEXT.search(text)
+    if match:
+        raise InputError(f"{location}: the escape {match[0]!a} is not a character of text")
 
 
 def _is_json_lines(first_lines: list[Line]) -> bool:

@@ -1,30 +1,25 @@
-"""Finding what each column of a table holds: from the caller, from the file, or from its cells."""
+"""How a table with one word in each row is laid out: its heading, its columns and its breaks."""
 
 import itertools
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import regex
-
 from ...errors import InputError
-from ..rows import CONLLU_COLUMNS, HEAD
-from .cells import NumberedRow, column_of, filled_cells, has_value, starts_with_hash, trimmed
-from .headings import COLUMNS, columns_named, find_heading
+from ..rows import CONLLU_COLUMNS
+from .cells import (
+    NumberedRow,
+    Table,
+    column_of,
+    filled_cells,
+    starts_with_hash,
+    trimmed,
+    whole_number,
+)
+from .columns import FULL_STOP, are_heads, guess_columns, is_numbered, word_rows_of
+from .headings import columns_named, find_heading
 from .voting import commonest, most, nearly_all
 
-Table = list[list[str]]
-
-# Further columns follow these, one for each predicate.
-_CONLL_2009 = ("ID", "FORM", "LEMMA", "_", "XPOS", "_", "FEATS", "_", "HEAD", "_", "DEPREL", "_")
-_CONLL_2009_HEAD = _CONLL_2009.index("HEAD")
-_SHORTEST_CONLL = 8  # CoNLL-X's last two columns are often left out.
-
-# The ID of a multiword token (1-2) or of an empty node (1.1).
-RANGE_OR_NODE_ID = re.compile(r"(?P<first>[0-9]+)(?P<mark>[-.])(?P<last>[0-9]+)")
 COLUMNS_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")  # as in CoNLL-U Plus
-FULL_STOP = regex.compile(r"\p{Sentence_Terminal}+")
-DOCUMENT_START = "-DOCSTART-"  # as in CoNLL-2003
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +29,13 @@ class Layout:
     Attributes:
         columns: What each column holds, as one of `COLUMNS`, or _ if it is not read.
         separator: The character between cells.
+        unread: The names of the columns that are not read although they may hold annotation, by
+            their index. The user is told of each one that has a value.
         allows_extra_columns: Whether a row may have further cells, which are not read.
         heading_line: The number of the line that ends the table's heading or title, or 0 if it
             has neither. Nothing up to that line is read.
         heading: The cells of the row of column names, if there is one.
+        declared: The names in a `# global.columns` comment, if there is one.
         row_length: The commonest number of cells in a row, counting empty ones.
         has_comments: Whether most sentences have a line above them that starts with #.
         is_inline: Whether each row was one token of a line, as in word/TAG.
@@ -46,52 +44,15 @@ class Layout:
 
     columns: tuple[str, ...]
     separator: str
+    unread: dict[int, str] = field(default_factory=dict)
     allows_extra_columns: bool = False
     heading_line: int = 0
     heading: list[str] = field(default_factory=list)
+    declared: list[str] | None = None
     row_length: int = 0
     has_comments: bool = False
     is_inline: bool = False
     lacks_blank_lines: bool = False
-
-
-def checked_columns(columns: str | Sequence[str]) -> tuple[str, ...]:
-    """Check the user's `columns` option, and return its names in upper case.
-
-    >>> checked_columns("form, xpos, _")
-    ('FORM', 'XPOS', '_')
-    """
-    if isinstance(columns, str):
-        columns = re.split(r"\s*,\s*|\s+", columns.strip())
-    names = tuple(str(name).upper() for name in columns)
-    advice = f"choose from {', '.join(COLUMNS)}, and _ for a column to pass over"
-    for name in names:
-        if name == "_":
-            continue
-        if name not in COLUMNS:
-            raise InputError(f"`columns` cannot take {name!r}; {advice}")
-        if names.count(name) > 1:
-            raise InputError(f"`columns` cannot take {name!r} twice; {advice}")
-    if "FORM" not in names:
-        raise InputError("`columns` needs FORM, the column of the words")
-    return names
-
-
-def is_numbered(rows: Sequence[list[str]]) -> bool:
-    """Return whether the first column mostly counts up, starting again from 1."""
-    ids = [row[0] for row in rows if not RANGE_OR_NODE_ID.fullmatch(row[0])]
-    numbers = [int(cell) if cell.isdecimal() and len(cell) < 9 else None for cell in ids]
-    return most(
-        number == 1 or (above is not None and number == above + 1)
-        for above, number in itertools.pairwise([None, *numbers])
-    )
-
-
-def word_rows_of(rows: Sequence[list[str]]) -> Table:
-    """Return the rows that surely hold a word: not blank ones, comments or document marks."""
-    return [
-        row for row in rows if any(row) and not starts_with_hash(row) and DOCUMENT_START not in row
-    ]
 
 
 def find_layout(
@@ -112,7 +73,7 @@ def find_layout(
         conll: Whether the columns are CoNLL's, unless the user or the file names them.
 
     Raises:
-        InputError: If it is not clear which column holds the words.
+        InputError: If it is not clear which column holds the words, or which holds the heads.
     """
     rows = [row for _, row in sample]
     heading_index = _find_heading_row(rows, separator)
@@ -130,49 +91,99 @@ def find_layout(
     if separator == "\t" and _is_aligned_with_tabs(word_rows):
         word_rows = [filled_cells(row) for row in word_rows]
     width = _count_columns(word_rows, separator)
-
-    declared_columns = _declared_columns(rows)
-    heading_columns = columns_named(trimmed(heading))
-    allows_extra_columns = False
-    if given_columns:
-        columns = given_columns
-        allows_extra_columns = columns[-1] == "_" or width > len(columns)
-    elif declared_columns is not None:
-        columns = declared_columns
-    elif _names_enough_columns(heading_columns):
-        columns = _without_row_counter(heading_columns, word_rows, rows)
-    else:
-        columns = _without_row_counter(_guess_columns(word_rows, width, conll), word_rows, rows)
-        allows_extra_columns = columns[-len(_CONLL_2009) :] == _CONLL_2009
-    if "FORM" not in columns:
-        raise InputError(
-            f"{file_name}: cannot tell which of {width} columns holds the words; name them as in "
-            '`columns="_,FORM,XPOS"`, or for sentences give `format="text"` or `format="prose"`'
-        )
-
     block_starts = [
         row for above, row in itertools.pairwise([[], *rows]) if any(row) and not any(above)
     ]
+
+    declared = next(filter(None, map(declared_names, rows[:20])), None)
+    unread = {}
+    if given_columns:
+        columns = given_columns
+        allows_extra_columns = columns[-1] == "_" or width > len(columns)
+    else:
+        names, found = _find_columns(word_rows, width, declared, trimmed(heading), conll)
+        columns = _without_row_counter(found, word_rows, block_starts)
+        unread = _unread_columns(names, columns, word_rows)
+        allows_extra_columns = "PPOS" in names  # CoNLL-2009 has a column for each predicate.
+        _refuse_doubtful_columns(columns, unread, word_rows, file_name)
+
     return Layout(
         columns=columns,
         separator=separator,
+        unread=unread,
         allows_extra_columns=allows_extra_columns,
         heading_line=heading_line,
         heading=heading,
+        declared=declared,
         row_length=commonest(map(len, word_rows), default=0),
         has_comments=len(block_starts) > 1 and most(map(starts_with_hash, block_starts)),
         lacks_blank_lines=_lacks_blank_lines(block_starts, word_rows, columns),
     )
 
 
+def declared_names(row: list[str]) -> list[str] | None:
+    """Return the names in a `# global.columns` comment, or None if the row is something else."""
+    declaration = COLUMNS_DECLARATION.match(" ".join(row))
+    return declaration[1].split() if declaration else None
+
+
+def _our_columns(names: list[str]) -> tuple[str, ...]:
+    """Return the columns that have these names in CoNLL, with _ for one that CoNLL-U lacks."""
+    return tuple(name if name in CONLLU_COLUMNS else "_" for name in names)
+
+
+def _find_columns(
+    word_rows: Table, width: int, declared: list[str] | None, heading: list[str], conll: bool
+) -> tuple[list[str], tuple[str, ...]]:
+    """Return the file's own name for each column, or "", and what each column holds."""
+    if declared:
+        return declared, _our_columns(declared)
+
+    guessed = guess_columns(word_rows, width, conll)
+    named = columns_named(heading)
+    if "FORM" not in named:
+        return (heading if len(heading) == len(guessed) else guessed), _our_columns(guessed)
+    if {"UPOS", "XPOS"}.isdisjoint(named) and "XPOS" in guessed[: len(named)]:
+        tag_index = guessed.index("XPOS")  # People have more names for tags than we can list.
+        if named[tag_index] == "_":
+            named[tag_index] = "XPOS"
+    return heading, tuple(named)
+
+
+def _unread_columns(names: list[str], columns: tuple[str, ...], word_rows: Table) -> dict[int, str]:
+    """Return a name for each column that is not read, unless it only counts the rows."""
+    unread = {}
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if column == "_" and not is_numbered(word_rows, index):
+            unread[index] = f"column {index + 1} ({name})" if name else f"column {index + 1}"
+    return unread
+
+
+def _refuse_doubtful_columns(
+    columns: tuple[str, ...], unread: dict[int, str], word_rows: Table, file_name: str
+) -> None:
+    if "FORM" not in columns:
+        raise InputError(
+            f"{file_name}: cannot tell which of {len(columns)} columns holds the words; name them "
+            'as in `columns="_,FORM,XPOS"`, '
+            'or for sentences give `format="text"` or `format="prose"`'
+        )
+    has_heads = "HEAD" in columns and column_of(word_rows, columns.index("HEAD"))
+    for index, name in unread.items():
+        if not has_heads and are_heads(column_of(word_rows, index)):
+            without = ["_" if column == "HEAD" else column for column in columns]
+            with_heads = [*without[:index], "HEAD", *without[index + 1 :]]
+            raise InputError(
+                f'{file_name}: {name} seems to hold heads; give `columns="{",".join(with_heads)}"` '
+                f'if so, and otherwise `columns="{",".join(without)}"`'
+            )
+
+
 def _find_heading_row(rows: Table, separator: str) -> int | None:
     """Return the index of the row of column names, or None."""
-    without_comments = [[] if starts_with_hash(row) else row for row in rows]
-    index = find_heading(without_comments)
-    if index is not None:
-        return index
-    is_one_named_column = separator == "," and rows and columns_named(rows[0]) == ["FORM"]
-    return 0 if is_one_named_column else None
+    if separator == "," and rows and columns_named(rows[0]) == ["FORM"]:
+        return 0  # a spreadsheet with one column
+    return find_heading([[] if starts_with_hash(row) else row for row in rows])
 
 
 def _find_end_of_title(rows: Table) -> int | None:
@@ -214,103 +225,16 @@ def _count_columns(rows: Table, separator: str) -> int:
     return max([commonest(widths, default=1), *padded_widths])
 
 
-def _declared_columns(rows: Table) -> tuple[str, ...] | None:
-    """Return the columns that a `# global.columns` comment declares, or None."""
-    for row in rows[:20]:
-        declaration = COLUMNS_DECLARATION.match(" ".join(row))
-        if declaration:
-            names = declaration[1].split()
-            return tuple(name if name in CONLLU_COLUMNS else "_" for name in names)
-    return None
-
-
-def _names_enough_columns(columns: list[str]) -> bool:
-    """Return whether a heading names the words, and either the tags or every other column."""
-    names_tags = "XPOS" in columns or "UPOS" in columns
-    return "FORM" in columns and (names_tags or "_" not in columns)
-
-
-def _guess_columns(rows: Table, width: int, conll: bool) -> list[str]:
-    """Guess what each column holds from its cells. The result is empty if there is no telling."""
-    first_column_is_empty = rows and width > 1 and not any(row[0] for row in rows)
-    if first_column_is_empty:
-        return ["_", *_guess_columns([row[1:] for row in rows], width - 1, conll)]
-
-    has_ids = width > 1 and is_numbered(rows)
-    extra_columns = width - len(CONLLU_COLUMNS)
-    if has_ids and extra_columns > 0 and _are_heads(column_of(rows, HEAD)):
-        return list(CONLLU_COLUMNS) + ["_"] * extra_columns
-    could_be_conll_2009 = has_ids and width >= len(_CONLL_2009)
-    if could_be_conll_2009 and all(map(str.isdecimal, column_of(rows, _CONLL_2009_HEAD))):
-        return list(_CONLL_2009)
-    if conll or (has_ids and width >= _SHORTEST_CONLL):
-        return list(CONLLU_COLUMNS[:width] if width == _SHORTEST_CONLL else CONLLU_COLUMNS)
-    if width >= _SHORTEST_CONLL:
-        return []
-    return _guess_narrow_columns(rows, width, has_ids)
-
-
-def _guess_narrow_columns(rows: Table, width: int, has_ids: bool) -> list[str]:
-    """Guess the columns of a table that starts with the words, or with their IDs and the words."""
-    columns = ["ID", "FORM"] if has_ids else ["FORM"]
-    word_index = columns.index("FORM")
-    annotation_indices = list(range(len(columns), width))
-    if not annotation_indices:
-        return columns
-    columns += ["_"] * len(annotation_indices)
-
-    head_index = _find_head_column(rows, annotation_indices[1:])  # The tags come before the heads.
-    if head_index is not None:
-        columns[head_index] = "HEAD"
-        if head_index + 1 < width:
-            columns[head_index + 1] = "DEPREL"
-
-    unassigned = [
-        index for index in annotation_indices if columns[index] == "_" and column_of(rows, index)
-    ]
-    if len(unassigned) > 1:
-        for index in unassigned:
-            if _are_lemmas(rows, index, word_index):
-                columns[index] = "LEMMA"
-                unassigned.remove(index)
-                break
-
-    tag_index = unassigned[0] if unassigned else annotation_indices[0]
-    columns[tag_index] = "XPOS"
-    return columns
-
-
-def _find_head_column(rows: Table, candidates: list[int]) -> int | None:
-    """Return the first of the candidate columns that holds heads, or None."""
-    for index in candidates:
-        cells = column_of(rows, index)
-        # Right after the tags, even faulty heads are taken for heads, so that they are reported.
-        follows_tags = index == candidates[0]
-        if _are_heads(cells) or (follows_tags and most(map(str.isdecimal, cells))):
-            return index
-    return None
-
-
-def _are_heads(cells: list[str]) -> bool:
-    return "0" in cells and nearly_all(map(str.isdecimal, cells))
-
-
-def _are_lemmas(rows: Table, index: int, word_index: int) -> bool:
-    """Return whether most cells of a column start with the same two letters as their words."""
-    pairs = [(row[word_index], row[index]) for row in rows if has_value(row, index)]
-    return most(word[:2].lower() == cell[:2].lower() for word, cell in pairs if word.isalpha())
-
-
-def _without_row_counter(columns: list[str], word_rows: Table, all_rows: Table) -> tuple[str, ...]:
+def _without_row_counter(
+    columns: tuple[str, ...], word_rows: Table, block_starts: Table
+) -> tuple[str, ...]:
     """Return the columns with _ for ID, if its numbers count rows and not a sentence's words."""
     if "ID" not in columns or "HEAD" in columns:
-        return tuple(columns)
-    ids = column_of(word_rows, columns.index("ID"))
-    block_ends = [row for row, below in itertools.pairwise(all_rows) if any(row) and not any(below)]
-    starts_from_one = ids[:1] == ["1"]
-    runs_through_sentences = ids.count("1") == 1 and len(block_ends) > 1
-    if starts_from_one and not runs_through_sentences:
-        return tuple(columns)
+        return columns
+    ids = list(map(whole_number, column_of(word_rows, columns.index("ID"))))
+    runs_through_sentences = ids.count("1") == 1 and len(block_starts) > 1
+    if ids[:1] == ["1"] and not runs_through_sentences:
+        return columns
     return tuple("_" if column == "ID" else column for column in columns)
 
 

@@ -17,25 +17,29 @@ _BLOCK_ELEMENTS = {"s", "sent", "sentence", "seg", "u", "p", "head", "div", "doc
 
 
 def has_markup(sample: list[Line]) -> bool:
-    """Return whether some line is just an XML tag that closes an element or has attributes.
-
-    An opening tag with no attributes is not enough, since <unk> may be a word.
-    """
-    for _, line in sample:
-        tag = _TAG_LINE.fullmatch(line[:_LONGEST_TAG])
-        if tag and (tag["closing"] or "=" in tag["attributes"]):
-            return True
-    return False
+    """Return whether some line is just an XML tag that closes an element or has attributes."""
+    return any(_is_surely_xml(_TAG_LINE.fullmatch(line[:_LONGEST_TAG])) for _, line in sample)
 
 
-def without_markup(lines: Iterable[Line]) -> Iterator[Line]:
+def without_markup(lines: Iterable[Line], from_start: bool) -> Iterator[Line]:
     """Yield the lines that are not XML tags, with XML's escapes undone.
 
     A tag that starts or ends a sentence becomes a blank line. Others, such as <g/>, are dropped.
+    Without `from_start`, the lines stay as they are until one shows that the file has markup.
     """
+    has_started = from_start
     for number, line in lines:
         tag = _TAG_LINE.fullmatch(line[:_LONGEST_TAG]) if "<" in line else None
-        if tag is None:
+        if tag and _is_surely_xml(tag):
+            has_started = True
+        if not has_started:
+            yield number, line
+        elif tag is None:
             yield number, _XML_ESCAPE.sub(lambda escape: html.unescape(escape[0]), line)
         elif tag["name"].lower() in _BLOCK_ELEMENTS:
             yield number, ""
+
+
+def _is_surely_xml(tag: re.Match[str] | None) -> bool:
+    """An opening tag with no attributes is not enough, since <unk> may be a word."""
+    return bool(tag and (tag["closing"] or "=" in tag["attributes"]))

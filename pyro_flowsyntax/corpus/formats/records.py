@@ -6,49 +6,42 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...errors import InputError
-from ..lines import NOT_TEXT, Line
-from ..rows import UPOS, XPOS, Row, new_row
-from ..sentence import Sentence, from_rows
-from .cells import SEPARATOR_NAMES, Dialect, column_of
+from ..lines import Line
+from .cells import SEPARATOR_NAMES, Dialect, Table, column_of
+from .changes import with_one_format
+from .columns import FULL_STOP, is_numbered
 from .csv_records import csv_records
 from .dialects import find_dialect
 from .headings import TEXT_FIELDS, columns_named, find_heading, is_running_text, normalise_name
-from .json_records import Fields, Record, is_json, json_records
-from .layouts import FULL_STOP
+from .json_records import Fields, Record, check_is_text, is_json, json_records
 from .plain import is_prose, read_running_text, read_tokenised_text
 from .source import SAMPLE_CHARACTERS, Reading, Source, take_sample
+from .token_lists import read_token_lists
 from .voting import most
 
 _WORD_ANNOTATION_NAMES = {"pos", "upos", "xpos", "tag", "lemma"}
-_TAG_COLUMNS = {"UPOS": UPOS, "XPOS": XPOS}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_TAB_OR_LINE_BREAK = re.compile("[\t\n\r]")
 
 
-def holds_texts(rows: list[list[str]]) -> bool:
+def holds_texts(rows: Table) -> bool:
     """Return whether a table has a text in each row, and not one word."""
-    heading = []
     heading_index = find_heading(rows)
-    if heading_index is not None:
-        heading = rows[heading_index]
-        rows = rows[heading_index + 1 :]
+    if heading_index is None:
+        # CoNLL's last column may hold a gloss of several words.
+        looks_like_conll = most(len(row) > 7 for row in rows) and is_numbered(rows)
+        return not looks_like_conll and most(any(map(is_running_text, row)) for row in rows)
 
+    heading, rows = rows[heading_index], rows[heading_index + 1 :]
     columns = columns_named(heading)
-    if "FORM" in columns:
-        names = [normalise_name(name) for name in heading]
-        form_index = columns.index("FORM")
-        cells = column_of(rows, form_index)
-        # Beside nothing but ids and labels, "text" means texts, however short they are.
-        is_named_text = names[form_index] == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(names)
-        has_lone_full_stop = any(map(FULL_STOP.fullmatch, cells))
-        return _are_texts(cells) or (is_named_text and not has_lone_full_stop)
-
-    # CoNLL's last column may hold a gloss of several words.
-    looks_like_conll = most(len(row) > 7 for row in rows) and column_of(rows, 0).count("1") > 1
-    if looks_like_conll:
-        return False
-    has_column_of_texts = any(_are_texts(column_of(rows, index)) for index in range(len(heading)))
-    return has_column_of_texts or most(any(map(is_running_text, row)) for row in rows)
+    if "FORM" not in columns:
+        return any(_are_texts(column_of(rows, index)) for index in range(len(heading)))
+    names = [normalise_name(name) for name in heading]
+    cells = column_of(rows, columns.index("FORM"))
+    # Beside nothing but ids and labels, "text" means texts, however short they are.
+    is_named_text = names[columns.index("FORM")] == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(
+        names
+    )
+    return _are_texts(cells) or (is_named_text and not any(map(FULL_STOP.fullmatch, cells)))
 
 
 def read_records(source: Source) -> Reading:
@@ -61,10 +54,12 @@ def read_records(source: Source) -> Reading:
     sample_fields = [fields for _, fields in sample]
 
     field = _choose_field(sample_fields, source)
+    records = _non_empty_records(records, field, source.name)
     holder = f"{container}, whose field {field!r}" if field else f"{container} that"
     if _holds_token_lists(sample_fields, field):
-        return Reading(f"{holder} holds tokens", _read_token_lists(records, field, source.name))
+        return Reading(f"{holder} holds tokens", read_token_lists(records, sample, field, source))
 
+    _warn_of_lists(sample_fields, field, source)
     lines, sample_lines = take_sample(_text_lines(records, field, source.name))
     texts = _read_texts(replace(source, lines=lines, sample=sample_lines))
     return Reading(f"{holder} holds {texts.description}", texts.sentences)
@@ -123,39 +118,38 @@ def _choose_field(records: list[Fields], source: Source) -> str:
 
 
 def _likeliest_fields(records: list[Fields], names: list[str]) -> list[str]:
-    """Return the fields for which there is the strongest evidence that they hold the text."""
-    with_lists = []
-    with_strings = []
-    with_several_words = []
-    with_running_text = []
-    for name in names:
-        values = [record[name] for record in records if record.get(name)]
-        strings = [value for value in values if isinstance(value, str)]
-        lists = [value for value in values if isinstance(value, list)]
-        if any(isinstance(items[0], str | list | dict) for items in lists):
-            with_lists.append(name)
-        if strings:
-            with_strings.append(name)
-        if _are_texts(strings):
-            with_several_words.append(name)
-        if most(map(is_running_text, strings)):
-            with_running_text.append(name)
+    """Return the first field with a usual name, or else all those that hold texts or tokens."""
+    values = {name: [record[name] for record in records if record.get(name)] for name in names}
+    with_lists = [name for name in names if any(map(_is_list_of_items, values[name]))]
+    with_texts = [name for name in names if _are_texts(values[name])]
+    with_long_texts = [
+        name for name in with_texts if most(map(is_running_text, map(str, values[name])))
+    ]
 
     well_named = [name for known in TEXT_FIELDS for name in names if normalise_name(name) == known]
-    well_named_texts = [name for name in well_named if name in with_lists + with_several_words]
-    well_named_strings = [name for name in well_named if name in with_strings]
-    # A list is not always of tokens, so without a good name it ranks below running text.
-    ranking = [
-        well_named_texts[:1],
-        with_running_text,
-        with_lists,
-        well_named_strings[:1],
-        with_several_words,
-    ]
-    for candidates in ranking:
-        if candidates:
-            return candidates
-    return names
+    well_named_texts = [name for name in well_named if name in with_lists + with_texts]
+    return (
+        well_named_texts[:1]
+        or with_long_texts
+        or with_lists
+        or well_named[:1]
+        or with_texts
+        or names
+    )
+
+
+def _is_list_of_items(value: object) -> bool:
+    return isinstance(value, list) and isinstance(value[0], str | list | dict)
+
+
+def _warn_of_lists(records: list[Fields], field: str, source: Source) -> None:
+    """Warn of lists of tags or heads beside a text, which has no tokens to match them with."""
+    lists = {name for record in records for name in record if isinstance(record[name], list)}
+    annotation = sorted(name for name in lists - {field} if columns_named([name]) != ["_"])
+    if annotation:
+        source.warn(
+            f"not reading {', '.join(map(repr, annotation))}, since {field!r} is no list of tokens"
+        )
 
 
 def _holds_token_lists(records: list[Fields], field: str) -> bool:
@@ -168,11 +162,10 @@ def _holds_token_lists(records: list[Fields], field: str) -> bool:
 def _read_texts(texts: Source) -> Reading:
     """Read the records' texts as running or tokenised text, as the user says or as detected."""
     stated_format = texts.options.format
-    if stated_format == "text":
-        return read_tokenised_text(texts)
-    if stated_format == "prose" or is_prose(texts.sample_texts):
+    is_stated = stated_format in ("text", "prose")
+    if stated_format == "prose" or (not is_stated and is_prose(texts.sample_texts)):
         return read_running_text(texts)
-    return read_tokenised_text(texts)
+    return read_tokenised_text(texts if is_stated else with_one_format(texts, "text"))
 
 
 def _non_empty_records(records: Iterable[Record], field: str, file_name: str) -> Iterator[Record]:
@@ -184,77 +177,16 @@ def _non_empty_records(records: Iterable[Record], field: str, file_name: str) ->
             yield number, fields
 
 
-def _check_is_text(text: str, location: str) -> None:
-    """Refuse a NUL or half of a surrogate pair, which JSON can write as an escape."""
-    match = NOT_TEXT.search(text)
-    if match:
-        raise InputError(f"{location}: the escape {match[0]!a} is not a character of text")
-
-
 def _text_lines(records: Iterable[Record], field: str, file_name: str) -> Iterator[Line]:
     """Yield the lines of every text, each with the line number of its record."""
-    for number, fields in _non_empty_records(records, field, file_name):
+    for number, fields in records:
         location = f"{file_name}:{number}"
         value = fields[field]
         texts = value if isinstance(value, list) else [value]
         for text in texts:
             if not isinstance(text, str):
                 raise InputError(f"{location}: {field!r} should be text, not {text!r:.40}")
-            _check_is_text(text, location)
+            check_is_text(text, location)
             for line in _LINE_BREAK.split(text):
                 yield number, line
             yield number, ""  # No sentence runs on into the next text.
-
-
-def _read_token_lists(records: Iterable[Record], field: str, file_name: str) -> Iterator[Sentence]:
-    """Yield one sentence for each record, with tags if the record has them."""
-    for number, fields in _non_empty_records(records, field, file_name):
-        location = f"{file_name}:{number}"
-        tokens = fields[field]
-        if not isinstance(tokens, list):
-            raise InputError(
-                f"{location}: {field!r} should be a list of tokens, not {tokens!r:.40}"
-            )
-        rows = _token_rows(_token_columns(fields, tokens), field, location)
-        if rows:
-            yield from_rows(rows, (), location)
-
-
-def _token_columns(fields: Fields, tokens: list) -> dict[str, list]:
-    """Return a record's words and their annotation, under our names for the columns.
-
-    The annotation is either inside the tokens, if they are objects, or in lists beside them.
-    """
-    tokens_are_objects = all(isinstance(token, dict) for token in tokens)
-    if tokens_are_objects:
-        lists = {key: [token.get(key) for token in tokens] for key in tokens[0]}
-    else:
-        lists = {
-            name: value
-            for name, value in fields.items()
-            if isinstance(value, list) and len(value) == len(tokens)
-        }
-    columns = dict(zip(columns_named(list(lists)), lists.values(), strict=True))
-    if not tokens_are_objects or "FORM" not in columns:
-        columns["FORM"] = tokens
-    return columns
-
-
-def _token_rows(columns: dict[str, list], field: str, location: str) -> list[Row]:
-    """Return the CoNLL-U rows of one record's words and tags."""
-    rows: list[Row] = []
-    for index, token in enumerate(columns["FORM"]):
-        word = str(token).strip()
-        if type(token) not in (str, int) or _TAB_OR_LINE_BREAK.search(word):
-            raise InputError(f"{location}: expected a token in {field!r}, but found {token!r:.40}")
-        if not word:  # Some tokenisers make tokens of extra white space.
-            continue
-        _check_is_text(word, location)
-        row = new_row(len(rows) + 1, word)
-        for column, column_index in _TAG_COLUMNS.items():
-            tag = columns[column][index] if column in columns else None
-            if tag is not None:
-                _check_is_text(str(tag), location)
-                row[column_index] = "_".join(str(tag).split()) or "_"
-        rows.append(row)
-    return rows

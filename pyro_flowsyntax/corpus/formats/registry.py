@@ -1,22 +1,23 @@
 """The table of formats, and choosing the reader for a file."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
 
 from ...errors import InputError
-from ...files import without_compression
 from .brackets import read_brackets
-from .detection import detect_format
+from .changes import with_one_format
+from .detection import detect_format, is_conll
+from .interlinear.elan import read_elan
+from .interlinear.flex import read_flex
+from .interlinear.toolbox import read_toolbox
 from .markup import has_markup, without_markup
 from .plain import read_running_text, read_tokenised_text
 from .records import read_records
+from .signatures import format_from_name, format_from_signature
 from .source import Reading, Source, take_sample
 from .tables import read_table
 from .tagged import read_tagged
-from .unsupported import refuse_unsupported_format
 
 _READERS: dict[str, Callable[[Source], Reading]] = {
     "conllu": partial(read_table, conll=True),
@@ -27,42 +28,35 @@ _READERS: dict[str, Callable[[Source], Reading]] = {
     "prose": read_running_text,
     "tagged": read_tagged,
     "records": read_records,
+    "elan": read_elan,
+    "flex": read_flex,
+    "toolbox": read_toolbox,
 }
 FORMATS = tuple(_READERS)
-
-_FORMAT_OF_SUFFIX = {
-    ".conllu": "conllu",
-    ".conllx": "conllx",
-    ".conll": "columns",
-    ".dp": "columns",
-    ".mrg": "mrg",
-}
-_FIRST_CONLL_ROW = re.compile(r"1(\t[^\t]+){9}")
-
-
-def format_from_name(name: str) -> str | None:
-    """Return the format that a file name's suffix implies, or None unless it is a treebank's."""
-    suffix = PurePath(without_compression(name.lower())).suffix
-    return _FORMAT_OF_SUFFIX.get(suffix)
+_INTERLINEAR_FORMATS = ("elan", "flex", "toolbox")
 
 
 def read_source(source: Source) -> Reading:
-    """Read a file in the format that the options or its name state, or else as detected."""
+    """Read a file in the format that the options or its signature state, or else as detected."""
     options = source.options
-    stated_format = options.format or format_from_name(source.name)
-    if stated_format is None:
-        refuse_unsupported_format(source)
+    stated_format = options.format or format_from_name(source.name) or format_from_signature(source)
+    if stated_format in _INTERLINEAR_FORMATS:
+        if options.columns and not options.mixed:
+            raise InputError(f"`columns` is for tables, and {source.name} has tiers; give `field`")
+        return _READERS[stated_format](source)
 
     # With `format="text"`, every line is a sentence, whatever it looks like.
     skips_markup = stated_format != "text" and has_markup(source.sample)
-    if skips_markup:
-        lines, sample = take_sample(without_markup(source.lines))
+    if skips_markup or stated_format is None:
+        lines, sample = take_sample(without_markup(source.lines, from_start=skips_markup))
         source = replace(source, lines=lines, sample=sample)
     if options.mixed and (options.columns or options.field is not None):
         source = _without_unsuitable_options(source, stated_format)
 
-    reader = _READERS[_choose_format(source, stated_format)]
-    description, sentences = reader(source)
+    file_format = _choose_format(source, stated_format)
+    if stated_format is None and file_format in ("text", "prose", "tagged"):
+        source = with_one_format(source, file_format)
+    description, sentences = _READERS[file_format](source)
     if skips_markup:
         description += ", without its lines of XML"
     return Reading(description, sentences)
@@ -73,7 +67,9 @@ def _choose_format(source: Source, stated_format: str | None) -> str:
     options = source.options
     if options.field is not None:
         if options.format not in (None, "records", "text", "prose"):
-            raise InputError(f'`field` is for records, not for `format="{options.format}"`')
+            raise InputError(
+                f'`field` is for records and tiers, not for `format="{options.format}"`'
+            )
         return "records"
     if options.columns:
         if options.format in ("mrg", "text", "prose", "records"):
@@ -97,15 +93,14 @@ def _without_unsuitable_options(source: Source, stated_format: str | None) -> So
     options = source.options
     # These two formats may describe the text inside records, and so say nothing of the file.
     is_stated_as_text = stated_format in ("text", "prose")
-    if not options.format and any(map(_FIRST_CONLL_ROW.fullmatch, source.sample_texts)):
+    if not options.format and is_conll(source):
         file_format = "conllu"
     elif stated_format is None or is_stated_as_text:
         file_format = _likeliest_format(source)
     else:
         file_format = stated_format
 
-    takes_columns = file_format in ("columns", "tagged") and not is_stated_as_text
-    if not takes_columns:
+    if is_stated_as_text or file_format not in ("columns", "tagged"):
         options = replace(options, columns=None)
     if file_format != "records":
         options = replace(options, field=None)

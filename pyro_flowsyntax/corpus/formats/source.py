@@ -1,10 +1,13 @@
 """What every reader takes (a Source) and what it returns (a Reading)."""
 
+import io
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...errors import InputError
 from ..lines import ENCODING_ADVICE, Line
 from ..sentence import Sentence
 from ..tokenisation.settings import Tokenisation
@@ -21,7 +24,7 @@ class Options:
         tokenisation: How to split running text into sentences and words.
         advice: What the error message suggests if a file is in another encoding.
         mixed: Whether the files may be of several kinds. If so, `columns` applies only to the
-            tables among them, and `field` only to the records.
+            tables among them, and `field` only to those with records or tiers.
     """
 
     format: str | None = None
@@ -43,6 +46,7 @@ class Source:
         sample: Its first lines, which can be inspected freely.
         options: What the caller asked for.
         sentence_ids: Numbers for the sentences of running text, shared by all the corpus's files.
+        given_warnings: What the user has been warned of, shared likewise.
     """
 
     name: str
@@ -50,11 +54,29 @@ class Source:
     sample: list[Line]
     options: Options
     sentence_ids: Iterator[int]
+    given_warnings: set[str] = field(default_factory=set)
 
     @property
     def sample_texts(self) -> list[str]:
         """The sample's lines without their numbers. A huge line is shortened."""
         return [line[:SAMPLE_CHARACTERS] for _, line in self.sample]
+
+    def warn(self, message: str) -> None:
+        """Warn of something in this file, unless an earlier file of the corpus had the same."""
+        if message not in self.given_warnings:
+            self.given_warnings.add(message)
+            warnings.warn(f"{self.name}: {message}", stacklevel=2)
+
+    def whole_text(self, most_characters: int, advice: str) -> str:
+        """Return all the lines as one text, or refuse with `advice` if there are too many."""
+        text = io.StringIO()
+        for _, line in self.lines:
+            text.write(line + "\n")
+            if text.tell() > most_characters + 1:
+                raise InputError(
+                    f"{self.name} is longer than {most_characters:,} characters; {advice}"
+                )
+        return text.getvalue()
 
 
 class Reading(NamedTuple):

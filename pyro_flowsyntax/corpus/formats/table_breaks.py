@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from ...errors import InputError
-from .cells import NumberedRow, starts_with_hash
-from .layouts import DOCUMENT_START, FULL_STOP, Layout
+from .cells import NumberedRow, starts_with_hash, whole_number
+from .columns import DOCUMENT_START, FULL_STOP
+from .layouts import Layout
 
 # What may follow a full stop and still belong to its sentence.
 _CLOSING_TOKEN = regex.compile(r"""[\p{Sentence_Terminal}\p{Pe}\p{Pf}]+|''|-R[RSC]B-""")
@@ -75,7 +76,7 @@ def _break_at_first_id(rows: Iterable[NumberedRow], index: int) -> Iterator[Numb
     for number, cells in rows:
         row_id = _cell_at(cells, index)
         if row_id:
-            is_first = row_id.partition("-")[0] == "1"
+            is_first = whole_number(row_id.partition("-")[0]) == "1"
             if is_first and not previous_id.startswith("1-"):
                 yield number, []
             previous_id = row_id

@@ -3,13 +3,14 @@
 import re
 
 from ...errors import InputError
-from ..rows import CONLLU_COLUMNS, Row, new_row
+from ..rows import CONLLU_COLUMNS, MISC, Row, as_label, as_misc_text, new_row, with_misc_value
 from .cells import filled_cells, starts_with_hash, trimmed
 from .layouts import Layout
 
 _INDEX_OF_COLUMN = {column: index for index, column in enumerate(CONLLU_COLUMNS)}
 _REQUIRED_COLUMNS = ("ID", "FORM")
 _COLUMNS_WITH_SPACES = ("FORM", "LEMMA", "MISC")
+_COLUMNS_WITH_PHRASES = ("XPOS", "FEATS")  # CoNLL-U allows no spaces here, but treebanks have them.
 _KEY_AND_VALUE = re.compile(r"=|\w:$")
 _HASHTAG = re.compile(r"#\w+")
 
@@ -61,17 +62,26 @@ def read_row(cells: list[str], layout: Layout, default_id: int, location: str) -
         )
     row = new_row(default_id, word="")
     for column, cell in zip(layout.columns, cells, strict=True):
-        if column not in _INDEX_OF_COLUMN:
-            continue
-        if not cell and column in _REQUIRED_COLUMNS:
-            raise InputError(f"{location}: {column} is empty")
-        holds_white_space = len(cell.split()) > 1
-        if holds_white_space and column not in _COLUMNS_WITH_SPACES:
-            raise InputError(f"{location}: {column} holds a space: {cell[:40]!r}")
-        if holds_white_space and ("\n" in cell or "\t" in cell):
-            raise InputError(f"{location}: {column} holds a line break or tab; is a quote open?")
-        row[_INDEX_OF_COLUMN[column]] = cell or "_"
+        if column in _INDEX_OF_COLUMN:
+            row[_INDEX_OF_COLUMN[column]] = _checked_cell(cell, column, location)
+    gloss = cells[layout.columns.index("GLOSS")] if "GLOSS" in layout.columns else ""
+    if gloss not in ("", "_"):
+        row[MISC] = with_misc_value(row[MISC], "Gloss", as_misc_text(gloss))
     return row
+
+
+def _checked_cell(cell: str, column: str, location: str) -> str:
+    if not cell and column in _REQUIRED_COLUMNS:
+        raise InputError(f"{location}: {column} is empty")
+    if len(cell.split()) < 2:
+        return cell or "_"
+    if "\n" in cell or "\t" in cell:
+        raise InputError(f"{location}: {column} holds a line break or tab; is a quote open?")
+    if column in _COLUMNS_WITH_SPACES:
+        return cell
+    if column in _COLUMNS_WITH_PHRASES:
+        return as_label(cell)
+    raise InputError(f"{location}: {column} holds a space: {cell[:40]!r}")
 
 
 def _fit_to_columns(cells: list[str], layout: Layout) -> list[str]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from ...errors import InputError
 from ..rows import DEPS, HEAD, ID, UPOS, XPOS, Row, word_rows
 from ..sentence import Sentence, from_rows
-from .layouts import RANGE_OR_NODE_ID
+from .cells import whole_number
+from .columns import RANGE_OR_NODE_ID
 
 _TRACE_TAG = "-NONE-"  # the Penn Treebank's tag for an element that is not spoken
 _CONSECUTIVE_IDS = tuple(str(number) for number in range(1, 1000))
@@ -45,6 +46,9 @@ def build_sentence(
     if is_plain_sentence(columns):
         return from_rows(rows, comments, location, line_numbers)
 
+    for row in rows:
+        row[ID] = whole_number(row[ID]) or row[ID]
+        row[HEAD] = whole_number(row[HEAD]) or row[HEAD]
     _check_ids(rows, line_numbers, file_name)
     _check_heads(rows, line_numbers, file_name)
     lines_of_words = [

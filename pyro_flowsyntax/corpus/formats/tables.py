@@ -8,11 +8,20 @@ from collections.abc import Iterable, Iterator
 
 from ...errors import InputError
 from ..lines import check_sentence_size
-from ..rows import CONLLU_COLUMNS, ID, Row
+from ..rows import CONLLU_COLUMNS, DEPS, ID, Row
 from ..sentence import Sentence, from_columns
-from .cells import SEPARATOR_NAMES, NumberedRow, sample_rows, split_rows, trimmed
+from .cells import (
+    SEPARATOR_NAMES,
+    NumberedRow,
+    has_value,
+    sample_rows,
+    split_rows,
+    starts_with_hash,
+    trimmed,
+)
 from .dialects import find_dialect
-from .layouts import COLUMNS_DECLARATION, Layout, find_layout
+from .headings import has_known_names, is_known_name
+from .layouts import COLUMNS_DECLARATION, Layout, declared_names, find_layout
 from .row_batches import RowBatch, split_in_batches
 from .source import Reading, Source
 from .table_breaks import with_sentence_breaks
@@ -37,22 +46,27 @@ def read_table(source: Source, conll: bool = False) -> Reading:
     )
 
     has_plain_tabs = dialect.separator == "\t" and not dialect.quoted
-    must_inspect_each_row = (
-        layout.heading_line > 0 or layout.lacks_blank_lines or "SENTENCE" in layout.columns
-    )
+    has_other_columns = not set(layout.columns) <= set(CONLLU_COLUMNS)
+    must_inspect_each_row = layout.heading_line > 0 or layout.lacks_blank_lines or has_other_columns
     if has_plain_tabs and not must_inspect_each_row:
         rows = split_in_batches(source.lines, dialect, len(layout.columns))
     else:
         rows = split_rows(source.lines, dialect, source.name)
-    return Reading(_describe(layout), read_rows(rows, layout, source.name))
+    return Reading(_describe(layout), read_rows(rows, layout, source))
 
 
-def read_rows(rows: Iterable[NumberedRow], layout: Layout, file_name: str) -> Iterator[Sentence]:
+def read_rows(rows: Iterable[NumberedRow], layout: Layout, source: Source) -> Iterator[Sentence]:
     """Yield the sentences of a table whose lines have been split into cells."""
+    file_name = source.name
     pending = _PendingSentence(layout, file_name)
+    filled_unread: set[int] = set()
     for number, cells in with_sentence_breaks(rows, layout, file_name):
         if cells:
+            if not pending.has_rows:
+                _refuse_new_columns(cells, layout, f"{file_name}:{number}")
             pending.add(number, cells)
+            if layout.unread and pending.line_numbers[-1:] == [number]:
+                _warn_of_unread_cells(cells, layout, filled_unread, source)
         elif pending.has_rows:
             yield pending.finish()
             pending = _PendingSentence(layout, file_name)
@@ -66,9 +80,33 @@ def read_rows(rows: Iterable[NumberedRow], layout: Layout, file_name: str) -> It
         )
 
 
+def _refuse_new_columns(cells: list[str], layout: Layout, location: str) -> None:
+    """Refuse a row that names other columns than the table began with, as in joined files."""
+    names = declared_names(cells) if starts_with_hash(cells) else None
+    is_new_declaration = names is not None and names != (layout.declared or list(CONLLU_COLUMNS))
+    is_new_heading = layout.heading and all(map(is_known_name, cells)) and has_known_names(cells)
+    if is_new_declaration or is_new_heading:
+        raise InputError(
+            f"{location}: the columns change here; give each part as a file of its own"
+        )
+
+
+def _warn_of_unread_cells(
+    cells: list[str], layout: Layout, known: set[int], source: Source
+) -> None:
+    """Warn of the row's values in unread columns, unless they are `known`, and then add those."""
+    new = [index for index in layout.unread if index not in known and has_value(cells, index)]
+    if new:
+        known.update(new)
+        source.warn(
+            f"not reading {', '.join(layout.unread[index] for index in new)}; "
+            f'`columns` names what to read, and is now "{",".join(layout.columns)}"'
+        )
+
+
 def _describe(layout: Layout) -> str:
     """Return the layout in words for the user."""
-    if layout.columns == CONLLU_COLUMNS:
+    if layout.columns[:DEPS] == CONLLU_COLUMNS[:DEPS]:
         description = "CoNLL-U or CoNLL-X"
     elif len(layout.columns) == 1:
         description = "a word a row"

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..lines import MAX_ROWS, Line
 from .cells import NumberedRow
-from .layouts import FULL_STOP, find_layout
+from .columns import FULL_STOP
+from .layouts import find_layout
 from .source import Reading, Source
 from .tables import read_rows
 from .voting import commonest
@@ -16,34 +17,33 @@ _SEPARATORS = ("/", "_", "|", "#", "\\")
 def is_tagged(lines: list[str]) -> bool:
     """Return whether the tokens of these lines are words with their tags attached."""
     content_lines = [line for line in lines if not line.startswith("# ")] or lines
-    tokens = " ".join(content_lines).split()
-    separator = _find_separator(tokens)
+    separator = tag_separator(content_lines)
+    tokens = [token.rpartition(separator) for line in content_lines for token in line.split()]
+    tagged = [(word, tag) for word, _, tag in tokens if word]
 
-    words = []
-    capital_tags = 0
-    for token in tokens:
-        word, _, tag = token.rpartition(separator)
-        if word:
-            words.append(word)
-            if tag.isupper():
-                capital_tags += 1
+    capital_tags = len([tag for _, tag in tagged if tag.isupper()])
+    if len(tagged) < max(2, 0.9 * len(tokens)):
+        return capital_tags > max(2, 0.3 * len(tokens))  # Only capitals show partly tagged text.
+    has_tagged_full_stop = any(FULL_STOP.fullmatch(word.split(separator)[0]) for word, _ in tagged)
+    # Otherwise they could be a few compounds, or a list of addresses.
+    has_many_in_lines = len(tagged) > 7 and not _has_one_token_per_line(lines)
+    return capital_tags > len(tagged) / 2 or has_tagged_full_stop or has_many_in_lines
 
-    nearly_all_are_tagged = len(words) >= 2 and len(words) >= 0.9 * len(tokens)
-    if not nearly_all_are_tagged:
-        # Partly tagged text is told only by tags in capitals.
-        return capital_tags > max(2, 0.3 * len(tokens))
-    has_tagged_full_stop = any(FULL_STOP.fullmatch(word.split(separator)[0]) for word in words)
-    if capital_tags > len(words) / 2 or has_tagged_full_stop:
-        return True
-    could_be_compounds = separator == "_" and len(words) <= 7
-    could_be_addresses = _has_one_token_per_line(lines)
-    return not could_be_compounds and not could_be_addresses
+
+def tag_separator(lines: list[str]) -> str:
+    """Return the separator that most tokens hold after their first character."""
+    tokens = " ".join(lines).split()
+
+    def tokens_with(separator: str) -> int:
+        return len([token for token in tokens if separator in token[1:]])
+
+    return max(_SEPARATORS, key=tokens_with)
 
 
 def read_tagged(source: Source) -> Reading:
     """Read tagged text, by treating each token as one row of a table."""
     tokens = " ".join(source.sample_texts).split()
-    separator = _find_separator(tokens)
+    separator = tag_separator(source.sample_texts)
     is_vertical = _has_one_token_per_line(source.sample_texts)
 
     columns = source.options.columns
@@ -66,7 +66,7 @@ def read_tagged(source: Source) -> Reading:
     )
     rows = _token_rows(source.lines, separator, splits, is_vertical)
     description = f"tagged words, as {separator.join(layout.columns)}"
-    return Reading(description, read_rows(rows, layout, source.name))
+    return Reading(description, read_rows(rows, layout, source))
 
 
 def _token_rows(
@@ -95,15 +95,6 @@ def _split_token(token: str, separator: str, splits: int) -> list[str]:
         return [token[:-2], ""]
     cells = token.rsplit(separator, splits)
     return cells if cells[0] else [token]
-
-
-def _find_separator(tokens: list[str]) -> str:
-    """Return the separator that most tokens hold after their first character."""
-
-    def tokens_with(separator: str) -> int:
-        return len([token for token in tokens if separator in token[1:]])
-
-    return max(_SEPARATORS, key=tokens_with)
 
 
 def _has_one_token_per_line(lines: list[str]) -> bool:
