@@ -26,6 +26,7 @@ def spaced(corpus):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.filterwarnings("error")
 def test_each_orthography_keeps_its_words(name):
     corpus = fs.read_corpus(SPELLINGS / name, **EXPECTED[name]["options"])
     assert list(map(list, corpus)) == EXPECTED[name]["sentences"]
@@ -53,6 +54,7 @@ def test_each_orthography_keeps_its_words(name):
         (None, "", "La gonna è rossa¦."),
         # Length marks and glottal stops
         (None, "", "Kó:¦, wá:'a ka:-ni ka· a·b SHÉ:KON¦. ¶Note¦:¦This¦: no¦."),
+        (None, "", "Ka:ʔa ka:ʼa 例¦:¦abc"),
         (None, "", "Ba?a ?amu¦. ¶?Ina ne¦? ¶Why¦?¶Because no¦."),
         (None, "?:", "Ba? Ali ta:¦. ¶Kó: ba?¦? ¶Ta ?"),
         # Clicks
@@ -180,7 +182,7 @@ def test_the_commands_hint_and_a_model_keeps_its_letters(run, tmp_path, toy):
 
     small = "--emission", "discrete", "--states", "3", "--epochs", "0"
     status, _, messages = run(*train, *small, "--letters", "?")
-    assert status == 0 and "hint" not in messages
+    assert status == 0 and "hint:" not in messages
     assert fs.load(model).info()["letters"] == "?"
     text.write_text(GLOTTAL_STOPS, "utf-8")
     for command in "tag", "suggest":

@@ -171,6 +171,7 @@ def test_prose_keeps_its_text_and_spacing(read):
     assert second.location.endswith(":3")
 
 
+@pytest.mark.filterwarnings("ignore:some words were split")
 def test_prose_loses_no_character(read):
     rng = random.Random(0)
     pieces = [

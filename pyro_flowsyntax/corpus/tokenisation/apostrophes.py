@@ -19,7 +19,6 @@ _LETTER_OR_DIGIT = regex.compile(rf"(?V1){SPACED_LETTER}|\d")
 # The marks that may open the quotation that each mark closes, the likeliest first.
 _OPENERS = {"'": "'`‘", "’": "‘‚'’", "‘": "‚", "`": "`", "´": "`´"}
 _LONGEST_QUOTATION = 2000  # characters
-_LONG_PARAGRAPH = 500
 _SENTENCE_BREAK = regex.compile(r"[.?!] ")
 # A word that has lost its vowel, such as 's or 'n, opens no quotation.
 _ELIDED_WORD = regex.compile(r"['’][b-df-hj-np-tv-xz]\b")
@@ -44,9 +43,6 @@ def apostrophes_in_words(text: str, tokenisation: Tokenisation) -> list[int]:
     has_no_language = tokenisation.language is None
     is_in_alphabet = "'" in (tokenisation.alphabet or "")
     is_letter = is_in_alphabet or (has_no_language and bool(_EJECTIVE.search(text)))
-    if has_no_language and _is_stray_quote(text, apostrophes):
-        return []
-
     quotes = _quotation_marks(text, apostrophes, is_letter)
     unpaired = {place for offset, place in apostrophes if offset not in quotes}
     if is_letter and {"initial", "final"} <= unpaired:
@@ -89,19 +85,11 @@ def _apostrophes(text: str) -> Iterator[_Apostrophe]:
             yield _Apostrophe(offset, "before a mark")
 
 
-def _is_stray_quote(text: str, apostrophes: list[_Apostrophe]) -> bool:
-    """Return whether a paragraph has only one apostrophe, though a letter would have come again."""
-    if len(apostrophes) > 1 or len(text) < _LONG_PARAGRAPH:
-        return False
-    [(offset, place)] = apostrophes
-    return place != "inner" and not _ELIDED_WORD.match(text, offset)
-
-
 def _quotation_marks(
     text: str, apostrophes: list[_Apostrophe], is_letter: bool, only_certain: bool = False
 ) -> set[int]:
     """Return the offsets of the apostrophes that open or close a quotation."""
-    quotes = set()
+    quotes: set[int] = set()
     last_opener: dict[str, int] = {}  # for each mark, the offset of the last that is still open
     for offset, place in apostrophes:
         mark = text[offset]

@@ -16,21 +16,22 @@ from .unspaced import SPACED_LETTER
 # As letters these stand for clicks and consonants, which start a syllable and never end a word.
 _NEVER_FINAL = "!.,;"
 
+_SMALL_LETTER = r"[\p{Ll}ʔʕǀ-ǃʰ-ˑꞌ]"  # with the phonetic letters that have no case
+_AFTER_A_LETTER = rf"(?<=(?:\p{{Lu}}|{_SMALL_LETTER})\p{{M}}*[-=:]?)"
+_AT_THE_START = r"""(?<![^\s\p{Ps}\p{Pi}"„-])"""
+_BEFORE_LATIN = r"(?=['’]?\p{Latin})"
 # In these places, a mark is no punctuation in any language.
-_MISPLACED_MARK = regex.compile(
-    "|".join(
-        [
-            # A length mark: Shé:kon, ka:'a, and kó: before another mark.
-            r"(?<=\p{L}\p{M}*)(?:::?(?=['’‘-]?\p{Ll})|:(?=[,.;?!](?!\w)))",
-            r"·(?<=\p{Latin}\p{M}*·)(?!\w)",
-            r"(?<=\p{Lu}\p{M}*):(?=\p{Lu}++(?!\p{Ll}))",
-            # A glottal stop or a click: ba?a, !garob, //gam.
-            r"(?<=[\p{Ll}\p{Lu}]\p{M}*[-=:]?)[?!#≠‡](?=['’]?\p{Ll})",
-            r"(?<![^\s\p{Ps}\p{Pi}\"„-])(?:[?!≠‡]|\|\|?|//)(?=['’]?\p{Latin})",
-            r"(?<![^\s\p{Ps}\p{Pi}\"„-])/(?=['’]?\p{Latin})(?!\w++/(?!\w))",  # but not /kat/
-        ]
-    )
-)
+_MISPLACED_MARKS = [
+    rf"{_AFTER_A_LETTER}::?(?=['’‘-]?{_SMALL_LETTER})",  # Shé:kon, ka:'a
+    r"(?<=\p{Lu}\p{M}*):(?=\p{Lu}++(?!\p{Ll}))",  # SHÉ:KON
+    rf"{_AFTER_A_LETTER}:(?=[,.;?!](?!\w))",  # kó: before a comma or a stop
+    r"(?<=\p{Latin}\p{M}*)·(?!\w)",  # ka·
+    rf"{_AFTER_A_LETTER}[?!#≠‡](?=['’]?{_SMALL_LETTER})",  # ba?a, n!ai
+    rf"{_AT_THE_START}(?:[?!≠‡]|\|\|?|//){_BEFORE_LATIN}",  # ?amu, !garob, //gam
+    rf"{_AT_THE_START}/{_BEFORE_LATIN}(?!\w++/(?!\w))",  # /gui, but not /kat/
+]
+# The first test only saves time, since most characters are none of these.
+_MISPLACED_MARK = regex.compile(rf"(?=[:·?!#≠‡|/])(?:{'|'.join(_MISPLACED_MARKS)})")
 # Hebrew types " inside an abbreviation. But a quotation may also start after a prefix.
 _GERSHAYIM = regex.compile(
     r"""(?<=\p{Hebrew})(?:["”]|'')(?=\p{Hebrew})(?!\p{Hebrew}{2}[^"”]{0,200}+(?<! )["”](?!\w))"""
