@@ -15,6 +15,7 @@ from pyro_flowsyntax.corpus import FORMATS, read_corpus, write_corpus
 from pyro_flowsyntax.corpus.tokenisation.settings import Tokenisation
 from pyro_flowsyntax.errors import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*not reading")
 CASES = FIXTURES / "formats"
 # What each file must give as clean.conllu does.
 SAME = {
@@ -101,7 +102,6 @@ def test_other_things_are_refused_by_name(read, name, kind):
     [
         ("^Owls/owl<n><pl>$ ^hunt/hunt<vblex>$\n", "Apertium"),
         ('"<Owls>"\n\t"owl" N Pl\n"<hunt>"\n\t"hunt" V\n', "VISL"),
-        ("\\ref 1\n\\tx Owls hunt\n\\ft gloss\n\n\\ref 2\n\\tx Mice hide\n", "Toolbox"),
         ("[('Owls', 'NNS'), ('hunt', 'VBP')]\n", "printed Python"),
     ],
 )

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from .cells import Dialect, filled_cells, quoted_cell_pattern, sample_rows
-from .headings import is_known_name, is_running_text
+from .headings import has_known_names, is_known_name, is_running_text
 from .source import Source
 from .voting import commonest, fraction, most
 
@@ -83,4 +83,4 @@ def _quotes_between_tabs(source: Source) -> bool | None:
     # A cell """" is one quote if a spreadsheet wrote it, and otherwise four.
     rows = [line.split("\t") for line in source.sample_texts]
     has_padded_blank_row = any(len(row) > 1 and not any(row) for row in rows)
-    return None if has_padded_blank_row or _has_names(rows[0]) else False
+    return None if has_padded_blank_row or has_known_names(rows[0]) else False

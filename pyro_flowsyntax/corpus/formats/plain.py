@@ -12,8 +12,9 @@ from .headings import UNSPACED_PHRASE
 from .prose import read_prose
 from .source import Reading, Source
 
-_STOP = r"[\p{Sentence_Terminal}]"
-_COMMA = r"[,،、，]"
+# Unicode's list lacks Tibetan's stop, and the Ethiopic word space, of which two make a stop.
+_STOP = r"[\p{Sentence_Terminal}།፡]"
+_COMMA = r"[,،、，፣]"
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']{0,4}"""
 _HAN_OR_HIRAGANA = regex.compile(r"[\p{Han}\p{Hiragana}]")
 
@@ -22,6 +23,7 @@ _DETACHED_MARK = regex.compile(rf"(?<!\S)(?:{_STOP}|{_COMMA})++(?!\S)")
 # Strong evidence of running text: no tokeniser leaves a comma on its word, or a phrase unsplit.
 _ATTACHED_COMMA = regex.compile(
     rf"[\p{{L}}\p{{M}}](?:{_COMMA}{_CLOSERS}(?!\S)|[、，。])|{UNSPACED_PHRASE}"
+    r"|\p{L}፡\p{L}|(?:་\p{Tibetan}{1,5}?){6}་"
 )
 # Weaker evidence. Tokenised text has attached full stops too, in Mr. and U.S., so those count
 # only at the end of a line or of a long lower-case word.

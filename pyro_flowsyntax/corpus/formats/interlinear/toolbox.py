@@ -9,7 +9,15 @@ from ...punctuation import is_punctuation
 from ..source import Reading, Source
 from .roles import Role, find_field, role_of
 from .sentences import as_sentences
-from .utterances import MAX_FILE_CHARACTERS, Layer, Utterance, Word, group_morphemes, tier_error
+from .utterances import (
+    AFFIX_MARKS,
+    MAX_FILE_CHARACTERS,
+    Layer,
+    Utterance,
+    Word,
+    group_morphemes,
+    tier_error,
+)
 
 _WORD_ROLES = (Role.MORPHEMES, Role.GLOSS, Role.TAG, Role.LEMMA)
 
@@ -114,6 +122,8 @@ def _read_record(record: list[_Field], text_marker: str, file_name: str) -> Utte
             lines.setdefault(field.marker, []).append(field.value)
             continue
         for word, values in zip(bundle, cells, strict=True):
+            if role is not Role.MORPHEMES and len(values) > _count_morphemes(word):
+                values = _with_phrases_joined(values)
             if values:
                 word.layers.append(Layer(field.marker, role, values, has_morphemes))
 
@@ -121,6 +131,25 @@ def _read_record(record: list[_Field], text_marker: str, file_name: str) -> Utte
     if any(word.layers for word in words):
         utterance.words = words
     return utterance
+
+
+def _count_morphemes(word: Word) -> int:
+    return next((len(layer.values) for layer in word.layers if layer.role is Role.MORPHEMES), 1)
+
+
+def _with_phrases_joined(items: list[str]) -> list[str]:
+    """Join the items that no hyphen parts, since they are one gloss of several words.
+
+    >>> _with_phrases_joined(["3PL-", "lie", "down", "-PST"])
+    ['3PL-', 'lie down', '-PST']
+    """
+    joined = items[:1]
+    for item in items[1:]:
+        if item.startswith(AFFIX_MARKS) or joined[-1].endswith(AFFIX_MARKS):
+            joined.append(item)
+        else:
+            joined[-1] += f" {item}"
+    return joined
 
 
 def _cells_under(text: str, line: str) -> list[list[str]] | None:
