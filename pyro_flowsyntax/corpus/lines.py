@@ -34,6 +34,9 @@ _BINARY_SIGNATURES = {
 }
 _TAR_SIGNATURES = ("ustar\0", "ustar  \0")
 _TAR_SIGNATURE_OFFSET = 257
+# A Zstandard file may begin with a "skippable frame" (RFC 8878, 3.1.2), as pzstd's files do.
+# xopen recognises only an ordinary frame.
+_SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
 
 
 def display_name(source: str) -> str:
@@ -60,7 +63,8 @@ def open_bytes(source: str) -> Iterator[BinaryIO]:
                 file = stack.enter_context(open(named_file.fileno(), "rb", closefd=False))
             if not hasattr(file, "peek"):
                 file = io.BufferedReader(file)
-            decompressed = xopen(file, "rb", threads=0)
+            compression = "zst" if _SKIPPABLE_FRAME.match(file.peek(4)) else None
+            decompressed = xopen(file, "rb", threads=0, format=compression)
             if decompressed is not file:  # Standard input itself must stay open.
                 file = stack.enter_context(decompressed)
             yield file
