@@ -1,10 +1,11 @@
 """What taggers and parsers return."""
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import Literal, Protocol, SupportsIndex, overload
 
 from ..corpus.drawing.html import to_html
-from ..corpus.drawing.terminal import to_text
+from ..corpus.drawing.terminal import TO_ASCII, to_text
 from ..corpus.labels import has_relations
 from ..corpus.sentence import Sentence, as_sentence
 
@@ -75,7 +76,7 @@ class Analyses(list[Sentence]):
 
     def __str__(self) -> str:
         drawings = self._draw(to_text)
-        return "\n\n".join(drawings + self._closing_notes())
+        return _printable("\n\n".join(drawings + self._closing_notes()))
 
     def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         printer.text(str(self))
@@ -106,3 +107,17 @@ class Analyses(list[Sentence]):
     def heads(self) -> list[list[int | None]]:
         """Each sentence's heads, counting from 1, with 0 for the root."""
         return [list(sentence.heads) for sentence in self]
+
+
+def _printable(drawing: str) -> str:
+    """Return the drawing, in characters that standard output can encode.
+
+    On Windows, redirected output is in an encoding such as cp1252. It has no box characters, and
+    may lack a word's letters, which then become escapes.
+    """
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        drawing.encode(encoding)
+    except UnicodeEncodeError:
+        return drawing.translate(TO_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+    return drawing

@@ -9,7 +9,6 @@ from subprocess import DEVNULL, Popen
 
 from ..analysers.analyses import Analyses
 from ..corpus import Sentence
-from ..corpus.drawing.terminal import TO_ASCII
 from ..parallel.sharing import thread_count
 from ..recipes.trainers import train_parser, train_tagger
 from ..samples import news
@@ -106,10 +105,5 @@ def _class_table(tagged: Analyses) -> str:
 
 
 def _print_paragraphs(*paragraphs: str) -> None:
-    """Print each with a blank line after it, and trees in ASCII if the output needs that."""
-    text = "\n\n".join(paragraphs)
-    try:
-        text.encode(sys.stdout.encoding or "utf-8")
-    except UnicodeEncodeError:  # as when output is redirected on Windows
-        text = text.translate(TO_ASCII)
-    print(text, end="\n\n", flush=True)
+    """Print each with a blank line after it."""
+    print(*paragraphs, sep="\n\n", end="\n\n", flush=True)

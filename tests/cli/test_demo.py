@@ -3,6 +3,8 @@ import re
 import sys
 from functools import partial
 
+import pytest
+
 import pyro_flowsyntax as fs
 from pyro_flowsyntax import Analyses, Sentence
 from pyro_flowsyntax.cli import demo
@@ -52,6 +54,20 @@ def test_trees_fall_back_to_ascii(monkeypatch):
         str(Analyses([Sentence(["owls", "hunt"]).with_tags("NV").with_heads([2, 0])]))
     )
     assert output.buffer.getvalue() == b"   +-> N  owls\n-->+-- V  hunt\n\n"
+
+
+@pytest.mark.parametrize(
+    "encoding, expected",
+    [
+        ("cp1252", "   +-> N  \\u0142osie\n-->+-- V  pás\n"),
+        ("utf-8", "   ┌─> N  łosie\n──>┴── V  pás\n"),
+    ],
+)
+def test_a_program_can_print_trees_in_any_encoding(monkeypatch, encoding, expected):
+    output = io.TextIOWrapper(io.BytesIO(), encoding, newline="")
+    monkeypatch.setattr(sys, "stdout", output)
+    print(Analyses([Sentence(["łosie", "pás"]).with_tags("NV").with_heads([2, 0])]), flush=True)
+    assert output.buffer.getvalue().decode(encoding) == expected
 
 
 def test_examples_are_spread_through_the_sentences_of_suitable_length():
