@@ -22,6 +22,7 @@ ENCODING_ADVICE = "name its encoding with `encoding`"
 
 # Bytes that do not decode arrive as surrogates, so that the message can name their line.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_NUL = re.compile("\0")
 _BYTE_ORDER_MARK = "\ufeff"
 _BLOCK_CHARACTERS = 16_384
 
@@ -77,18 +78,23 @@ def open_bytes(source: str) -> Iterator[BinaryIO]:
         raise InputError(f"{name} is damaged or cut short: {error}") from error
 
 
-def read_lines(source: str, encoding: str, advice: str = ENCODING_ADVICE) -> Iterator[Line]:
+def read_lines(
+    source: str, encoding: str, advice: str = ENCODING_ADVICE, *, keep_invalid_bytes: bool = False
+) -> Iterator[Line]:
     """Yield each line of a text file with its number, without its line end or byte-order mark.
 
     Args:
         source: A path, or "-" for standard input. It may be compressed.
         encoding: The text's encoding.
         advice: What the error message suggests if the text is in another encoding.
+        keep_invalid_bytes: Whether to yield bytes that do not decode, as lone surrogates. By
+            default they are an error.
 
     Raises:
         InputError: If the file cannot be read, is not text, or has a line that is too long.
     """
     name = display_name(source)
+    refused = _NUL if keep_invalid_bytes else NOT_TEXT
     with open_bytes(source) as file:
         try:
             text = io.TextIOWrapper(file, encoding, "surrogateescape")
@@ -105,7 +111,7 @@ def read_lines(source: str, encoding: str, advice: str = ENCODING_ADVICE) -> Ite
                 if _is_clean(block):
                     yield from numbered_lines
                 else:
-                    yield from _checked_lines(numbered_lines, name, encoding, advice)
+                    yield from _checked_lines(numbered_lines, refused, name, encoding, advice)
                 lines_read += len(lines)
         except UnicodeError as error:
             raise InputError(f"{name} is not {encoding} text ({error}); {advice}") from error
@@ -138,9 +144,11 @@ def _is_clean(block: str) -> bool:
     return block.isascii() or not NOT_TEXT.search(block)
 
 
-def _checked_lines(lines: Iterable[Line], name: str, encoding: str, advice: str) -> Iterator[Line]:
+def _checked_lines(
+    lines: Iterable[Line], refused: re.Pattern[str], name: str, encoding: str, advice: str
+) -> Iterator[Line]:
     for number, line in lines:
-        if NOT_TEXT.search(line):
+        if refused.search(line):
             fault = "holds a NUL, so it is" if "\0" in line else "is"
             raise InputError(f"{name}:{number}: this line {fault} not {encoding} text; {advice}")
         if len(line) > MAX_CHARACTERS:

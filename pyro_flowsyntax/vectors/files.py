@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import tempfile
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,7 @@ _HEADER_AND_FIRST_KEY = re.compile(rb"\d+ (?P<dimensions>\d+) *\n[^ \n]+ ")
 _REST_OF_TEXT_ROW = re.compile(rb"[-+\d][-+.,\w ]*\r?\n")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NOT_ASCII_TEXT = re.compile(rb"[^\t\n\r -~]")
+_INVALID_BYTE = re.compile("[\udc80-\udcff]")  # as Python's "surrogateescape" decodes it
 _NO_BREAK_SPACE = "\u00a0"
 
 
@@ -56,7 +58,8 @@ def read_vectors(
 
     Returns:
         The vectors of `words` and of their folded forms, and of the first 100,000 other keys, in
-        the order of the file. Keys are in NFC, and of duplicates the first wins.
+        the order of the file. Keys are in NFC, and of duplicates the first wins. Keys that are not
+        UTF-8 are left out.
 
     Raises:
         InputError: If the file is missing or damaged, or is a pickle that is not trusted.
@@ -141,9 +144,10 @@ def _read_text(name: str, corpus_words: set[str]) -> Table:
     from gensim.models import KeyedVectors
 
     line_of: dict[str, int] = {}
+    rows = _with_valid_keys(checked_rows(name), name)
     with _temporary_path() as excerpt:
         with excerpt.open("w", encoding="ascii") as file:
-            for key, row in _select(checked_rows(name), corpus_words):
+            for key, row in _select(rows, corpus_words):
                 line_of[key] = row.line
                 print(row.line, " ".join(row.numbers), file=file)  # A key might hold a space.
         if not line_of:
@@ -169,7 +173,8 @@ def _read_binary(name: str, kind: Kind, corpus_words: set[str]) -> Table:
         loaded = _load(str(path), kind)
     keys = loaded if isinstance(loaded, Mapping) else loaded.index_to_key
     # gensim leaves None in the place of a duplicate.
-    table = dict(_select(((key, loaded[key]) for key in keys if key is not None), corpus_words))
+    entries = ((key, loaded[key]) for key in keys if key is not None)
+    table = dict(_select(_with_valid_keys(entries, name), corpus_words))
     # fastText holds every word: one that is not listed gets a vector from its spelling.
     for word in sorted(corpus_words):
         if word in loaded and not any(form in table for form in folded_forms(word)):
@@ -188,14 +193,38 @@ def _load(path: str, kind: Kind) -> Any:
     if kind == "fastText":
         return models.fasttext.load_facebook_vectors(path)
     if kind == "binary word2vec":
-        # The C tool cuts long keys in the middle of a character.
-        return models.KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
+        return models.KeyedVectors.load_word2vec_format(
+            path, binary=True, unicode_errors="surrogateescape"
+        )
     unpickled = utils.unpickle(path)
     if isinstance(unpickled, Mapping):
         return unpickled
     # Loading it again through its class fetches the arrays that gensim keeps in files beside it.
     model = type(unpickled).load(path)
     return getattr(model, "wv", model)
+
+
+def _with_valid_keys(entries: Iterable[tuple[str, T]], name: str) -> Iterator[tuple[str, T]]:
+    """Yield the entries whose keys are UTF-8, and then warn of any others.
+
+    Published files have a few, since word2vec cuts a long key in the middle of a character.
+
+    Raises:
+        InputError: If most keys are not UTF-8, so that the file must be in another encoding.
+    """
+    valid, invalid, example = 0, 0, b""
+    for key, value in entries:
+        if _INVALID_BYTE.search(key):
+            invalid += 1
+            example = example or key[:40].encode(errors="surrogateescape")
+        else:
+            valid += 1
+            yield key, value
+    fault = f"{name}: {invalid:,} of {valid + invalid:,} keys are not UTF-8, such as {example!r}"
+    if invalid > valid:
+        raise InputError(f"{fault}; save the vectors as UTF-8")
+    if invalid:
+        warnings.warn(f"{fault}; they are left out", stacklevel=2)
 
 
 def _select(entries: Iterable[tuple[str, T]], corpus_words: set[str]) -> Iterator[tuple[str, T]]:

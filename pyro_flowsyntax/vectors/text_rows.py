@@ -30,12 +30,13 @@ class Row(NamedTuple):
 def checked_rows(name: str) -> Iterator[tuple[str, Row]]:
     """Yield each key of a text file of vectors with its row, holding little of the file at once.
 
-    The file may start with a header that gives the numbers of rows and of dimensions.
+    The file may start with a header that gives the numbers of rows and of dimensions. In a key,
+    bytes that are not UTF-8 become lone surrogates.
 
     Raises:
         InputError: With the line, for a short or long row, a NaN, or a wrong count of rows.
     """
-    all_lines = read_lines(name, "utf-8", "save the vectors as UTF-8")
+    all_lines = read_lines(name, "utf-8", "save the vectors as UTF-8", keep_invalid_bytes=True)
     lines: Iterator[tuple[int, str]] = (pair for pair in all_lines if pair[1].strip())
     first_line, first_text = next(lines, (0, ""))
     if not first_text:
@@ -92,7 +93,7 @@ def _split_row(text: str, dimensions: int, location: str) -> tuple[str, list[str
     if extra_fields and not any(map(_is_number, extra_fields)):  # a key like GloVe's ". . ."
         key, fields = " ".join([key, *extra_fields]), fields[-dimensions:]
     # Testing every field of every row would be too slow for a file of millions of rows.
-    has_other_characters = rest.encode().translate(None, _CHARACTERS_OF_NUMBERS)
+    has_other_characters = rest.encode(errors="replace").translate(None, _CHARACTERS_OF_NUMBERS)
     if has_other_characters and len(fields) == dimensions:
         check_numbers(key, fields, location)
     return key, fields

@@ -101,7 +101,9 @@ def test_keeps_what_the_corpus_needs_and_the_first_others(read, monkeypatch):
         ("1 2\na 1 2\nb 3 4\n", ":3: more rows"),
         ("a 1\nb 2\n", ":1: expected a word and two or more"),
         ("", "no vectors"),
-        ("a 1 2\né 3 4\n".encode("latin-1"), ":2: .*UTF-8"),
+        ("a 1 2\nя 3 4\nты 5 6\n".encode("cp1251"), "2 of 3 keys .* save the vectors as UTF-8"),
+        ("a 1 2\n".encode("utf-16"), ":1: .*UTF-8"),
+        (b"a 1 2\nb 3 \xff\n", ":2: .* is not a number"),
         (b"2 2\na " + np.float32([1, 2]).tobytes(), "as binary word2vec"),
         (b"1 2\na " + np.float32([1, np.nan]).tobytes(), "NaN"),
     ],
@@ -109,6 +111,26 @@ def test_keeps_what_the_corpus_needs_and_the_first_others(read, monkeypatch):
 def test_faults_are_named(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_key_that_is_cut_inside_a_character_is_left_out(read, binary, position):
+    rows = [(b"a", [1, 2]), ("é".encode(), [3, 4])]
+    rows.insert(position, ("उल्लू".encode()[:-1], [5, 6]))
+    content = b"3 2\n"
+    for key, vector in rows:
+        numbers = np.float32(vector).tobytes() if binary else b"%d %d" % tuple(vector)
+        content += key + b" " + numbers + b"\n"
+    with pytest.warns(UserWarning, match=r"1 of 3 keys are not UTF-8, such as b'\\xe0"):
+        assert read(content) == {"a": [1, 2], "é": [3, 4]}
+
+
+def test_a_key_of_fasttext_that_is_not_utf8_spoils_no_other(read, tmp_path):
+    model = FastText([["owls", "hunt"]], vector_size=4, min_count=1, bucket=50, workers=1, seed=0)
+    save_facebook_model(model, str(tmp_path / "v.bin"))
+    content = (tmp_path / "v.bin").read_bytes().replace(b"hunt", b"hu\xe0\xa4")
+    np.testing.assert_allclose(read(content)["owls"], model.wv["owls"], atol=1e-6)
 
 
 @pytest.mark.parametrize("protocol", [0, 1, 2, 5])
