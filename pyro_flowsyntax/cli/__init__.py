@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable
 from typing import Annotated, NoReturn
@@ -15,7 +16,9 @@ import typer
 
 from .. import __version__
 from ..errors import InputError, TrainingError, format_message
+from ..files import is_lack_of_space
 from . import apply, evaluate, info, labelling, other, train
+from .standard_output import STANDARD_OUTPUT, naming_standard_output
 
 _WINDOWS = os.name == "nt"
 
@@ -89,8 +92,23 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 def _is_closed_pipe(error: OSError) -> bool:
     """Windows calls writing to one an invalid argument, as it does a bad file name."""
-    invalid = _WINDOWS and error.errno == errno.EINVAL and not error.filename
+    is_stream = error.filename in (None, STANDARD_OUTPUT)
+    invalid = _WINDOWS and error.errno == errno.EINVAL and is_stream
     return invalid or isinstance(error, BrokenPipeError)
+
+
+def _fail_for_system(error: OSError) -> NoReturn:
+    """Say which file the operating system refused, and why."""
+    if _is_closed_pipe(error):  # as from `head`
+        sys.exit(1)
+    if error.filename:
+        _fail(f"{error.filename}: {error.strerror}")
+    if is_lack_of_space(error):  # Every output names itself, and these files have no name.
+        _fail(
+            f"cannot write a temporary file or a cache: {error.strerror}; temporary files go to "
+            f"{tempfile.gettempdir()}, and TMPDIR chooses another folder"
+        )
+    _fail(error.strerror or error)
 
 
 def _exit_cleanly_on_signals() -> None:
@@ -112,17 +130,12 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:  # A terminal's encoding may lack a word's letters.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        status = app(prog_name="flowsyntax", standalone_mode=False)
-        sys.stdout.flush()
+        with naming_standard_output():
+            status = app(prog_name="flowsyntax", standalone_mode=False)
     except (InputError, TrainingError) as error:
         _fail(error)
     except OSError as error:
-        if _is_closed_pipe(error):  # as from `head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
-        if error.filename:
-            _fail(f"{error.filename}: {error.strerror}")
-        _fail(error.strerror or error)
+        _fail_for_system(error)
     except MemoryError:
         _fail("out of memory")
     except Exception as error:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from xopen import xopen
 
 from ..errors import InputError
+from ..files import is_lack_of_space
 
 Line = tuple[int, str]  # a line's number, from 1, and its text
 
@@ -72,6 +73,8 @@ def open_bytes(source: str) -> Iterator[BinaryIO]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each decompressor has its own types of error.
+        if is_lack_of_space(error):  # The `with` block failed to write some other file.
+            raise
         system_reason = getattr(error, "strerror", None)
         if system_reason:
             raise InputError(f"cannot read {name}: {system_reason}") from error

@@ -6,6 +6,7 @@ and not by its content, and take some names for URLs.
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
@@ -20,7 +21,13 @@ import numpy as np
 
 from ..corpus.lines import open_bytes
 from ..errors import InputError
-from ..files import compressed_write, without_compression
+from ..files import (
+    compressed_write,
+    is_lack_of_space,
+    naming_errors,
+    open_for_writing,
+    without_compression,
+)
 from .folding import folded_forms, normalise
 from .text_rows import check_numbers, checked_rows
 
@@ -75,6 +82,8 @@ def read_vectors(
     except (InputError, MemoryError):
         raise
     except Exception as error:  # On a damaged file, gensim and pickle may raise anything.
+        if is_lack_of_space(error):  # for a temporary file, which the error names
+            raise
         reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise InputError(f"cannot read {name} as {kind} vectors ({reason})") from error
     if not table:
@@ -101,7 +110,8 @@ def write_vectors(vectors: KeyedVectors, path: str | os.PathLike[str]) -> None:
     writable.expandos["count"] = np.arange(len(table), 0, -1)  # gensim sorts the keys by this.
     binary = without_compression(os.fspath(path).lower()).endswith(".bin")
     with compressed_write(path) as file, _temporary_path() as plain:
-        writable.save_word2vec_format(str(plain), binary=binary)
+        with naming_errors(plain):
+            writable.save_word2vec_format(str(plain), binary=binary)
         with plain.open("rb") as written:
             shutil.copyfileobj(written, file)
 
@@ -146,7 +156,7 @@ def _read_text(name: str, corpus_words: set[str]) -> Table:
     line_of: dict[str, int] = {}
     rows = _with_valid_keys(checked_rows(name), name)
     with _temporary_path() as excerpt:
-        with excerpt.open("w", encoding="ascii") as file:
+        with io.TextIOWrapper(open_for_writing(excerpt), "ascii") as file:
             for key, row in _select(rows, corpus_words):
                 line_of[key] = row.line
                 print(row.line, " ".join(row.numbers), file=file)  # A key might hold a space.
@@ -286,7 +296,7 @@ def _path_for_gensim(name: str) -> Iterator[Path]:
         yield path
         return
     with _temporary_path() as copy:
-        with open_bytes(name) as unpacked, copy.open("wb") as file:
+        with open_bytes(name) as unpacked, open_for_writing(copy) as file:
             shutil.copyfileobj(unpacked, file)
         yield copy
 

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import is_lack_of_space
 from .files import check_vector_file
 
 XLM_R_TYPE = "xlm-roberta"  # its `model_type`
@@ -183,6 +184,13 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
         raise InputError(
             f"`pretrained` is {name!r}, which is neither a file, a folder, nor a public encoder on "
             "the Hugging Face hub. If it is private or gated, download it and give its folder"
+        ) from error
+    except OSError as error:
+        if not is_lack_of_space(error):
+            raise
+        raise InputError(
+            f"cannot download {name} into {huggingface_hub.constants.HF_HUB_CACHE}: "
+            f"{error.strerror}; set HF_HOME to use another folder"
         ) from error
     return Path(folder)
 
