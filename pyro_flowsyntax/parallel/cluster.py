@@ -9,8 +9,9 @@ from concurrent.futures import CancelledError
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ..errors import InputError, TrainingError
+from ..errors import InputError
 from .forking import ignoring_warnings
+from .processes import LostWorker
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -21,8 +22,8 @@ TIMEOUT = 10  # seconds for the scheduler to answer
 PATIENCE = 300  # seconds for a cluster with no workers to get one
 
 
-class LostCluster(TrainingError):
-    """The cluster failed. Unlike a restart that diverges, this must stop the whole run."""
+class LostCluster(LostWorker):
+    """The cluster has lost its scheduler or its workers."""
 
 
 def connect(scheduler: str) -> "Client":
@@ -57,9 +58,9 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
             yield from _results(client, task, items)
         except KilledWorker as error:
             cause = "one task killed several workers, perhaps for lack of memory"
-            raise _lost_cluster(cause) from error
+            raise LostCluster.because(cause) from error
         except (OSError, CancelledError) as error:
-            raise _lost_cluster(f"lost the Dask scheduler at {scheduler}") from error
+            raise LostCluster.because(f"lost the Dask scheduler at {scheduler}") from error
 
 
 def _is_not_reconnecting(record: logging.LogRecord) -> bool:
@@ -114,10 +115,6 @@ def _wait_for(client: "Client", future: "Future") -> Any:
         if client.nthreads():
             last_seen_workers = time.monotonic()
         elif time.monotonic() - last_seen_workers > PATIENCE:
-            raise _lost_cluster(f"the Dask cluster has had no workers for {PATIENCE} seconds")
+            raise LostCluster.because(f"the Dask cluster has had no workers for {PATIENCE} seconds")
         time.sleep(0.05)
     return future.result()
-
-
-def _lost_cluster(cause: str) -> LostCluster:
-    return LostCluster(f"{cause}; in training, `resume` continues from the last checkpoint")

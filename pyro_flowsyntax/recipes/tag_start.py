@@ -10,7 +10,7 @@ from ..analysers.tagger import Tagger
 from ..errors import TrainingError
 from ..models.emissions import FlowEmission
 from ..models.tensors import to_arrays, to_tensors
-from ..parallel.cluster import LostCluster
+from ..parallel.processes import LostWorker
 from ..training.data import Dataset
 from ..training.em import e_step
 from ..training.guide_start import ExpectedCounts
@@ -149,7 +149,7 @@ class Refit(TagStart):
             return run
         try:
             _, _, tagger.history["refit"] = self._fit(run)
-        except LostCluster:
+        except LostWorker:
             raise
         except TrainingError as error:
             run.setup.say(f"keeping the tags from SVI, since in the latent space {error}")

@@ -1,22 +1,15 @@
 """Running an initialisation from several seeds, in local processes or on a Dask cluster."""
 
-import multiprocessing.util
-import os
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
-import joblib
 import numpy as np
-from joblib.externals.loky import reusable_executor
 from torch import Tensor
 
 from ..errors import TrainingError
-from ..parallel.cluster import LostCluster
-from ..parallel.forking import after_fork_in_child
-from ..parallel.sharing import on_machines, run_with_threads, thread_count
+from ..parallel.processes import LostWorker, in_processes
+from ..parallel.sharing import on_machines
 from .isolation import isolated
 
 
@@ -61,7 +54,7 @@ def run_restarts(
     task = partial(_run_one, start)
     if large or not seeds:
         return map(task, seeds)
-    return on_machines(task, seeds, local=partial(_in_processes, jobs))
+    return on_machines(task, seeds, local=partial(in_processes, jobs))
 
 
 def _run_one(start: Callable[[], Restart], seed: int) -> Outcome:
@@ -69,58 +62,7 @@ def _run_one(start: Callable[[], Restart], seed: int) -> Outcome:
     try:
         with isolated(seed):
             return seed, start()
-    except LostCluster:
+    except LostWorker:
         raise
     except TrainingError as error:
         return seed, error
-
-
-def _in_processes(
-    jobs: int, task: Callable[[int], Outcome], seeds: Sequence[int]
-) -> Iterator[Outcome]:
-    """Run the task for each seed in `jobs` processes, which share the threads equally."""
-    jobs = min(jobs, len(seeds))
-    threads_per_job = max(thread_count() // jobs, 1)
-    if multiprocessing.parent_process() is not None:
-        # Before it exits, such a process waits for its children, and joblib keeps idle ones.
-        multiprocessing.util.Finalize(None, _stop_workers, exitpriority=100)
-    in_worker = joblib.delayed(partial(_run_in_worker, os.getpid(), task, threads_per_job))
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    return parallel(in_worker(seed) for seed in seeds)
-
-
-def _run_in_worker(
-    parent_pid: int, task: Callable[[int], Outcome], threads: int, seed: int
-) -> Outcome:
-    _exit_with_parent(parent_pid)
-    return run_with_threads(task, seed, threads=threads)
-
-
-@cache  # One watcher is enough for a worker that runs many tasks.
-def _exit_with_parent(parent_pid: int) -> None:
-    """Make a worker exit if its parent is killed. It would otherwise wait for tasks for ever."""
-    parent = multiprocessing.parent_process()
-    is_worker = parent is not None and parent.pid == parent_pid  # One job runs in the parent.
-    if is_worker:
-        threading.Thread(target=_watch_parent, args=[os.getppid()], daemon=True).start()
-
-
-def _watch_parent(parent_pid: int) -> None:
-    while os.getppid() == parent_pid:
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def _stop_workers() -> None:
-    executor = reusable_executor._executor  # noqa: SLF001
-    if executor is not None:
-        executor.shutdown()
-
-
-def _forget_workers_of_parent() -> None:
-    """Make a forked child start its own workers. It lacks the thread that feeds its parent's."""
-    reusable_executor._executor = None  # noqa: SLF001
-    reusable_executor._executor_lock = threading.RLock()  # noqa: SLF001
-
-
-after_fork_in_child(_forget_workers_of_parent)

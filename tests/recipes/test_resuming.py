@@ -14,6 +14,7 @@ from helpers import CLASSES_ONLY, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.parallel import cluster
+from pyro_flowsyntax.parallel.processes import LostWorker, in_processes
 from pyro_flowsyntax.recipes import tag_start
 from pyro_flowsyntax.training.svi import Loop
 
@@ -95,23 +96,31 @@ time.sleep(100)
     assert not any(record.exc_info for record in logged.buffer)
 
 
-def test_the_refit_is_not_passed_over_for_a_lost_cluster(toy, toy_vectors, monkeypatch):
+def test_the_refit_is_not_passed_over_for_a_lost_worker(toy, toy_vectors, monkeypatch):
     def fit(*_):
-        raise cluster.LostCluster("lost")
+        raise LostWorker("lost")
 
     monkeypatch.setattr(tag_start.Refit, "_fit", fit)
     with pytest.raises(fs.TrainingError, match="lost"):
         fs.train_tagger(toy, vectors=toy_vectors, **TOY)
 
 
+def test_a_killed_job_gives_a_clear_error():
+    with pytest.raises(fs.TrainingError, match="killed, perhaps for lack of memory.*fewer `jobs`"):
+        list(in_processes(2, os._exit, [1, 1]))
+    assert sorted(in_processes(2, abs, [-1, -2])) == [1, 2]
+
+
 def test_the_workers_of_a_killed_run_end(tmp_path):
     script = """
 import os, time
-from pyro_flowsyntax.training.restarts import run_restarts
-def start():
+from pyro_flowsyntax.parallel.processes import in_processes
+parent = os.getpid()
+def task(_):
+    os.getppid = lambda: parent  # as on Windows, even when the parent is dead
     open(str(os.getpid()), "w").close()
     time.sleep(100)
-list(run_restarts(start, [0, 1], jobs=2))
+list(in_processes(2, task, [0, 1]))
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
         while len(files := list(Path(tmp_path).iterdir())) < 2 and parent.poll() is None:
