@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -46,21 +47,42 @@ def on_cluster(scheduler: str, task: Callable[[T], R], items: Iterable[T]) -> It
     """Yield `task(item)` for each item in order, computed by the workers of a Dask scheduler.
 
     The scheduler gives the tasks of a worker that is lost to the other workers.
+    An error in a task, or in reading the items, is raised as it is.
 
     Raises:
         LostCluster: If the scheduler is lost, there are no workers, or a task keeps killing them.
     """
-    from distributed import KilledWorker
-
     logging.getLogger("distributed.client").addFilter(_is_not_reconnecting)
     with connect(scheduler) as client:
-        try:
-            yield from _results(client, task, items)
-        except KilledWorker as error:
-            cause = "one task killed several workers, perhaps for lack of memory"
-            raise LostCluster.because(cause) from error
-        except (OSError, CancelledError) as error:
-            raise LostCluster.because(f"lost the Dask scheduler at {scheduler}") from error
+        # The task holds a model or a corpus, so it is sent once, as the result of another task.
+        # Unlike scattered data, such a result is computed again if its worker is lost.
+        with _talking_to(client, scheduler):
+            remote_task = _submit(client, attrgetter("item"), _Opaque(task))
+        # Items are submitted a few at a time, enough to keep the workers busy.
+        pending: deque[Future] = deque()
+        for item in items:
+            with _talking_to(client, scheduler):
+                pending.append(_submit(client, _apply, remote_task, _Opaque(item)))
+                most_pending = 2 * _worker_threads(client)
+            while len(pending) > most_pending:
+                yield _result(client, scheduler, pending.popleft())
+        while pending:
+            yield _result(client, scheduler, pending.popleft())
+
+
+@contextmanager
+def _talking_to(client: "Client", scheduler: str) -> Iterator[None]:
+    """Return a context for calls to Dask alone, in which an OSError means a lost connection."""
+    try:
+        _check_connection(client)
+        yield
+    except (OSError, CancelledError) as error:
+        raise LostCluster.because(f"lost the Dask scheduler at {scheduler}") from error
+
+
+def _check_connection(client: "Client") -> None:
+    if client.status != "running":
+        raise ConnectionError
 
 
 def _is_not_reconnecting(record: logging.LogRecord) -> bool:
@@ -69,20 +91,6 @@ def _is_not_reconnecting(record: logging.LogRecord) -> bool:
         return True
     _, error, _ = record.exc_info
     return not isinstance(error, asyncio.CancelledError)
-
-
-def _results(client: "Client", task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Submit the items a few at a time, enough to keep the workers busy, and yield the results."""
-    # The task holds a model or a corpus, so it is sent once, as the result of another task.
-    # Unlike scattered data, such a result is computed again if its worker is lost.
-    remote_task = _submit(client, attrgetter("item"), _Opaque(task))
-    pending: deque[Future] = deque()
-    for item in items:
-        pending.append(_submit(client, _apply, remote_task, _Opaque(item)))
-        while len(pending) > 2 * _worker_threads(client):
-            yield _wait_for(client, pending.popleft())
-    while pending:
-        yield _wait_for(client, pending.popleft())
 
 
 def _worker_threads(client: "Client") -> int:
@@ -106,15 +114,28 @@ def _submit(client: "Client", function: Callable, *arguments: object) -> "Future
         return client.submit(function, *arguments, pure=False)
 
 
-def _wait_for(client: "Client", future: "Future") -> Any:
-    """Return a future's result, or give up if the scheduler or all the workers are gone."""
+def _result(client: "Client", scheduler: str, future: "Future") -> Any:
+    """Return a future's result, or raise its task's error."""
+    from distributed import KilledWorker
+
+    with _talking_to(client, scheduler):
+        _wait_for(client, future)
+        if future.status != "error":
+            return future.result()
+        error, traceback = future.exception(), future.traceback()
+    if isinstance(error, KilledWorker):
+        cause = "one task killed several workers, perhaps for lack of memory"
+        raise LostCluster.because(cause) from error
+    raise error.with_traceback(traceback)
+
+
+def _wait_for(client: "Client", future: "Future") -> None:
+    """Wait until a future is done, but give up if the scheduler or all the workers are gone."""
     last_seen_workers = time.monotonic()
     while not future.done():
-        if client.status != "running":
-            raise ConnectionError
+        _check_connection(client)
         if client.nthreads():
             last_seen_workers = time.monotonic()
         elif time.monotonic() - last_seen_workers > PATIENCE:
             raise LostCluster.because(f"the Dask cluster has had no workers for {PATIENCE} seconds")
         time.sleep(0.05)
-    return future.result()

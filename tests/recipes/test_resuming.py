@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import psutil
@@ -65,6 +66,21 @@ def test_one_worker_does_the_work_and_redoes_what_it_lost(tmp_path):
         done = dict(cluster.on_cluster(machines.scheduler_address, task, range(3)))
     assert done.keys() == {0, 1, 2} and os.getpid() not in done.values()
     assert (tmp_path / "died").exists()
+
+
+def test_an_error_in_a_task_or_its_items_is_not_a_lost_cluster(tmp_path):
+    def fail(kind):
+        raise kind("the task's own")
+
+    absent = tmp_path / "absent"
+    with local(1) as machines:
+        address = machines.scheduler_address
+        for kind in OSError, ConnectionError, TimeoutError, CancelledError, fs.InputError:
+            with pytest.raises(kind, match="the task's own") as caught:
+                list(cluster.on_cluster(address, fail, [kind]))
+            assert caught.traceback[-1].name == "fail"
+        with pytest.raises(FileNotFoundError, match="absent"):
+            list(cluster.on_cluster(address, len, map(Path.read_text, [absent])))
 
 
 def test_a_cluster_without_workers_is_given_up(monkeypatch):
