@@ -81,7 +81,7 @@ def _analyse_and_write(
     from ..parallel.sharing import on_machines, using
 
     with using(scheduler=scheduler):
-        analysed = on_machines(analyse, chunks, local=map)
+        analysed = on_machines(analyse, chunks, local=map, uses_pyro=True)
     write(analysed, inputs, output)
 
 

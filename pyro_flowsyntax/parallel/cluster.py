@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..errors import InputError
 from .forking import ignoring_warnings
-from .processes import LostWorker
+from .processes import LostWorker, in_own_process
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -96,6 +96,19 @@ def _is_not_reconnecting(record: logging.LogRecord) -> bool:
 def _worker_threads(client: "Client") -> int:
     """Return how many tasks the cluster can run at once, and 1 while it has no workers."""
     return max(sum(client.nthreads().values()), 1)
+
+
+def in_parallel_with_pyro(task: Callable[[T], R], item: T) -> R:
+    """Return `task(item)` on a Dask worker, without making its other threads wait for Pyro.
+
+    Pyro's state is global, so the threads of one process must take turns to use it. On a worker
+    with several threads, each therefore hands its tasks to a process of its own.
+    """
+    from distributed import get_worker
+
+    if get_worker().state.nthreads == 1:
+        return task(item)
+    return in_own_process(task, item)
 
 
 class _Opaque(Generic[T]):

@@ -11,15 +11,17 @@ from typing import TypeVar
 
 import joblib
 import psutil
-from joblib.externals.loky import reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor, reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from ..errors import TrainingError
 from .forking import after_fork_in_child
-from .sharing import run_with_threads, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_IDLE_SECONDS = 300  # after which a thread's own process ends, until it is needed again
+_of_this_thread = threading.local()
 
 
 class LostWorker(TrainingError):
@@ -33,17 +35,15 @@ class LostWorker(TrainingError):
 def in_processes(
     jobs: int, task: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[Result]:
-    """Yield `task(item)` for each item in any order, from processes that share the threads.
+    """Yield `task(item)` for each item in any order, computed by `jobs` processes.
 
     Raises:
-        LostWorker: If one of the `jobs` processes is killed.
+        LostWorker: If one of the processes is killed.
     """
-    jobs = min(jobs, len(items))
-    threads_per_job = max(thread_count() // jobs, 1)
     if multiprocessing.parent_process() is not None:
         # Before it exits, such a process waits for its children, and joblib keeps idle ones.
         multiprocessing.util.Finalize(None, _stop_workers, exitpriority=100)
-    in_worker = joblib.delayed(partial(_run_in_worker, os.getpid(), task, threads_per_job))
+    in_worker = joblib.delayed(partial(_run_in_worker, os.getpid(), task))
     parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     return _collect(parallel(in_worker(item) for item in items))
 
@@ -51,6 +51,34 @@ def in_processes(
 def _collect(results: Iterator[Result]) -> Iterator[Result]:
     with _reporting_a_killed_worker("try fewer `jobs`"):
         yield from results
+
+
+def in_own_process(task: Callable[[Item], Result], item: Item) -> Result:
+    """Return `task(item)`, computed by a process that serves this thread alone.
+
+    Raises:
+        LostWorker: If that process is killed.
+    """
+    if not hasattr(_of_this_thread, "executor"):
+        _of_this_thread.executor = _start_one_worker()
+    with _reporting_a_killed_worker("give each Dask worker fewer threads"):
+        try:
+            future = _of_this_thread.executor.submit(_run_in_worker, os.getpid(), task, item)
+            return future.result()
+        except TerminatedWorkerError:
+            del _of_this_thread.executor  # It takes no more tasks.
+            raise
+
+
+def _start_one_worker() -> ProcessPoolExecutor:
+    # Dask's workers are daemons, which may have no children, lest those be left as orphans.
+    # Ours exit with their parent.
+    multiprocessing.current_process().daemon = False
+    executor = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
+    # Before it exits, a Dask worker would wait for its idle children.
+    stop = partial(executor.shutdown, kill_workers=True)
+    multiprocessing.util.Finalize(None, stop, exitpriority=100)
+    return executor
 
 
 @contextmanager
@@ -62,11 +90,9 @@ def _reporting_a_killed_worker(advice: str) -> Iterator[None]:
         raise LostWorker.because(cause) from error
 
 
-def _run_in_worker(
-    parent_pid: int, task: Callable[[Item], Result], threads: int, item: Item
-) -> Result:
+def _run_in_worker(parent_pid: int, task: Callable[[Item], Result], item: Item) -> Result:
     _exit_with_parent(parent_pid)
-    return run_with_threads(task, item, threads=threads)
+    return task(item)
 
 
 @cache  # One watcher is enough for a worker that runs many tasks.

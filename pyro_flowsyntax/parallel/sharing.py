@@ -136,7 +136,10 @@ def on_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 
 def on_machines(
-    task: Callable[[Item], Result], items: Iterable[Item], local: Callable = on_threads
+    task: Callable[[Item], Result],
+    items: Iterable[Item],
+    local: Callable = on_threads,
+    uses_pyro: bool = False,
 ) -> Iterator[Result]:
     """Map a task over items on the cluster that was given to `using`.
 
@@ -144,6 +147,7 @@ def on_machines(
         task: A function of one item, which can be pickled.
         items: The items.
         local: What to call as `local(task, items)` if there is no cluster.
+        uses_pyro: Whether the task runs a model. A process can run only one such task at a time.
 
     Returns:
         The results. A cluster gives them in the order of the items.
@@ -151,6 +155,9 @@ def on_machines(
     scheduler = _resources.get().scheduler
     if not scheduler:
         return local(task, items)
-    from .cluster import on_cluster
+    from .cluster import in_parallel_with_pyro, on_cluster
 
-    return on_cluster(scheduler, partial(run_with_threads, task), items)
+    task = partial(run_with_threads, task)
+    if uses_pyro:
+        task = partial(in_parallel_with_pyro, task)
+    return on_cluster(scheduler, task, items)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..errors import TrainingError
 from ..parallel.processes import LostWorker, in_processes
-from ..parallel.sharing import on_machines
+from ..parallel.sharing import on_machines, run_with_threads, thread_count
 from .isolation import isolated
 
 
@@ -54,7 +54,7 @@ def run_restarts(
     task = partial(_run_one, start)
     if large or not seeds:
         return map(task, seeds)
-    return on_machines(task, seeds, local=partial(in_processes, jobs))
+    return on_machines(task, seeds, local=partial(_on_this_machine, jobs), uses_pyro=True)
 
 
 def _run_one(start: Callable[[], Restart], seed: int) -> Outcome:
@@ -66,3 +66,12 @@ def _run_one(start: Callable[[], Restart], seed: int) -> Outcome:
         raise
     except TrainingError as error:
         return seed, error
+
+
+def _on_this_machine(
+    jobs: int, task: Callable[[int], Outcome], seeds: Sequence[int]
+) -> Iterator[Outcome]:
+    """Run the task for each seed in `jobs` processes, which share the threads equally."""
+    jobs = min(jobs, len(seeds))
+    threads_per_job = max(thread_count() // jobs, 1)
+    return in_processes(jobs, partial(run_with_threads, task, threads=threads_per_job), seeds)

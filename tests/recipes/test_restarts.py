@@ -1,4 +1,5 @@
 import joblib
+import psutil
 import pytest
 import torch
 from helpers import CLASSES_ONLY, TOY, same_weights
@@ -28,11 +29,13 @@ def test_two_jobs_choose_the_serial_model(toy, toy_vectors, toy_tagger):
 
 def test_a_dask_cluster_chooses_the_serial_model(toy, toy_vectors, toy_tagger):
     distributed = pytest.importorskip("distributed")
-    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    settings = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
     with distributed.LocalCluster(host="127.0.0.1", **settings) as cluster:
         address = cluster.scheduler_address
         tagger = fs.train_tagger(toy, vectors=toy_vectors, scheduler=address, **TOY)
         assert cluster.scheduler.n_tasks >= TOY["restarts"]
+        children = psutil.Process(cluster.workers[0].pid).children()
+        assert sum("popen_loky" in " ".join(child.cmdline()) for child in children) == 2
     assert same_weights(tagger, toy_tagger) and same_weights(tagger.ud_tagger, toy_tagger.ud_tagger)
     assert tagger.history == toy_tagger.history
 

@@ -16,6 +16,7 @@ from helpers import CLASSES_ONLY, TOY, same_weights
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.parallel import cluster
 from pyro_flowsyntax.parallel.processes import LostWorker, in_processes
+from pyro_flowsyntax.parallel.sharing import on_machines, using
 from pyro_flowsyntax.recipes import tag_start
 from pyro_flowsyntax.training.svi import Loop
 
@@ -50,8 +51,8 @@ def test_svi_goes_on_from_its_last_epoch(kind, toy, toy_vectors, toy_tagger, tmp
     assert begun[4:] == [0, 1, 2], "epochs with other settings must not be used"
 
 
-def local(workers):
-    settings = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+def local(workers, threads=1):
+    settings = {"threads_per_worker": threads, "dashboard_address": None, "host": "127.0.0.1"}
     return distributed.LocalCluster(n_workers=workers, **settings)
 
 
@@ -81,6 +82,32 @@ def test_an_error_in_a_task_or_its_items_is_not_a_lost_cluster(tmp_path):
             assert caught.traceback[-1].name == "fail"
         with pytest.raises(FileNotFoundError, match="absent"):
             list(cluster.on_cluster(address, len, map(Path.read_text, [absent])))
+
+
+def test_a_worker_with_two_threads_runs_two_models_at_once_in_two_processes(tmp_path):
+    def meet(name):
+        """Wait until the other task has begun."""
+        (tmp_path / name).touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return len(list(tmp_path.iterdir())), os.getpid()
+
+    with local(1, threads=2) as machines, using(scheduler=machines.scheduler_address):
+        begun, pids = zip(*on_machines(meet, "ab", uses_pyro=True), strict=True)
+        processes = [psutil.Process(pid) for pid in pids]
+    assert begun == (2, 2) and len(set(pids)) == 2
+    alive = psutil.wait_procs(processes, timeout=5)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_a_worker_with_two_threads_outlives_a_failed_or_killed_task(tmp_path):
+    with local(1, threads=2) as machines, using(scheduler=machines.scheduler_address):
+        with pytest.raises(FileNotFoundError, match="absent"):
+            list(on_machines(Path.read_text, [tmp_path / "absent"], uses_pyro=True))
+        with pytest.raises(fs.TrainingError, match="killed.*fewer threads"):
+            list(on_machines(os._exit, [1], uses_pyro=True))
+        assert list(on_machines(abs, range(-6, 0), uses_pyro=True)) == [6, 5, 4, 3, 2, 1]
 
 
 def test_a_cluster_without_workers_is_given_up(monkeypatch):
