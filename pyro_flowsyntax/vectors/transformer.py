@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, pad
 from tqdm import tqdm
 
 from ..corpus.punctuation import is_punctuation
 from ..parallel.sharing import on_threads, serial_torch
+from . import architectures
 from .sources import (
     XLM_R_TYPE,
     check_pretrained,
@@ -31,6 +32,7 @@ _DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training t
 _LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also reads
 _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
+_MAX_WORD_BYTES = 64  # The same, where a piece may be one byte of a letter.
 _BATCH_PIECES = 1024
 _GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
 _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
@@ -68,6 +70,7 @@ class Transformer:
         suffix: Those that go after it.
         width: The size of its vectors.
         window_size: How many pieces it reads at once, besides its special tokens.
+        batch_pieces: How many pieces a batch of windows may have. It has at least one window.
     """
 
     def __init__(
@@ -80,22 +83,37 @@ class Transformer:
         check_pretrained(name, trust_pickle)
         with reporting_load_errors(os.fspath(name)), _quiet_loading(progress):
             self.folder = encoder_folder(name, trust_pickle, revision)
-            self.tokeniser, self.model = _load(self.folder, trust_pickle)
-        self._trust_pickle = trust_pickle
-        self._space = self.tokeniser.get_vocab().get(_SPACE_PIECE)
-        self.prefix, self.suffix = _special_tokens(self.tokeniser)
-        config = self.model.config
-        limits = [_MAX_WINDOW_PIECES, self.tokeniser.model_max_length]
-        if hasattr(config, "max_position_embeddings"):
-            limits.append(config.max_position_embeddings - 2)  # RoBERTa reserves two positions.
-        self.window_size: int = min(limits) - len(self.prefix) - len(self.suffix)
-        self.width: int = config.hidden_size
-        self._lower_layer = round(config.num_hidden_layers * _LOWER_DEPTH / _DEPTH)
+            self.tokeniser, self.model = _load(self.folder, os.fspath(name), trust_pickle)
+            self._trust_pickle = trust_pickle
+            self._needs_spaces = _needs_spaces(self.tokeniser)
+            self._space = _space_piece(self.tokeniser, self._needs_spaces)
+            self.prefix, self.suffix = _special_tokens(self.tokeniser)
+
+            config = self.model.config
+            positions = architectures.most_positions(config) or _MAX_WINDOW_PIECES
+            longest = min(_MAX_WINDOW_PIECES, self.tokeniser.model_max_length, positions)
+            self.window_size: int = longest - len(self.prefix) - len(self.suffix)
+            self.batch_pieces = _BATCH_PIECES if architectures.takes_batches(config) else 0
+            self.width = self._try_out()
+
+    def _try_out(self) -> int:
+        """Read two words, and return the size of their vectors.
+
+        A model that needs more than text, or gives no vector for each piece, is thus refused
+        while it loads. The size cannot be taken from the configuration, since OPT's may differ.
+        """
+        try:
+            return self.encode([self.pieces(["a", "."])]).shape[-1]
+        except Exception as error:  # Each architecture raises its own kinds.
+            kind = self.model.config.model_type
+            raise ValueError(f"its {kind} model gives no vectors for text: {error}") from error
 
     def pieces(self, words: Sequence[str]) -> list[Pieces]:
         """Return each word's pieces. A word that the tokeniser erases has none."""
         # The tokeniser refuses a lone surrogate, which is what Python makes of an invalid byte.
         valid_words = [word.encode(errors="ignore").decode() for word in words]
+        if self._needs_spaces:
+            valid_words = [word if _UNSPACED.match(word) else " " + word for word in valid_words]
         all_pieces = self.tokeniser(
             [[word] for word in valid_words],
             is_split_into_words=True,
@@ -107,7 +125,8 @@ class Transformer:
             follows_no_space = is_punctuation(word) or _UNSPACED.match(word)
             if follows_no_space and len(ids) > 1 and ids[0] == self._space:
                 del ids[0]
-        half = min(_MAX_WORD_PIECES, self.window_size) // 2
+        longest = _MAX_WORD_BYTES if self._needs_spaces else _MAX_WORD_PIECES
+        half = min(longest, self.window_size) // 2
         return [ids if len(ids) <= 2 * half else ids[:half] + ids[-half:] for ids in all_pieces]
 
     def can_read(self, pieces: Sequence[Pieces]) -> np.ndarray:
@@ -155,25 +174,33 @@ class Transformer:
             windows: Stretches of words, each with at most `window_size` pieces in all.
 
         Returns:
-            [words, 2 layers, width] the mean over each word's pieces, for the windows end to end.
-            The lower layer comes first.
+            [words, layers, width] the mean over each word's pieces, for the windows end to end.
+            XLM-R gives two layers, the lower one first. Other encoders give one.
         """
         rows = [torch.tensor([*self.prefix, *chain(*window), *self.suffix]) for window in windows]
         padding = self.tokeniser.pad_token_id or 0
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
+        config = self.model.config
+        shortfall = max(architectures.fewest_positions(config) - ids.size(1), 0)
+        ids = pad(ids, (0, shortfall), value=padding)
         lengths = torch.tensor([len(row) for row in rows])[:, None]  # [windows, 1]
         positions = torch.arange(ids.size(1))  # [pieces]
         attention_mask = (positions < lengths).long()
+        has_two_layers = config.model_type == XLM_R_TYPE
         with torch.inference_mode():
             output = self.model(
                 input_ids=ids.to(self.model.device),
                 attention_mask=attention_mask.to(self.model.device),
-                output_hidden_states=True,
+                output_hidden_states=has_two_layers,
             )
-        states = torch.stack([output.hidden_states[self._lower_layer], output[0]], -2).cpu()
+        layers = [output[0]]
+        if has_two_layers:
+            lower_layer = round(config.num_hidden_layers * _LOWER_DEPTH / _DEPTH)
+            layers.insert(0, output.hidden_states[lower_layer])
+        states = torch.stack(layers, -2).cpu()  # [windows, pieces, layers, width]
 
         in_word = (positions >= len(self.prefix)) & (positions < lengths - len(self.suffix))
-        piece_vectors = states[in_word].float().numpy()  # [pieces, 2, width]
+        piece_vectors = states[in_word].float().numpy()  # [pieces, layers, width]
         piece_counts = np.array([len(word) for window in windows for word in window])
         first_pieces = np.cumsum(piece_counts) - piece_counts
         sums = np.add.reduceat(piece_vectors, first_pieces)
@@ -204,7 +231,7 @@ def encode_tokens(
 
     Yields:
         For each sentence or part of a long one, in any order, [tokens] positions in the text and
-        [tokens, 2 layers, width] their vectors. Tokens that the encoder cannot read are left out.
+        [tokens, layers, width] their vectors. Tokens that the encoder cannot read are left out.
     """
     pieces = encoder.pieces(text.words)
     piece_counts = np.array([len(word) for word in pieces])[text.ids]  # [tokens]
@@ -239,7 +266,7 @@ def encode_tokens(
         else:
             unread.append(windows[0])
 
-    batches = _batches(unread, piece_counts)
+    batches = _batches(unread, piece_counts, encoder.batch_pieces)
     with _progress_bar(sum(map(len, unread)), progress and bool(unread)) as bar:
         for batch, by_window in zip(batches, on_threads(encode, batches), strict=True):
             for key, vectors in zip(map(key_of, batch), by_window, strict=True):
@@ -259,13 +286,15 @@ def _windows(positions: np.ndarray, piece_counts: np.ndarray, size: int) -> Iter
         yield positions
 
 
-def _batches(windows: list[np.ndarray], piece_counts: np.ndarray) -> list[list[np.ndarray]]:
+def _batches(
+    windows: list[np.ndarray], piece_counts: np.ndarray, batch_pieces: int
+) -> list[list[np.ndarray]]:
     """Group windows of similar length, which need little padding."""
     longest_first = sorted(windows, key=lambda window: -piece_counts[window].sum())
     batches, start = [], 0
     while start < len(longest_first):
         padded_length = piece_counts[longest_first[start]].sum()
-        batch_size = max(_BATCH_PIECES // padded_length, 1)
+        batch_size = max(batch_pieces // padded_length, 1)
         batches.append(longest_first[start : start + batch_size])
         start += batch_size
     return batches
@@ -278,6 +307,25 @@ def _progress_bar(words: int, shown: bool) -> tqdm:
     return tqdm(total=words, desc="encoding", unit=" words", mininterval=seconds, disable=not shown)
 
 
+def _needs_spaces(tokeniser: Any) -> bool:
+    """Return whether a word must bring its own space, to be split as it is in running text.
+
+    BERT's and SentencePiece's tokenisers mark where a word begins. To those that read bytes or
+    characters, a word without a space is the rest of the word before it. Their option
+    `add_prefix_space` is no remedy: some ignore it, and Qwen's adds spaces inside words too.
+    """
+    one_word, two_words = tokeniser(["a", "a a"], add_special_tokens=False)["input_ids"]
+    return two_words != one_word + one_word
+
+
+def _space_piece(tokeniser: Any, needs_spaces: bool) -> int | None:
+    """Return the id of the piece that is only a space, if there is one."""
+    if not needs_spaces:
+        return tokeniser.get_vocab().get(_SPACE_PIECE)
+    ids = tokeniser(" ", add_special_tokens=False)["input_ids"]
+    return ids[0] if len(ids) == 1 else None
+
+
 def _special_tokens(tokeniser: Any) -> tuple[list[int], list[int]]:
     """Return the ids that the tokeniser puts before a text and after it, like [CLS] and [SEP]."""
     example = tokeniser(["a"], is_split_into_words=True, return_special_tokens_mask=True)
@@ -286,19 +334,24 @@ def _special_tokens(tokeniser: Any) -> tuple[list[int], list[int]]:
     return ids[: ordinary[0]], ids[ordinary[-1] + 1 :]
 
 
-def _load(folder: Path, trust_pickle: bool) -> tuple[Any, Any]:
+def _load(folder: Path, name: str, trust_pickle: bool) -> tuple[Any, Any]:
     """Return the tokeniser and the shortened model."""
     import transformers
 
     config = _load_config(folder)
-    config.num_hidden_layers = max(round(_DEPTH * config.num_hidden_layers), 1)
-    # Without the space, a byte-level tokeniser would take every word for the rest of another.
-    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True, **_LOCAL)
+    architectures.check_language(config, name)
+    architectures.keep_lower_layers(config, _DEPTH)
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
     # A folder without a tokeniser's files gives an empty one, and no error.
     if len(tokeniser) <= len(tokeniser.all_special_ids) + 1:
         raise ValueError("it has no tokeniser")
 
-    model = _load_weights(transformers.AutoModel, folder, config, trust_pickle)
+    kind = transformers.AutoModel
+    if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
+        kind = (
+            transformers.AutoModelForTextEncoding
+        )  # It leaves out T5's decoder, as some files do.
+    model = _load_weights(kind, folder, config, trust_pickle)
     if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
         raise ValueError("its tokeniser has more pieces than its model")
     encoder = model.get_encoder() if config.is_encoder_decoder else model
