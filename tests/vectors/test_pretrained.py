@@ -1,3 +1,4 @@
+import errno
 import fnmatch
 import itertools
 import json
@@ -136,6 +137,13 @@ class TestEncoder:
         encoder[2].save_pretrained(tmp_path)
         with pytest.raises(InputError, match="tokeni[sz]er"):
             train_vectors(PHRASES, dimensions=6, pretrained=tmp_path)
+
+    def test_a_full_cache_is_named(self, monkeypatch):
+        full = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+        monkeypatch.setattr("huggingface_hub.snapshot_download", full)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "the/cache")
+        with pytest.raises(InputError, match="into the/cache: No space left.*HF_HOME"):
+            pretrained_vectors(TEXT, "owner/encoder")
 
     def test_without_the_extra(self, monkeypatch, tmp_path):
         monkeypatch.setitem(sys.modules, "transformers", None)
