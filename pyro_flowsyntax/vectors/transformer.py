@@ -102,6 +102,8 @@ class Transformer:
         A model that needs more than text, or gives no vector for each piece, is thus refused
         while it loads. The size cannot be taken from the configuration, since OPT's may differ.
         """
+        if self.model.config.model_type == XLM_R_TYPE:  # It is known to work.
+            return self.model.config.hidden_size
         try:
             return self.encode([self.pieces(["a", "."])]).shape[-1]
         except Exception as error:  # Each architecture raises its own kinds.
