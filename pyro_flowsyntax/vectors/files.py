@@ -6,10 +6,12 @@ and not by its content, and take some names for URLs.
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
 import tempfile
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +21,13 @@ import numpy as np
 
 from ..corpus.lines import open_bytes
 from ..errors import InputError
-from ..files import compressed_write, without_compression
+from ..files import (
+    compressed_write,
+    is_lack_of_space,
+    naming_errors,
+    open_for_writing,
+    without_compression,
+)
 from .folding import folded_forms, normalise
 from .text_rows import check_numbers, checked_rows
 
@@ -39,6 +47,7 @@ _HEADER_AND_FIRST_KEY = re.compile(rb"\d+ (?P<dimensions>\d+) *\n[^ \n]+ ")
 _REST_OF_TEXT_ROW = re.compile(rb"[-+\d][-+.,\w ]*\r?\n")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NOT_ASCII_TEXT = re.compile(rb"[^\t\n\r -~]")
+_INVALID_BYTE = re.compile("[\udc80-\udcff]")  # as Python's "surrogateescape" decodes it
 _NO_BREAK_SPACE = "\u00a0"
 
 
@@ -56,7 +65,8 @@ def read_vectors(
 
     Returns:
         The vectors of `words` and of their folded forms, and of the first 100,000 other keys, in
-        the order of the file. Keys are in NFC, and of duplicates the first wins.
+        the order of the file. Keys are in NFC, and of duplicates the first wins. Keys that are not
+        UTF-8 are left out.
 
     Raises:
         InputError: If the file is missing or damaged, or is a pickle that is not trusted.
@@ -72,6 +82,8 @@ def read_vectors(
     except (InputError, MemoryError):
         raise
     except Exception as error:  # On a damaged file, gensim and pickle may raise anything.
+        if is_lack_of_space(error):  # for a temporary file, which the error names
+            raise
         reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise InputError(f"cannot read {name} as {kind} vectors ({reason})") from error
     if not table:
@@ -98,7 +110,8 @@ def write_vectors(vectors: KeyedVectors, path: str | os.PathLike[str]) -> None:
     writable.expandos["count"] = np.arange(len(table), 0, -1)  # gensim sorts the keys by this.
     binary = without_compression(os.fspath(path).lower()).endswith(".bin")
     with compressed_write(path) as file, _temporary_path() as plain:
-        writable.save_word2vec_format(str(plain), binary=binary)
+        with naming_errors(plain):
+            writable.save_word2vec_format(str(plain), binary=binary)
         with plain.open("rb") as written:
             shutil.copyfileobj(written, file)
 
@@ -141,9 +154,10 @@ def _read_text(name: str, corpus_words: set[str]) -> Table:
     from gensim.models import KeyedVectors
 
     line_of: dict[str, int] = {}
+    rows = _with_valid_keys(checked_rows(name), name)
     with _temporary_path() as excerpt:
-        with excerpt.open("w", encoding="ascii") as file:
-            for key, row in _select(checked_rows(name), corpus_words):
+        with io.TextIOWrapper(open_for_writing(excerpt), "ascii") as file:
+            for key, row in _select(rows, corpus_words):
                 line_of[key] = row.line
                 print(row.line, " ".join(row.numbers), file=file)  # A key might hold a space.
         if not line_of:
@@ -169,7 +183,8 @@ def _read_binary(name: str, kind: Kind, corpus_words: set[str]) -> Table:
         loaded = _load(str(path), kind)
     keys = loaded if isinstance(loaded, Mapping) else loaded.index_to_key
     # gensim leaves None in the place of a duplicate.
-    table = dict(_select(((key, loaded[key]) for key in keys if key is not None), corpus_words))
+    entries = ((key, loaded[key]) for key in keys if key is not None)
+    table = dict(_select(_with_valid_keys(entries, name), corpus_words))
     # fastText holds every word: one that is not listed gets a vector from its spelling.
     for word in sorted(corpus_words):
         if word in loaded and not any(form in table for form in folded_forms(word)):
@@ -188,14 +203,38 @@ def _load(path: str, kind: Kind) -> Any:
     if kind == "fastText":
         return models.fasttext.load_facebook_vectors(path)
     if kind == "binary word2vec":
-        # The C tool cuts long keys in the middle of a character.
-        return models.KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
+        return models.KeyedVectors.load_word2vec_format(
+            path, binary=True, unicode_errors="surrogateescape"
+        )
     unpickled = utils.unpickle(path)
     if isinstance(unpickled, Mapping):
         return unpickled
     # Loading it again through its class fetches the arrays that gensim keeps in files beside it.
     model = type(unpickled).load(path)
     return getattr(model, "wv", model)
+
+
+def _with_valid_keys(entries: Iterable[tuple[str, T]], name: str) -> Iterator[tuple[str, T]]:
+    """Yield the entries whose keys are UTF-8, and then warn of any others.
+
+    Published files have a few, since word2vec cuts a long key in the middle of a character.
+
+    Raises:
+        InputError: If most keys are not UTF-8, so that the file must be in another encoding.
+    """
+    valid, invalid, example = 0, 0, b""
+    for key, value in entries:
+        if _INVALID_BYTE.search(key):
+            invalid += 1
+            example = example or key[:40].encode(errors="surrogateescape")
+        else:
+            valid += 1
+            yield key, value
+    fault = f"{name}: {invalid:,} of {valid + invalid:,} keys are not UTF-8, such as {example!r}"
+    if invalid > valid:
+        raise InputError(f"{fault}; save the vectors as UTF-8")
+    if invalid:
+        warnings.warn(f"{fault}; they are left out", stacklevel=2)
 
 
 def _select(entries: Iterable[tuple[str, T]], corpus_words: set[str]) -> Iterator[tuple[str, T]]:
@@ -257,7 +296,7 @@ def _path_for_gensim(name: str) -> Iterator[Path]:
         yield path
         return
     with _temporary_path() as copy:
-        with open_bytes(name) as unpacked, copy.open("wb") as file:
+        with open_bytes(name) as unpacked, open_for_writing(copy) as file:
             shutil.copyfileobj(unpacked, file)
         yield copy
 
