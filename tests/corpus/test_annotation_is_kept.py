@@ -172,7 +172,8 @@ def test_a_format_that_changes_after_the_sample_is_refused(read, first, second, 
 def test_annotation_that_begins_after_the_sample_is_read(read):
     assert trees(read(table("{w}\t{t}\t_") * 1000 + table("{w}\t{t}\t{h}")))[-2:] == TREES
     bare = records(lambda w, t, h: {"tokens": w}) * 1000
-    assert trees(read(bare + records(lambda w, t, h: dict(tokens=w, pos=t, head=h))))[-2:] == TREES
+    parsed = records(lambda w, t, h: {"tokens": w, "pos": t, "head": h})
+    assert trees(read(bare + parsed))[-2:] == TREES
 
 
 def test_markup_that_begins_after_the_sample_is_not_read_as_words(read):

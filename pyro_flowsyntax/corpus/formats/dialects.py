@@ -4,7 +4,8 @@ import re
 from pathlib import PurePath
 
 from .cells import Dialect, filled_cells, quoted_cell_pattern, sample_rows
-from .headings import has_known_names, is_known_name, is_running_text
+from .column_kinds import is_running_text
+from .headings import has_known_names, is_known_name
 from .source import Source
 from .voting import commonest, fraction, most
 

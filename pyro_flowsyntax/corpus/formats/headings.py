@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import regex
 
-from .cells import column_of, filled_cells, whole_number
-from .voting import commonest, most
+from .cells import column_of, filled_cells
+from .column_kinds import Kind, is_running_text, kind_of
+from .voting import commonest
 
 # For each of our columns, the names that other files give it, the least ambiguous first.
 _SYNONYMS = {
@@ -32,12 +33,6 @@ COLUMNS = tuple(_SYNONYMS)
 TEXT_FIELDS = ("tokens", "words", "text", "sentence", "content", "body")
 _KNOWN_NAMES = {*" ".join(_SYNONYMS.values()).split(), *TEXT_FIELDS}
 
-# More than one word's length of a script that is written without spaces.
-UNSPACED_PHRASE = r"[\p{Han}\p{Hiragana}]{8}|\p{Line_Break=Complex_Context}{20}"
-_THREE_WORDS = r"\S\s+\S++\s+\S"
-_LETTER_AND_WIDE_MARK = r"\p{L}[。！？，、]"
-_RUNNING_TEXT = regex.compile(f"{_THREE_WORDS}|{_LETTER_AND_WIDE_MARK}|{UNSPACED_PHRASE}")
-
 # pandas calls its index "Unnamed: 0". Any other name with a digit is more likely an id.
 _PLAUSIBLE_NAME = regex.compile(r"\p{L}[\p{L}\p{M} _#:/()-]*(: 0)?")
 _ROWS_SEARCHED = 10
@@ -51,11 +46,6 @@ def normalise_name(name: str) -> str:
 def is_known_name(name: str) -> bool:
     """Return whether this is a common name for a column or for a field of text."""
     return normalise_name(name) in _KNOWN_NAMES
-
-
-def is_running_text(cell: str) -> bool:
-    """Return whether a cell holds a stretch of text, and not one word."""
-    return bool(_RUNNING_TEXT.search(cell[:200]))
 
 
 def columns_named(heading: Sequence[str]) -> list[str]:
@@ -111,20 +101,17 @@ def _stands_out(row: list[str], rows_below: Sequence[list[str]]) -> bool:
         return False
     for index, cell in enumerate(row):
         below = column_of(rows_below, index)
-        if not cell or cell in below or is_running_text(cell):
+        kind = kind_of(below)
+        if not cell or kind_of([cell]) in (kind, Kind.TEXTS) or kind in (Kind.BLANK, Kind.WORDS):
             continue
-        is_above_texts = most(map(is_running_text, below))
-        is_above_numbers = len(below) > 2 and all(map(whole_number, below))
-        is_above_tags = index > 0 and len(below) > 4 and most(map(str.isupper, below))
-        only_it_is_lower_case = not _starts_in_capitals(cell) and all(
-            map(_starts_in_capitals, below)
-        )
-        if is_above_texts or is_above_numbers or (is_above_tags and only_it_is_lower_case):
+        # A first row may have a tag such as Punc, or a word among words in capitals.
+        is_among_tags = index > 0 and len(below) > 4 and all(map(_is_like_tag, below))
+        if kind is not Kind.TAGS or (is_among_tags and not _is_like_tag(cell)):
             return True
     # A tag would have occurred again in so many rows.
     other_cells = {cell for below in rows_below for cell in below[1:]}
     return len(rows_below) > 50 and is_known_name(row[0]) and other_cells.isdisjoint(row[1:])
 
 
-def _starts_in_capitals(cell: str) -> bool:
+def _is_like_tag(cell: str) -> bool:
     return cell[:2] == cell[:2].upper()

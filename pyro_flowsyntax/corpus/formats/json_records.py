@@ -11,7 +11,8 @@ import regex
 from ...errors import InputError
 from ...files import without_compression
 from ..lines import MAX_CHARACTERS, NOT_TEXT, Line
-from .headings import TEXT_FIELDS, is_running_text, normalise_name
+from .column_kinds import is_running_text
+from .headings import TEXT_FIELDS, normalise_name
 from .source import Source
 
 Fields = dict[str, Any]

@@ -1,23 +1,16 @@
-"""How a table with one word in each row is laid out: its heading, its columns and its breaks."""
+"""How a table with one word in each row is laid out: its columns, and what parts its sentences."""
 
-import itertools
 import re
 from dataclasses import dataclass, field
 
 from ...errors import InputError
 from ..rows import CONLLU_COLUMNS
-from .cells import (
-    NumberedRow,
-    Table,
-    column_of,
-    filled_cells,
-    starts_with_hash,
-    trimmed,
-    whole_number,
-)
-from .columns import FULL_STOP, are_heads, guess_columns, is_numbered, word_rows_of
-from .headings import columns_named, find_heading
-from .voting import commonest, most, nearly_all
+from .cells import column_of, starts_with_hash, trimmed, whole_number
+from .column_kinds import FULL_STOP, Kind
+from .columns import guess_columns
+from .headings import columns_named
+from .table_sample import DOCUMENT_START, TableSample
+from .voting import commonest, most
 
 COLUMNS_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")  # as in CoNLL-U Plus
 
@@ -56,18 +49,12 @@ class Layout:
 
 
 def find_layout(
-    sample: list[NumberedRow],
-    separator: str,
-    given_columns: tuple[str, ...] | None,
-    file_name: str,
-    *,
-    conll: bool = False,
+    table: TableSample, given_columns: tuple[str, ...] | None, file_name: str, conll: bool = False
 ) -> Layout:
     """Work out a table's layout from its first rows.
 
     Args:
-        sample: The first rows.
-        separator: The character between their cells.
+        table: The first rows.
         given_columns: The user's `columns` option, if any.
         file_name: The file's name, for error messages.
         conll: Whether the columns are CoNLL's, unless the user or the file names them.
@@ -75,49 +62,34 @@ def find_layout(
     Raises:
         InputError: If it is not clear which column holds the words, or which holds the heads.
     """
-    rows = [row for _, row in sample]
-    heading_index = _find_heading_row(rows, separator)
-    heading = [] if heading_index is None else rows[heading_index]
-    if heading_index is None and not conll:
-        heading_index = _find_end_of_title(rows)
-    heading_line = 0
-    if heading_index is not None:
-        heading_line, _ = sample[heading_index]
-        rows = rows[heading_index + 1 :]
-
-    word_rows = word_rows_of(rows)
-    if not word_rows and not conll:  # Every word may start with #.
-        word_rows = [row for row in rows if len(trimmed(row)) > 1]
-    if separator == "\t" and _is_aligned_with_tabs(word_rows):
-        word_rows = [filled_cells(row) for row in word_rows]
-    width = _count_columns(word_rows, separator)
-    block_starts = [
-        row for above, row in itertools.pairwise([[], *rows]) if any(row) and not any(above)
-    ]
-
-    declared = next(filter(None, map(declared_names, rows[:20])), None)
+    first_rows = [row for block in table.blocks[:3] for row in block[:20]]
+    declared = next(filter(None, map(declared_names, first_rows)), None)
     unread = {}
     if given_columns:
         columns = given_columns
-        allows_extra_columns = columns[-1] == "_" or width > len(columns)
+        allows_extra_columns = columns[-1] == "_" or len(table.kinds) > len(columns)
     else:
-        names, found = _find_columns(word_rows, width, declared, trimmed(heading), conll)
-        columns = _without_row_counter(found, word_rows, block_starts)
-        unread = _unread_columns(names, columns, word_rows)
+        names, columns = _find_columns(table, declared, conll)
+        columns = _without_row_counter(columns, table)
         allows_extra_columns = "PPOS" in names  # CoNLL-2009 has a column for each predicate.
-        _refuse_doubtful_columns(columns, unread, word_rows, file_name)
+        counters = [index for index, kind in enumerate(table.kinds) if kind is Kind.IDS]
+        for index, name in enumerate(names):
+            if columns[index] == "_" and index not in counters:
+                unread[index] = f"column {index + 1} ({name})" if name else f"column {index + 1}"
+        _ask_about_doubtful_columns(columns, unread, table, file_name)
 
+    has_comments = [starts_with_hash(block[0]) for block in table.blocks]
     return Layout(
         columns=columns,
-        separator=separator,
+        separator=table.separator,
         unread=unread,
         allows_extra_columns=allows_extra_columns,
-        heading_line=heading_line,
-        heading=heading,
+        heading_line=table.heading_line,
+        heading=table.heading,
         declared=declared,
-        row_length=commonest(map(len, word_rows), default=0),
-        has_comments=len(block_starts) > 1 and most(map(starts_with_hash, block_starts)),
-        lacks_blank_lines=_lacks_blank_lines(block_starts, word_rows, columns),
+        row_length=commonest(map(len, table.data), default=0),
+        has_comments=len(has_comments) > 1 and most(has_comments),
+        lacks_blank_lines=_lacks_blank_lines(table, columns),
     )
 
 
@@ -127,130 +99,70 @@ def declared_names(row: list[str]) -> list[str] | None:
     return declaration[1].split() if declaration else None
 
 
-def _our_columns(names: list[str]) -> tuple[str, ...]:
-    """Return the columns that have these names in CoNLL, with _ for one that CoNLL-U lacks."""
-    return tuple(name if name in CONLLU_COLUMNS else "_" for name in names)
-
-
 def _find_columns(
-    word_rows: Table, width: int, declared: list[str] | None, heading: list[str], conll: bool
+    table: TableSample, declared: list[str] | None, conll: bool
 ) -> tuple[list[str], tuple[str, ...]]:
     """Return the file's own name for each column, or "", and what each column holds."""
-    if declared:
-        return declared, _our_columns(declared)
-
-    guessed = guess_columns(word_rows, width, conll)
+    names = declared or guess_columns(table.kinds, table.data, conll)
+    columns = [name if name in CONLLU_COLUMNS else "_" for name in names]
+    heading = [] if declared else trimmed(table.heading)
     named = columns_named(heading)
     if "FORM" not in named:
-        return (heading if len(heading) == len(guessed) else guessed), _our_columns(guessed)
-    if {"UPOS", "XPOS"}.isdisjoint(named) and "XPOS" in guessed[: len(named)]:
-        tag_index = guessed.index("XPOS")  # People have more names for tags than we can list.
-        if named[tag_index] == "_":
-            named[tag_index] = "XPOS"
+        return (heading if len(heading) == len(names) else names), tuple(columns)
+
+    # People have more names for tags than we can list, so the usual place counts too.
+    place = columns.index("XPOS") if "XPOS" in columns else len(named)
+    if named[place : place + 1] == ["_"] and {"UPOS", "XPOS"}.isdisjoint(named):
+        named[place] = "XPOS"
     return heading, tuple(named)
 
 
-def _unread_columns(names: list[str], columns: tuple[str, ...], word_rows: Table) -> dict[int, str]:
-    """Return a name for each column that is not read, unless it only counts the rows."""
-    unread = {}
-    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
-        if column == "_" and not is_numbered(word_rows, index):
-            unread[index] = f"column {index + 1} ({name})" if name else f"column {index + 1}"
-    return unread
+def _without_row_counter(columns: tuple[str, ...], table: TableSample) -> tuple[str, ...]:
+    """Return the columns with _ for ID, if its numbers count rows and not a sentence's words."""
+    if "ID" not in columns or "HEAD" in columns:
+        return columns
+    ids = list(map(whole_number, column_of(table.data, columns.index("ID"))))
+    runs_through_sentences = ids.count("1") == 1 and len(table.blocks) > 1
+    if ids[:1] == ["1"] and not runs_through_sentences:
+        return columns
+    return tuple("_" if column == "ID" else column for column in columns)
 
 
-def _refuse_doubtful_columns(
-    columns: tuple[str, ...], unread: dict[int, str], word_rows: Table, file_name: str
+def _ask_about_doubtful_columns(
+    columns: tuple[str, ...], unread: dict[int, str], table: TableSample, file_name: str
 ) -> None:
+    """Raise an InputError that says what to give, if the words or the heads may be elsewhere."""
     if "FORM" not in columns:
         raise InputError(
             f"{file_name}: cannot tell which of {len(columns)} columns holds the words; name them "
             'as in `columns="_,FORM,XPOS"`, '
             'or for sentences give `format="text"` or `format="prose"`'
         )
-    has_heads = "HEAD" in columns and column_of(word_rows, columns.index("HEAD"))
-    for index, name in unread.items():
-        if not has_heads and are_heads(column_of(word_rows, index)):
+    is_swapped = table.kinds[:2] == [Kind.TAGS, Kind.WORDS] and columns[0] == "FORM"
+    if is_swapped and not table.heading:
+        raise InputError(
+            f'{file_name} seems to have tags before words; give `columns="XPOS,FORM"` if so, '
+            'and otherwise `columns="FORM,XPOS"`'
+        )
+    has_heads = "HEAD" in columns and column_of(table.data, columns.index("HEAD"))
+    for index, kind in enumerate(table.kinds):
+        if kind is Kind.HEADS and index in unread and not has_heads:
             without = ["_" if column == "HEAD" else column for column in columns]
             with_heads = [*without[:index], "HEAD", *without[index + 1 :]]
             raise InputError(
-                f'{file_name}: {name} seems to hold heads; give `columns="{",".join(with_heads)}"` '
-                f'if so, and otherwise `columns="{",".join(without)}"`'
+                f"{file_name}: {unread[index]} seems to hold heads; "
+                f'give `columns="{",".join(with_heads)}"` if so, '
+                f'and otherwise `columns="{",".join(without)}"`'
             )
 
 
-def _find_heading_row(rows: Table, separator: str) -> int | None:
-    """Return the index of the row of column names, or None."""
-    if separator == "," and rows and columns_named(rows[0]) == ["FORM"]:
-        return 0  # a spreadsheet with one column
-    return find_heading([[] if starts_with_hash(row) else row for row in rows])
-
-
-def _find_end_of_title(rows: Table) -> int | None:
-    """Return the index of the blank row under a title, or None if the table has no title.
-
-    A title is a phrase that stands alone in its row, above a table of several columns.
-    """
-    has_title = False
-    for index, row in enumerate(map(trimmed, rows[:10])):
-        if row:
-            is_phrase = len(row) == 1 and " " in row[0] and not starts_with_hash(row)
-            if not is_phrase:
-                return None
-            has_title = True
-        elif has_title:
-            has_several_columns = any(any(below[1:]) for below in rows[index:])
-            return index if has_several_columns else None
-    return None
-
-
-def _is_aligned_with_tabs(rows: Table) -> bool:
-    """Return whether every row has equally many words, lined up with varying runs of tabs."""
-    filled_counts = {len(filled_cells(row)) for row in rows}
-    widths = {len(trimmed(row)) for row in rows} - {1}
-    lengths = {len(row) for row in rows}
-    return len(filled_counts) == 1 and len(widths) > 1 and len(lengths) > 1
-
-
-def _count_columns(rows: Table, separator: str) -> int:
-    """Return the table's number of columns."""
-    widths = [len(trimmed(row)) for row in rows]
-    if separator != " ":
-        # Lone words do not vote, since they may be the untagged ones.
-        widths = [width for width in widths if width > 1]
-    # A column that is mostly empty still has its separators in nearly every row.
-    padded_widths = [
-        width for width in set(widths) if nearly_all(len(row) >= width for row in rows)
-    ]
-    return max([commonest(widths, default=1), *padded_widths])
-
-
-def _without_row_counter(
-    columns: tuple[str, ...], word_rows: Table, block_starts: Table
-) -> tuple[str, ...]:
-    """Return the columns with _ for ID, if its numbers count rows and not a sentence's words."""
-    if "ID" not in columns or "HEAD" in columns:
-        return columns
-    ids = list(map(whole_number, column_of(word_rows, columns.index("ID"))))
-    runs_through_sentences = ids.count("1") == 1 and len(block_starts) > 1
-    if ids[:1] == ["1"] and not runs_through_sentences:
-        return columns
-    return tuple("_" if column == "ID" else column for column in columns)
-
-
-def _lacks_blank_lines(block_starts: Table, word_rows: Table, columns: tuple[str, ...]) -> bool:
-    """Return whether sentences follow one another directly, but IDs or full stops part them.
-
-    Args:
-        block_starts: The first row, and each row that follows a blank one.
-        word_rows: The rows that hold words.
-        columns: What each column holds.
-    """
-    has_several_blocks = len(word_rows_of(block_starts)) > 1
-    has_later_comments = any(map(starts_with_hash, block_starts[1:]))
+def _lacks_blank_lines(table: TableSample, columns: tuple[str, ...]) -> bool:
+    """Return whether sentences follow one another directly, but IDs or full stops part them."""
+    blocks = [block for block in table.blocks if DOCUMENT_START not in block[0]]
+    if blocks and all(map(starts_with_hash, blocks[0])):
+        del blocks[0]
     # A SENTENCE column parts the sentences itself, and CoNLL-U must have its blank lines.
-    if has_several_blocks or has_later_comments or "SENTENCE" in columns or "DEPS" in columns:
+    if len(blocks) > 1 or "SENTENCE" in columns or "DEPS" in columns:
         return False
-    words = column_of(word_rows, columns.index("FORM"))
-    full_stops = [word for word in words if FULL_STOP.fullmatch(word)]
-    return "ID" in columns or len(full_stops) > 1
+    words = column_of(table.data, columns.index("FORM"))
+    return "ID" in columns or len([word for word in words if FULL_STOP.fullmatch(word)]) > 1

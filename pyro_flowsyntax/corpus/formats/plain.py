@@ -8,7 +8,7 @@ import regex
 from ..lines import Line, check_sentence_size
 from ..sentence import Sentence, from_line
 from ..surface import retokenised
-from .headings import UNSPACED_PHRASE
+from .column_kinds import UNSPACED_PHRASE
 from .prose import read_prose
 from .source import Reading, Source
 

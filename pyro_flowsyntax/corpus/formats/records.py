@@ -7,15 +7,16 @@ from dataclasses import replace
 
 from ...errors import InputError
 from ..lines import Line
-from .cells import SEPARATOR_NAMES, Dialect, Table, column_of
+from .cells import SEPARATOR_NAMES, Dialect, column_of
 from .changes import with_one_format
-from .columns import FULL_STOP, is_numbered
+from .column_kinds import FULL_STOP, Kind, is_running_text
 from .csv_records import csv_records
 from .dialects import find_dialect
-from .headings import TEXT_FIELDS, columns_named, find_heading, is_running_text, normalise_name
+from .headings import TEXT_FIELDS, columns_named, normalise_name
 from .json_records import Fields, Record, check_is_text, is_json, json_records
 from .plain import is_prose, read_running_text, read_tokenised_text
 from .source import SAMPLE_CHARACTERS, Reading, Source, take_sample
+from .table_sample import TableSample
 from .token_lists import read_token_lists
 from .voting import most
 
@@ -23,24 +24,21 @@ _WORD_ANNOTATION_NAMES = {"pos", "upos", "xpos", "tag", "lemma"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-def holds_texts(rows: Table) -> bool:
+def holds_texts(table: TableSample) -> bool:
     """Return whether a table has a text in each row, and not one word."""
-    heading_index = find_heading(rows)
-    if heading_index is None:
+    if not table.heading:
         # CoNLL's last column may hold a gloss of several words.
-        looks_like_conll = most(len(row) > 7 for row in rows) and is_numbered(rows)
-        return not looks_like_conll and most(any(map(is_running_text, row)) for row in rows)
+        is_conll = len(table.kinds) > 7 and table.kinds[0] is Kind.IDS
+        return not is_conll and most(any(map(is_running_text, row)) for row in table.data)
 
-    heading, rows = rows[heading_index], rows[heading_index + 1 :]
-    columns = columns_named(heading)
+    columns = columns_named(table.heading)
     if "FORM" not in columns:
-        return any(_are_texts(column_of(rows, index)) for index in range(len(heading)))
-    names = [normalise_name(name) for name in heading]
-    cells = column_of(rows, columns.index("FORM"))
+        return any(_are_texts(column_of(table.data, index)) for index in range(len(columns)))
+    index = columns.index("FORM")
+    cells = column_of(table.data, index)
     # Beside nothing but ids and labels, "text" means texts, however short they are.
-    is_named_text = names[columns.index("FORM")] == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(
-        names
-    )
+    names = [normalise_name(name) for name in table.heading]
+    is_named_text = names[index] == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(names)
     return _are_texts(cells) or (is_named_text and not any(map(FULL_STOP.fullmatch, cells)))
 
 
@@ -119,23 +117,14 @@ def _choose_field(records: list[Fields], source: Source) -> str:
 
 def _likeliest_fields(records: list[Fields], names: list[str]) -> list[str]:
     """Return the first field with a usual name, or else all those that hold texts or tokens."""
-    values = {name: [record[name] for record in records if record.get(name)] for name in names}
-    with_lists = [name for name in names if any(map(_is_list_of_items, values[name]))]
-    with_texts = [name for name in names if _are_texts(values[name])]
-    with_long_texts = [
-        name for name in with_texts if most(map(is_running_text, map(str, values[name])))
-    ]
-
-    well_named = [name for known in TEXT_FIELDS for name in names if normalise_name(name) == known]
-    well_named_texts = [name for name in well_named if name in with_lists + with_texts]
-    return (
-        well_named_texts[:1]
-        or with_long_texts
-        or with_lists
-        or well_named[:1]
-        or with_texts
-        or names
-    )
+    with_text = []
+    for name in names:
+        values = [record[name] for record in records if record.get(name)]
+        if _are_texts(values) or any(map(_is_list_of_items, values)):
+            with_text.append(name)
+    candidates = with_text or names
+    usual = [name for known in TEXT_FIELDS for name in candidates if normalise_name(name) == known]
+    return usual[:1] or candidates
 
 
 def _is_list_of_items(value: object) -> bool:

@@ -9,7 +9,7 @@ from operator import methodcaller
 from ..lines import Line
 from ..rows import CONLLU_COLUMNS
 from .cells import Dialect, NumberedRow, split_line
-from .columns import DOCUMENT_START
+from .table_sample import DOCUMENT_START
 
 _BATCH_CHARACTERS = 50_000
 _count_tabs = methodcaller("count", "\t")

@@ -6,8 +6,9 @@ import regex
 
 from ...errors import InputError
 from .cells import NumberedRow, starts_with_hash, whole_number
-from .columns import DOCUMENT_START, FULL_STOP
+from .column_kinds import FULL_STOP
 from .layouts import Layout
+from .table_sample import DOCUMENT_START
 
 # What may follow a full stop and still belong to its sentence.
 _CLOSING_TOKEN = regex.compile(r"""[\p{Sentence_Terminal}\p{Pe}\p{Pf}]+|''|-R[RSC]B-""")

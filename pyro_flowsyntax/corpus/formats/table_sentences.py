@@ -7,7 +7,7 @@ from ...errors import InputError
 from ..rows import DEPS, HEAD, ID, UPOS, XPOS, Row, word_rows
 from ..sentence import Sentence, from_rows
 from .cells import whole_number
-from .columns import RANGE_OR_NODE_ID
+from .column_kinds import RANGE_OR_NODE_ID
 
 _TRACE_TAG = "-NONE-"  # the Penn Treebank's tag for an element that is not spoken
 _CONSECUTIVE_IDS = tuple(str(number) for number in range(1, 1000))

@@ -26,6 +26,7 @@ from .row_batches import RowBatch, split_in_batches
 from .source import Reading, Source
 from .table_breaks import with_sentence_breaks
 from .table_rows import is_comment, read_row
+from .table_sample import inspect_table
 from .table_sentences import build_sentence, is_plain_sentence
 
 # The first line of output that a command writes into its input folder, so that later runs skip it.
@@ -40,10 +41,8 @@ def read_table(source: Source, conll: bool = False) -> Reading:
         conll: Whether the columns are CoNLL's, unless the user or the file names them.
     """
     dialect = find_dialect(source)
-    sample = sample_rows(source, dialect)
-    layout = find_layout(
-        sample, dialect.separator, source.options.columns, source.name, conll=conll
-    )
+    table = inspect_table(sample_rows(source, dialect), dialect.separator)
+    layout = find_layout(table, source.options.columns, source.name, conll)
 
     has_plain_tabs = dialect.separator == "\t" and not dialect.quoted
     has_other_columns = not set(layout.columns) <= set(CONLLU_COLUMNS)

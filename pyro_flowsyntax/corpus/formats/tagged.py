@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from ..lines import MAX_ROWS, Line
 from .cells import NumberedRow
-from .columns import FULL_STOP
+from .column_kinds import FULL_STOP
 from .layouts import find_layout
 from .source import Reading, Source
+from .table_sample import inspect_table
 from .tables import read_rows
 from .voting import commonest
 
@@ -56,7 +57,7 @@ def read_tagged(source: Source) -> Reading:
             columns = ("FORM", "XPOS")
 
     sample = list(_token_rows(enumerate(source.sample_texts, 1), separator, splits, is_vertical))
-    layout = find_layout(sample, separator, columns, source.name)
+    layout = find_layout(inspect_table(sample, separator), columns, source.name)
     layout = replace(
         layout,
         heading_line=0,

@@ -10,7 +10,7 @@ from functools import cached_property
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from ....errors import InputError
-from ..headings import is_running_text
+from ..column_kinds import is_running_text
 from ..source import Source
 from ..voting import nearly_all
 from .roles import Role, name_parts, role_of
