@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 Format = Annotated[
     str | None,
     option(
-        "conllu, conllx, columns, mrg, tagged (word/TAG), records (JSON, CSV), text (tokenised) "
-        "or prose. By default it is detected.",
+        "conllu, conllx, columns, mrg, tagged (word/TAG), records (JSON, CSV), elan, flex, "
+        "toolbox, text (tokenised) or prose. By default it is detected.",
         metavar="NAME",
     ),
 ]
@@ -27,7 +27,11 @@ Columns = Annotated[
     str | None, option("What a table's columns hold; _ is not read.", metavar="FORM,XPOS,_")
 ]
 Field = Annotated[
-    str | None, option("The field of JSON or CSV records with the text or tokens.", metavar="NAME")
+    str | None,
+    option(
+        "What holds the text: a field of JSON or CSV, a tier of ELAN or a marker of Toolbox.",
+        metavar="NAME",
+    ),
 ]
 Language = Annotated[
     str | None, option("The language of running text, such as fr.", metavar="CODE")

@@ -35,12 +35,13 @@ def read_corpus(
     Args:
         sources: A file, a folder, "-" for standard input, or a list of these. Any file may be
             compressed with gzip, bzip2, xz or Zstandard.
-        format: "conllu", "conllx", "columns", "mrg", "tagged", "records", "text" or "prose". By
-            default each file's format is detected.
+        format: "conllu", "conllx", "columns", "mrg", "tagged", "records", "elan", "flex",
+            "toolbox", "text" or "prose". By default each file's format is detected.
         encoding: The files' text encoding.
         columns: What each column of a table holds, as in "FORM,XPOS,_". A column named _ is not
             read. By default the columns are detected.
-        field: The field of JSON or CSV records that holds the text or the tokens.
+        field: The field of JSON or CSV records that holds the text or the tokens, or the tier
+            of ELAN, the marker of Toolbox or the writing system of FLEx.
         language: The ISO 639 code of the language, for tokenising running text. It replaces the
             language in `cutting`.
         letters: The marks that are letters in running text, such as "':" for a glottal stop and a

@@ -9,14 +9,12 @@ from .headings import has_known_names, is_known_name
 from .source import Source
 from .voting import commonest, fraction, most
 
-_CSV_SEPARATORS = (",", ";", "|")
+_CSV_SEPARATORS = [",", ";", "|"]
 _SNIFFED_LINES = 40
 _SNIFFED_CHARACTERS = 5000
 _QUOTED_IN_ANY_DIALECT = quoted_cell_pattern("\t,;|")
 _QUOTED_BETWEEN_TABS = quoted_cell_pattern("\t")
 _SEVERAL_CELLS = re.compile(r"\S[\s,;|]+\S")
-# In a sentence, a space follows a comma, unless that is inside a number.
-_CSV_SEPARATOR = re.compile(r"[,;|](?! |\d{3} )")
 
 
 def find_dialect(source: Source) -> Dialect:
@@ -31,27 +29,35 @@ def find_dialect(source: Source) -> Dialect:
         return Dialect("\t", _quotes_between_tabs(source))
 
     is_named_csv = ".csv" in PurePath(source.name.lower()).suffixes
-    if is_named_csv or most(map(_CSV_SEPARATOR.search, lines)):
-        dialect = Dialect(_sniff_separator(source), quoted=True)
-        if _is_spreadsheet(source, dialect, is_named_csv):
+    separators = [s for s in _CSV_SEPARATORS if most(_has_bare(s, line) for line in lines)]
+    if separators or is_named_csv:
+        dialect = Dialect(_sniff_separator(source, separators or _CSV_SEPARATORS), quoted=True)
+        if _is_spreadsheet(source, dialect, is_named_csv, bool(separators)):
             return dialect
     return Dialect(" ", quoted=False)
 
 
-def _sniff_separator(source: Source) -> str:
+def _has_bare(separator: str, line: str) -> bool:
+    """In a sentence, a space follows a comma, unless that is inside a number."""
+    return bool(re.search(rf"[{separator}](?! |\d{{3}} )", line))
+
+
+def _sniff_separator(source: Source, separators: list[str]) -> str:
     import clevercsv
 
     text = "\n".join(source.sample_texts[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
-    dialect = clevercsv.Detector().detect(text, delimiters=_CSV_SEPARATORS, method="consistency")
-    return dialect.delimiter if dialect and dialect.delimiter else ","
+    dialect = clevercsv.Detector().detect(text, delimiters=separators, method="consistency")
+    return dialect.delimiter if dialect and dialect.delimiter else separators[0]
 
 
-def _is_spreadsheet(source: Source, dialect: Dialect, is_named_csv: bool) -> bool:
+def _is_spreadsheet(
+    source: Source, dialect: Dialect, is_named_csv: bool, has_bare_separators: bool
+) -> bool:
     """Return whether the file is a table in this dialect, and not sentences that have commas."""
     rows = [row for _, row in sample_rows(source, dialect) if any(row) and row[0][:1] != "#"]
     width = commonest(map(len, rows), default=0)
     full_rows = [row for row in rows if len(row) == width]
-    if width == 0 or len(full_rows) < len(rows) / 2:
+    if width == 0 or len(full_rows) < len(rows) * (0.5 if is_named_csv else 0.7):
         return False
     has_heading = any(_has_names(row) for row in full_rows[:4])
     if width == 1:
@@ -60,7 +66,6 @@ def _is_spreadsheet(source: Source, dialect: Dialect, is_named_csv: bool) -> boo
 
     starts_with_words = not any(" " in cell or is_running_text(cell) for cell in full_rows[0])
     is_numbered = all(row[0].isdecimal() for row in full_rows)
-    has_bare_separators = most(map(_CSV_SEPARATOR.search, filter(None, source.sample_texts)))
     looks_like_table = len(rows) > 1 and (starts_with_words or is_numbered)
     return has_heading or looks_like_table or (is_named_csv and has_bare_separators)
 

@@ -97,21 +97,26 @@ def has_known_names(row: list[str]) -> bool:
 
 def _stands_out(row: list[str], rows_below: Sequence[list[str]]) -> bool:
     """Return whether a row has only names, and one of them is unlike all the cells below it."""
-    if not all(_PLAUSIBLE_NAME.fullmatch(cell) for cell in filled_cells(row)):
+    columns = [(cell, column_of(rows_below, index)) for index, cell in enumerate(row) if cell]
+    for cell, _ in columns:
+        if not _PLAUSIBLE_NAME.fullmatch(cell) or is_running_text(cell):
+            return False
+    if any(cell in below for cell, below in columns[1:]):
         return False
-    for index, cell in enumerate(row):
-        below = column_of(rows_below, index)
-        kind = kind_of(below)
-        if not cell or kind_of([cell]) in (kind, Kind.TEXTS) or kind in (Kind.BLANK, Kind.WORDS):
-            continue
-        # A first row may have a tag such as Punc, or a word among words in capitals.
-        is_among_tags = index > 0 and len(below) > 4 and all(map(_is_like_tag, below))
-        if kind is not Kind.TAGS or (is_among_tags and not _is_like_tag(cell)):
-            return True
-    # A tag would have occurred again in so many rows.
-    other_cells = {cell for below in rows_below for cell in below[1:]}
-    return len(rows_below) > 50 and is_known_name(row[0]) and other_cells.isdisjoint(row[1:])
+    if any(kind_of(below) not in (Kind.BLANK, Kind.WORDS, Kind.TAGS) for _, below in columns):
+        return True
+
+    # What is left are words and tags. A tag would have occurred again, or at least its style.
+    if any(cell.isupper() for cell, _ in columns[1:]):
+        return False
+    if len(rows_below) > 50 and is_known_name(row[0]):
+        return True
+    return any(
+        len(below) > 4 and cell != row[0] and _style(cell) not in map(_style, below)
+        for cell, below in columns
+    )
 
 
-def _is_like_tag(cell: str) -> bool:
-    return cell[:2] == cell[:2].upper()
+def _style(cell: str) -> list[bool]:
+    """Return which of the first two characters are in lower case."""
+    return [character.islower() for character in cell.ljust(2)[:2]]
