@@ -9,7 +9,8 @@ from itertools import islice, pairwise
 
 import regex
 
-from .sentence import Sentence, plain_text
+from .sentence import PlainText, Sentence, plain_text
+from .surface import spelled_text, written_tokens
 from .tokenisation.tokens import MAX_CHARACTERS, locate
 
 _SAMPLE_SENTENCES = 1000
@@ -48,6 +49,12 @@ def with_letter_hint(
     yield from sentences
 
 
+def _glossed_text(sentence: Sentence) -> PlainText:
+    """Return the text of a sentence that was tokenised, but has annotation too."""
+    forms = tuple(token.form for token in written_tokens(sentence))
+    return PlainText(forms, spelled_text(sentence), is_running_text=True)
+
+
 class _Evidence:
     """How the sentences of running text use each mark."""
 
@@ -58,8 +65,10 @@ class _Evidence:
         self.split: dict[str, str] = {}  # for each mark, the first word that was split at it
 
     def add(self, sentence: Sentence) -> None:
-        plain = plain_text(sentence)
-        if plain is None or not plain.is_running_text or sentence.cutting is None:
+        if sentence.cutting is None:
+            return
+        plain = plain_text(sentence) or _glossed_text(sentence)
+        if not plain.is_running_text:
             return
         self.letters, self.alphabet = sentence.cutting.letters, sentence.cutting.alphabet or ""
         words = list(plain.tokens)

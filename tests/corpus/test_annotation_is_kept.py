@@ -67,9 +67,10 @@ def stanza_tokens(words, tags, heads):
         records(lambda w, t, h: {"tokens": w, "tags": t, "parent": [n - 1 for n in h]}),
         records(lambda *s: {"text": " ".join(s[0]), "tokens": spacy_tokens(*s)}),
         records(stanza_tokens),
+        records(lambda w, t, h: {"tokens": w, "pos": " ".join(t), "heads": " ".join(map(str, h))}),
         "tokens\ttags\theads\n" + "".join("\t".join(str(list(c)) for c in s) + "\n" for s in TREES),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_heads_are_read_however_they_are_named_and_numbered(read, text):
     assert trees(read(text)) == TREES
@@ -104,8 +105,9 @@ def test_heads_under_an_unknown_name_are_asked_about(read):
         (records(lambda w, t, h: {"tokens": w, "head": h[1:]}), "'head'"),
         (records(lambda w, t, h: {"tokens": w, "head": w}), "the heads"),
         (records(lambda w, t, h: {"text": " ".join(w), "heads": h}), "'heads'"),
+        ("sentence,gloss\nthe goat sleeps here .,a b c d\n", "'gloss'"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_not_read_is_named_once(tmp_path, text, name):
     for file in "ab":
@@ -178,6 +180,19 @@ def test_annotation_that_begins_after_the_sample_is_read(read):
 
 def test_markup_that_begins_after_the_sample_is_not_read_as_words(read):
     assert read(TOKENISED + '<doc id="1">\nit rains\n</doc>\n')[-1].words == ("it", "rains")
+
+
+@pytest.mark.parametrize(
+    "row", ["Ama\t–\tmother", "Juma\t:\tHabari yako?", "Chapter\tI", "AC/DC A/B tests."]
+)
+def test_a_text_may_hold_a_list_or_end_in_a_notice(read, row):
+    assert len(read(PROSE + f"{row}\n" * 20)) > 2500
+    assert len(read(TOKENISED + "All rights reserved, they say.\n" * 12)) == 3012
+
+
+def test_a_label_beside_heads_is_a_relation(read):
+    first = read(table("{i}\t{w}\t{h}\tdep", "id\tword\thead\tlabel"))[0]
+    assert (first.xpos, first.relations) == ((None,) * 5, ("dep",) * 5)
 
 
 def test_a_stated_format_holds_for_the_whole_file(read):

@@ -162,7 +162,7 @@ def test_field_names_elans_tiers_for_one_speaker_or_for_all(read):
     text = glossed_elan("tx", "word").text()
     assert spaced(read(text, field="ft")) == ["The children sleep ."] * 3
     assert spaced(read(text, field="word")) == ["Watoto walala ."] * 3
-    with pytest.warns(UserWarning, match="not reading the tiers .*'tx@A'"):
+    with pytest.warns(UserWarning, match="not reading .*'tx@A'"):
         assert len(read(text, field="tx@B")) == 1
     with pytest.raises(InputError, match="no tier 'tz'.* 'tx@A' .'Watoto walala.'."):
         read(text, field="tz")
@@ -211,11 +211,79 @@ def test_words_may_divide_the_time_of_a_text_that_has_no_spaces(read):
 def test_words_that_do_not_match_the_text_are_kept_as_comments(read):
     elan = Elan()
     text = elan.add("tx", "watoto wangu walala", (0, 5))
-    for word, gloss in ("mtoto", "child"), ("lala", "sleep"):
+    for word, gloss in ("mtoto", "child"), ("sinzia", "sleep"):
         elan.add("ge", gloss, parent=elan.add("word", word, parent=text))
     (sentence,) = read(elan.text())
     assert sentence.words == ("watoto", "wangu", "walala")
-    assert (notes(sentence)["words"], notes(sentence)["ge"]) == ("mtoto lala", "child sleep")
+    assert (notes(sentence)["words"], notes(sentence)["ge"]) == ("mtoto sinzia", "child sleep")
+
+
+def test_glosses_follow_their_words_past_one_that_has_none(read):
+    elan = Elan()
+    text = elan.add("tx", "eh Watóto <p:> wanacheza.", (0, 5))
+    for word, gloss in ("watoto", "children"), ("<p:>", "<p:>"), ("wanacheza", "play"), (".", ""):
+        elan.add("ge", gloss, parent=elan.add("word", word, parent=text))
+    (sentence,) = read(elan.text())
+    assert sentence.words == ("eh", "Watóto", "wanacheza", ".")
+    assert sentence.misc_values("Gloss") == (None, "children", "play", None)
+
+
+def test_morphemes_without_hyphens_neither_cut_the_words_nor_show_a_stem(read):
+    elan = Elan()
+    text = elan.add("tx", "watoto hapa", (0, 5))
+    for morpheme, tag in ("wa", "pfx"), ("toto", "n"), ("hapa", "adv"):
+        elan.add("ps", tag, parent=elan.add("mb", morpheme, parent=text))
+    (sentence,) = read(elan.text())
+    assert (sentence.words, sentence.xpos) == (("watoto", "hapa"), (None, "adv"))
+    assert sentence.misc_values("Ps") == ("pfx-n", None)
+
+
+@pytest.mark.parametrize(
+    "first, second, is_child, speaker",
+    [
+        (("Swahili", "ni watoto"), ("English Text", "children"), True, "A"),
+        (("Swahili", "ni watoto"), ("Text", "children"), False, "A"),
+        (("Swahili", "watoto"), ("English", "children"), False, "B"),
+        (("tx", ""), ("English", "children"), False, "A"),
+    ],
+)
+def test_a_translation_is_never_taken_for_the_text(read, first, second, is_child, speaker):
+    elan = Elan()
+    top = elan.add(*first, (0, 5), PARTICIPANT="A")
+    elan.add(*second, *([None, top] if is_child else [(0, 5)]), PARTICIPANT=speaker)
+    with pytest.raises(InputError, match=f"which tier .*'{first[0]}'"):
+        read(elan.text())
+
+
+def test_a_speakers_initial_and_a_segment_to_ignore_are_understood(read):
+    elan = Elan()
+    elan.add("B_Transcription", "ndiyo kweli", (6, 9))
+    elan.add("A_Transcription", "watoto walala", (0, 5))
+    elan.add("A_Transcription", "%ignore%", (10, 15))
+    assert spaced(read(elan.text())) == ["watoto walala", "ndiyo kweli"]
+
+
+def test_an_annotation_that_belongs_to_no_sentence_gets_a_warning(read):
+    elan = Elan()
+    elan.add("tx", "watoto walala", (0, 5))
+    elan.add("ft", "children sleep", (0, 5))
+    elan.add("ft", "nobody spoke", (10, 15))
+    with pytest.warns(UserWarning, match="not reading .* 'ft'"):
+        assert notes(*read(elan.text()))["translation"] == "children sleep"
+
+
+@pytest.mark.parametrize(
+    "row", ["{}\t1250\t1900\t{}", "{}\tAma\t0.25\t{}", "{}@A\tAma\t{}", '"{}","A","0.5","{}"']
+)
+def test_each_layout_of_elans_export_is_refused(read, row):
+    rows = [row.format(tier, line) + "\n" for tier in ("tx", "ft") for line in STORY]
+    with pytest.raises(InputError, match="ELAN's export"):
+        read("".join(rows))
+
+
+def test_other_tables_may_have_times(read):
+    rows = "".join(f"a.wav\tAma\t0.5\t1.5\t{line}\n" for line in STORY)
+    assert spaced(read("file\tspeaker\tstart\tend\ttext\n" + rows)) == STORY
 
 
 def flex(*phrases):
@@ -305,8 +373,28 @@ def test_toolboxs_sentences_are_parted_by_whatever_the_file_has(read, record):
     assert corpus[1].location.endswith(f":{lines + 1 + record.startswith(chr(92) + 'ref')}")
 
 
+def test_toolboxs_columns_show_a_word_or_a_morpheme_without_a_gloss(read):
+    (sentence,) = read("\\ref 1\n\\tx Juma  analala   nje\n\\ge       lies down outside\n")
+    assert sentence.misc_values("Gloss") == (None, "lies down", "outside")
+    (sentence,) = read("\\ref 1\n\\tx watoto\n\\mb wa- toto\n\\ge     child\n")
+    assert (sentence.misc_values("MGloss"), sentence.misc_values("Gloss")) == ((None,), ("child",))
+
+
+def test_toolboxs_first_marker_starts_each_record(read):
+    corpus = read("".join(f"\\satz {n}\n\\ft number {n}\n\\tx {STORY[n]}\n" for n in range(3)))
+    assert [notes(s)["translation"] for s in corpus] == ["number 0", "number 1", "number 2"]
+    assert spaced(read("".join(f"\\tx {line}\n" for line in STORY) + "\\ft last\n")) == STORY
+
+
+def test_glossed_text_gets_the_hint_about_letters(read):
+    lines = "ta? ba?a", "na? ki?u", "so? me?e"
+    with pytest.warns(UserWarning, match="seems to be a letter"):
+        read("".join(f"\\ref 1\n\\tx {line}\n\\ge a b\n" for line in lines))
+
+
 def test_a_record_without_text_lends_nothing_to_the_next(read):
-    (sentence,) = read("\\ref 1\n\\ft lost\n\n\\ref 2\n\\tx ana kitabu\n\\ft found\n")
+    with pytest.warns(UserWarning, match="not reading the records that have no"):
+        (sentence,) = read("\\ref 1\n\\ft lost\n\n\\ref 2\n\\tx ana kitabu\n\\ft found\n")
     assert (notes(sentence)["ref"], notes(sentence)["translation"]) == ("2", "found")
 
 

@@ -17,14 +17,22 @@ from .tagged import tag_separator
 
 # How a line of each kind of annotated file starts.
 _ANNOTATED_LINE = re.compile(
-    r"(?P<table>(?:[^\t ]+\t){1,3}(?:_|[A-Z][^\sa-z]*|\W)(?:\t|$))"
+    r"(?P<conll>[\d.-]+(?:\t[^\t]*){7})"
+    r"|(?P<table>(?:[^\t ]+\t){1,3}[A-Z]{2}[^\sa-z]*(?:\t|$)|[^\w\s]+\t\S+(?:\t|$))"
     r"""|(?P<JSON>\{"[^"]*":)"""
     r"|(?P<trees>\(\s*\(?[A-Z][A-Z-]* \()"
-    r"|(?P<tagged>\S+(?P<separator>[/_|#\\])[A-Z]\S* \S+(?P=separator)[A-Z])"
+    r"|(?P<tagged>\S+(?P<separator>[/_|#\\])[A-Z]\S* \S*[^A-Z\s](?P=separator)[A-Z])"
 )
-_KINDS = {"table": "a table", "JSON": "JSON", "trees": "bracketed trees", "tagged": "tagged words"}
-_LINES_OF_EVIDENCE = 3  # in a row, since a text may quote anything
+# Each kind's name, and how many of its lines in a row prove it, since a text may quote anything.
+_KINDS = {
+    "conll": ("a table", 3),
+    "table": ("a table", 9),
+    "JSON": ("JSON", 3),
+    "trees": ("bracketed trees", 3),
+    "tagged": ("tagged words", 3),
+}
 _PROBED_LINES = 10
+_LEAST_PROSE = 5000  # characters; less may be a notice at the end of a file
 
 
 def with_one_format(source: Source, file_format: str) -> Source:
@@ -47,8 +55,8 @@ def _until_annotation(lines: Iterator[Line], name: str, own_separator: str) -> I
         match = _ANNOTATED_LINE.match(line, endpos=200)
         if match and match["separator"] != own_separator:
             suspects.append(number)
-            if len(suspects) == _LINES_OF_EVIDENCE:
-                kind = next(_KINDS[group] for group in _KINDS if match[group])
+            kind, enough_lines = _KINDS[match.lastgroup or ""]
+            if len(suspects) >= enough_lines:
                 raise _change_error(f"{name}:{suspects[0]}: the file changes here to {kind}")
         elif suspects and line.strip():
             suspects = []
@@ -59,7 +67,8 @@ def _blocks_until_prose(lines: Iterator[Line], name: str) -> Iterator[list[Line]
     while block := take_sample(lines)[1]:
         texts = [line for _, line in block]
         # Judging every line would take longer than reading it, so a block's end is judged first.
-        if len(texts) > _PROBED_LINES and is_prose(texts[-_PROBED_LINES:]) and is_prose(texts):
+        is_long = sum(map(len, texts)) > _LEAST_PROSE
+        if is_long and is_prose(texts[-_PROBED_LINES:]) and is_prose(texts):
             raise _change_error(f"{name}:{block[0][0]}: near here the text is no longer tokenised")
         yield block
 

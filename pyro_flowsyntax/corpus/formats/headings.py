@@ -26,7 +26,7 @@ _SYNONYMS = {
     "DEPREL": "deprel deprels relation relations rel rels dep deplabel deplabels dependency",
     "DEPS": "deps",
     "MISC": "misc",
-    "GLOSS": "gloss glosses",
+    "GLOSS": "gloss glosses meaning",
 }
 COLUMNS = tuple(_SYNONYMS)
 # Likewise, the names of the field of a record that holds its text.
@@ -48,6 +48,19 @@ def is_known_name(name: str) -> bool:
     return normalise_name(name) in _KNOWN_NAMES
 
 
+def names_word_annotation(name: str) -> bool:
+    """Return whether a field of this name describes words, and not a whole text as a label does."""
+    may_be_of_text = normalise_name(name) in (
+        "label",
+        "category",
+        "tag",
+        "tags",
+        "parent",
+        "parentid",
+    )
+    return not may_be_of_text and columns_named([name])[0] not in ("_", "SENTENCE", "ID", "FORM")
+
+
 def columns_named(heading: Sequence[str]) -> list[str]:
     """Translate a table's column names into ours, with _ for a column that is not read.
 
@@ -61,6 +74,11 @@ def columns_named(heading: Sequence[str]) -> list[str]:
             if synonym in names:
                 columns[names.index(synonym)] = column
                 break
+    if "HEAD" in columns and "DEPREL" not in columns:  # Beside heads, a label is that of the arc.
+        columns = [
+            "DEPREL" if name in ("label", "labels") else column
+            for name, column in zip(names, columns, strict=True)
+        ]
     if "DEPS" in columns and "DEPREL" not in columns:  # Outside CoNLL-U, it means the relations.
         columns[columns.index("DEPS")] = "DEPREL"
     return columns
@@ -109,7 +127,7 @@ def _stands_out(row: list[str], rows_below: Sequence[list[str]]) -> bool:
     # What is left are words and tags. A tag would have occurred again, or at least its style.
     if any(cell.isupper() for cell, _ in columns[1:]):
         return False
-    if len(rows_below) > 50 and is_known_name(row[0]):
+    if len(rows_below) > 2 and columns_named(row[:1]) == ["FORM"]:
         return True
     return any(
         len(below) > 4 and cell != row[0] and _style(cell) not in map(_style, below)

@@ -12,7 +12,8 @@ from .changes import with_one_format
 from .column_kinds import FULL_STOP, Kind, is_running_text
 from .csv_records import csv_records
 from .dialects import find_dialect
-from .headings import TEXT_FIELDS, columns_named, normalise_name
+from .headings import TEXT_FIELDS, columns_named, names_word_annotation, normalise_name
+from .interlinear.roles import Role, role_of
 from .json_records import Fields, Record, check_is_text, is_json, json_records
 from .plain import is_prose, read_running_text, read_tokenised_text
 from .source import SAMPLE_CHARACTERS, Reading, Source, take_sample
@@ -32,7 +33,10 @@ def holds_texts(table: TableSample) -> bool:
         return not is_conll and most(any(map(is_running_text, row)) for row in table.data)
 
     columns = columns_named(table.heading)
-    if "FORM" not in columns:
+    # Under "words" there may also be their number.
+    if "FORM" not in columns or most(
+        map(str.isdecimal, column_of(table.data, columns.index("FORM")))
+    ):
         return any(_are_texts(column_of(table.data, index)) for index in range(len(columns)))
     index = columns.index("FORM")
     cells = column_of(table.data, index)
@@ -57,7 +61,7 @@ def read_records(source: Source) -> Reading:
     if _holds_token_lists(sample_fields, field):
         return Reading(f"{holder} holds tokens", read_token_lists(records, sample, field, source))
 
-    _warn_of_lists(sample_fields, field, source)
+    _warn_of_annotation(sample_fields, field, source)
     lines, sample_lines = take_sample(_text_lines(records, field, source.name))
     texts = _read_texts(replace(source, lines=lines, sample=sample_lines))
     return Reading(f"{holder} holds {texts.description}", texts.sentences)
@@ -131,14 +135,14 @@ def _is_list_of_items(value: object) -> bool:
     return isinstance(value, list) and isinstance(value[0], str | list | dict)
 
 
-def _warn_of_lists(records: list[Fields], field: str, source: Source) -> None:
-    """Warn of lists of tags or heads beside a text, which has no tokens to match them with."""
-    lists = {name for record in records for name in record if isinstance(record[name], list)}
-    annotation = sorted(name for name in lists - {field} if columns_named([name]) != ["_"])
-    if annotation:
-        source.warn(
-            f"not reading {', '.join(map(repr, annotation))}, since {field!r} is no list of tokens"
-        )
+def _warn_of_annotation(records: list[Fields], field: str, source: Source) -> None:
+    """Warn of annotation beside a text, which has no tokens to match it with."""
+    names = {name for record in records for name in record if record[name] and name != field}
+    unread = [
+        n for n in sorted(names) if names_word_annotation(n) or role_of(n) is Role.TRANSLATION
+    ]
+    if unread:
+        source.warn(f"not reading {', '.join(map(repr, unread))}, but only the text in {field!r}")
 
 
 def _holds_token_lists(records: list[Fields], field: str) -> bool:

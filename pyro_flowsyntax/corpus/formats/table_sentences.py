@@ -12,6 +12,10 @@ from .column_kinds import RANGE_OR_NODE_ID
 _TRACE_TAG = "-NONE-"  # the Penn Treebank's tag for an element that is not spoken
 _CONSECUTIVE_IDS = tuple(str(number) for number in range(1, 1000))
 _WORD_NUMBER_IN_ID = re.compile(r"(?<![.\d])\d+")  # both ends of 1-2, but only the 1 of 1.2
+_HINT_FOR_ID = {
+    "0": "; words count from 1, and the head 0 marks the root",
+    "1": "; is a blank line missing above?",
+}
 _HEAD_IN_DEPS = re.compile(r"(?<![^|])\d+")
 
 
@@ -72,7 +76,7 @@ def _check_ids(rows: list[Row], line_numbers: list[int], file_name: str) -> None
 
         match = RANGE_OR_NODE_ID.fullmatch(row_id)
         if match is None:
-            hint = "; is a blank line missing above?" if row_id == "1" else ""
+            hint = _HINT_FOR_ID.get(row_id, "")
             raise InputError(
                 f"{file_name}:{number}: expected the ID {next_word} but found {row_id!r}{hint}"
             )

@@ -19,7 +19,7 @@ from ..rows import (
 )
 from ..sentence import Sentence, from_rows
 from .cells import whole_number
-from .headings import columns_named, normalise_name
+from .headings import columns_named, names_word_annotation, normalise_name
 from .json_records import Fields, Record, check_is_text
 from .source import Source
 from .voting import most
@@ -79,6 +79,9 @@ def _find_columns(fields: Fields, field: str) -> tuple[dict[str, list], list[str
     tokens = fields[field]
     lists = {name: value for name, value in fields.items() if isinstance(value, list)}
     del lists[field]
+    for name, value in fields.items():  # A list may be written as one string, with spaces.
+        if isinstance(value, str) and names_word_annotation(name):
+            lists[name] = value.split()
     if all(isinstance(token, dict) for token in tokens):
         # A multiword token has the ids of its words, which follow it.
         tokens = [token for token in tokens if not isinstance(token.get("id"), list)]
@@ -156,7 +159,7 @@ def _as_numbers(values: list) -> Heads | None:
     heads: Heads = []
     for text in map(_as_text, values):
         digits = whole_number(text.removeprefix("-")[:12])
-        if text in ("", "_"):
+        if text in ("", "_", "nan"):
             heads.append(None)
         elif digits is None:
             return None
@@ -165,12 +168,15 @@ def _as_numbers(values: list) -> Heads | None:
     return heads
 
 
+def _are_other_words(heads: Heads) -> bool:
+    """Return whether each head that is given is another word or the root."""
+    given = [(word, head) for word, head in enumerate(heads, 1) if head is not None]
+    return all(head != word and 0 <= head <= len(heads) for word, head in given)
+
+
 def _could_be_tree(heads: Heads) -> bool:
-    """Return whether each head is another word or the root, and a root is not ruled out."""
-    for word, head in enumerate(heads, 1):
-        if head is not None and (head == word or not 0 <= head <= len(heads)):
-            return False
-    return heads.count(0) == 1 or (0 not in heads and None in heads)
+    may_have_one_root = heads.count(0) == 1 or (0 not in heads and None in heads)
+    return may_have_one_root and _are_other_words(heads)
 
 
 def _write_heads(
@@ -179,8 +185,10 @@ def _write_heads(
     """Write the heads in the rows, counting only the rows that have cells."""
     given = _as_numbers(values)
     heads = None if given is None else numbering(given)
-    if heads is None or not all(head is None or 0 <= head <= len(rows) for head in heads):
-        raise InputError(f"{location}: a head is not the number of a token, in {values!r:.60}")
+    if heads is None or not _are_other_words(heads):
+        raise InputError(
+            f"{location}: a head is not the number of another token, in {values!r:.60}"
+        )
     kept = [0, *(word for word, row in enumerate(rows, 1) if row)]
     new_number = {word: str(number) for number, word in enumerate(kept)}
     for row, head in zip(rows, heads, strict=True):

@@ -106,8 +106,8 @@ def _quotation_marks(
         start = last_opener.pop(open_marks[0])
         if offset - start > _LONGEST_QUOTATION:
             continue
-        may_be_letters = place == "final" and text[start] == mark
-        may_be_letters &= is_letter or text[start + 1].islower()
+        may_start_word = is_letter or text[start + 1].islower()
+        may_be_letters = may_start_word and place == "final" and text[start] == mark
         # A word of one sentence may well start with the letter that ends a word of the next.
         if may_be_letters and (only_certain or _SENTENCE_BREAK.search(text, start, offset)):
             continue

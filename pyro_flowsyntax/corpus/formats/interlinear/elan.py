@@ -2,61 +2,81 @@
 
 from collections.abc import Iterable, Iterator
 
+from ..column_kinds import is_running_text
 from ..source import Reading, Source
+from ..voting import most
 from .elan_tiers import Annotation, Tier, containing, read_tiers
-from .roles import Role, find_field, role_of
+from .roles import Role, find_field, name_parts, role_of
 from .sentences import as_sentences
-from .utterances import Layer, Utterance, Word, group_morphemes, tier_error
+from .utterances import Layer, Utterance, Word, group_morphemes, letters_of, tier_error
 
 
 def read_elan(source: Source) -> Reading:
     """Read every speaker's transcription, or the tiers that `field` names, in order of time."""
     tiers = read_tiers(source)
-    filled = [tier for tier in tiers if any(annotation.value for annotation in tier.annotations)]
-    if not filled:
+    if not any(tier.example for tier in tiers):
         return Reading("ELAN", iter(()))
-    chosen = _choose_tiers(filled, source)
+    chosen = _choose_tiers(tiers, source)
 
     reader = _UtteranceReader(source.name)
-    timed = [pair for tier in chosen for pair in reader.read(tier, _unlinked(tier, filled, chosen))]
+    timed = [pair for tier in chosen for pair in reader.read(tier, _unlinked(tier, tiers, chosen))]
     timed.sort(key=lambda pair: pair[0])
-    unread = [repr(tier.name) for tier in filled if tier not in reader.used_tiers]
+    unread = [
+        repr(tier.name)
+        for tier in tiers
+        if any(
+            annotation.value and annotation not in reader.used for annotation in tier.annotations
+        )
+    ]
     if unread:
-        source.warn(f"not reading the tiers {', '.join(unread)}; `field` names the tiers of text")
+        source.warn(f"not reading what belongs to no sentence or word, in {', '.join(unread)}")
     names = ", ".join(repr(tier.name) for tier in chosen)
     utterances = [utterance for _, utterance in timed]
     return Reading(f"ELAN, with the text of {names}", as_sentences(utterances, source))
 
 
 def _choose_tiers(tiers: list[Tier], source: Source) -> list[Tier]:
-    """Return the tiers of transcription. Without `field`, each speaker must have just one."""
+    """Return the tiers of transcription: those that `field` names, or those beyond doubt."""
     requested = source.options.field
     if requested is not None:
         names = find_field(requested, [tier.name for tier in tiers])
         chosen = [tier for tier in tiers if tier.name in names or tier.short_name == requested]
-        is_clear = bool(chosen)
     else:
-        chosen = _likeliest_tiers(tiers)
-        speakers = {tier.speaker for tier in chosen} - {""}
-        is_clear = len(chosen) == 1 or len(speakers) == len(chosen) > 0
-    if not is_clear:
-        examples = {tier.name: next(a.value for a in tier.annotations if a.value) for tier in tiers}
-        raise tier_error(source, "tier", examples)
+        chosen = [tier for tier in _possible_transcriptions(tiers) if tier.example]
+        if len(chosen) > 1 and not _differ_only_in_speaker(chosen):
+            chosen = []
+    if not chosen:
+        raise tier_error(source, "tier", {tier.name: tier.example for tier in tiers})
     return chosen
 
 
-def _likeliest_tiers(tiers: list[Tier]) -> list[Tier]:
+def _possible_transcriptions(tiers: list[Tier]) -> list[Tier]:
     of_sentences = [tier for tier in tiers if not _is_under_words(tier)]
-    texts = [tier for tier in of_sentences if role_of(tier.short_name) is Role.TEXT]
+    # Only a tier's own name counts here, since one type, such as "utterance", often serves for all.
+    named = [t for t in of_sentences if t.role is Role.TEXT and role_of(t.short_name) is Role.TEXT]
     # A tier may be named after its speaker or its language. It then depends on none but a label.
     unnamed = [
         tier
         for tier in of_sentences
         if tier.role in (Role.UNKNOWN, Role.WORDS, Role.TEXT)
         and (tier.parent is None or tier.parent.role is Role.REFERENCE)
+        and tier not in named
     ]
+    if named:  # Beside sentences under "Swahili", those under "Text" may be the translation.
+        return named + [tier for tier in unnamed if _holds_phrases(tier)]
     words = [tier for tier in tiers if tier.holds_words and tier.role in (Role.TEXT, Role.WORDS)]
-    return texts or unnamed or words
+    return [tier for tier in unnamed if tier.example] or words
+
+
+def _holds_phrases(tier: Tier) -> bool:
+    values = [annotation.value for annotation in tier.annotations if annotation.value]
+    return most(" " in value or is_running_text(value) for value in values)
+
+
+def _differ_only_in_speaker(tiers: list[Tier]) -> bool:
+    speakers = {tier.speaker for tier in tiers if tier.speaker}
+    names = {tuple(name_parts(tier.short_name)) for tier in tiers}
+    return len(speakers) == len(tiers) and len(names) == 1
 
 
 def _is_under_words(tier: Tier | None) -> bool:
@@ -78,11 +98,11 @@ def _unlinked(text_tier: Tier, tiers: list[Tier], chosen: list[Tier]) -> list[Ti
 
 
 class _UtteranceReader:
-    """Gathers the annotations of utterances, and remembers which tiers they came from."""
+    """Gathers the annotations of utterances, and remembers which it has used."""
 
     def __init__(self, file_name: str) -> None:
         self.file_name = file_name
-        self.used_tiers: set[Tier] = set()
+        self.used: set[Annotation] = set()
 
     def read(self, text_tier: Tier, unlinked: list[Tier]) -> Iterator[tuple[float, Utterance]]:
         """Yield each utterance of a tier with its starting time."""
@@ -95,33 +115,38 @@ class _UtteranceReader:
                 sentence = containing(annotation, sentence_tier.annotations)
                 simultaneous.setdefault(sentence, []).append(annotation)
 
-        self.used_tiers.add(text_tier)
         for sentence in sentence_tier.annotations:
             family = list(_with_descendants([_top_of(sentence)])) + simultaneous.get(sentence, [])
-            yield sentence.start, self._read_utterance(text_tier, family, sentence.start)
+            texts = [annotation for annotation in family if annotation.tier is text_tier]
+            if any(annotation.value for annotation in texts):
+                yield sentence.start, self._read_utterance(texts, family)
 
-    def _read_utterance(self, text_tier: Tier, family: list[Annotation], start: float) -> Utterance:
-        minutes, seconds = divmod(start / 1000, 60)
+    def _read_utterance(self, texts: list[Annotation], family: list[Annotation]) -> Utterance:
+        """Return the utterance that `texts` spell, and the rest of `family` describes."""
+        self.used.update(texts)
+        text_tier = texts[0].tier
+        minutes, seconds = divmod(texts[0].start / 1000, 60)
         location = f"{self.file_name}:{text_tier.name} at {minutes:.0f}m{seconds:.1f}s"
-        text = " ".join(annotation.value for annotation in family if annotation.tier is text_tier)
+        text = " ".join(annotation.value for annotation in texts)
 
         word_tier = text_tier if text_tier.holds_words else _word_tier_in(family)
         units = [annotation for annotation in family if annotation.tier is word_tier]
         in_words = set(_with_descendants(units))
         others = [a for a in family if a not in in_words and a.tier is not text_tier]
-        utterance = Utterance(location, text, self._layers(others), self._words(units))
+        utterance = Utterance(location, text, self._layers(others), self._words(units, text))
         if text_tier.speaker:
             utterance.layers.append(Layer("speaker", Role.NOTE, [text_tier.speaker]))
         return utterance
 
-    def _words(self, units: list[Annotation]) -> list[Word]:
+    def _words(self, units: list[Annotation], text: str) -> list[Word]:
         """Return the words that the annotations of a tier of words or of morphemes make."""
         units = [unit for unit in units if unit.value]
-        self.used_tiers.update(unit.tier for unit in units)
+        self.used.update(units)
         if not units or units[0].tier.role is not Role.MORPHEMES:
             return [Word(u.value, self._layers(_with_descendants(u.children))) for u in units]
         words = []
-        for group in group_morphemes([unit.value for unit in units]):
+        forms = [unit.value for unit in units]
+        for group in _group_by_spelling(forms, text) or group_morphemes(forms):
             morphemes = [units[index] for index in group]
             form = "".join(morpheme.value.strip("-=") for morpheme in morphemes) or "-"
             words.append(Word(form, self._layers(_with_descendants(morphemes))))
@@ -131,11 +156,30 @@ class _UtteranceReader:
         values: dict[Tier, list[str]] = {}
         for annotation in annotations:
             values.setdefault(annotation.tier, []).append(annotation.value)
-        self.used_tiers.update(values)
+            self.used.add(annotation)
         return [
             Layer(t.short_name or t.name, t.role, values[t], _is_under_morphemes(t), t.language)
             for t in values
         ]
+
+
+def _group_by_spelling(morphemes: list[str], text: str) -> list[list[int]] | None:
+    """Return the indices of each word's morphemes, if they spell the text.
+
+    >>> _group_by_spelling(["wa", "toto", "ka"], "Watoto, ka!")
+    [[0, 1], [2]]
+    """
+    groups = []
+    index = 0
+    for word in filter(None, map(letters_of, text.split())):
+        start, spelled = index, ""
+        while index < len(morphemes) and len(spelled) < len(word):
+            spelled += letters_of(morphemes[index])
+            index += 1
+        if spelled != word:
+            return None
+        groups.append(list(range(start, index)))
+    return groups if index == len(morphemes) else None
 
 
 def _top_of(annotation: Annotation) -> Annotation:

@@ -12,11 +12,13 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from ....errors import InputError
 from ..column_kinds import is_running_text
 from ..source import Source
-from ..voting import nearly_all
+from ..voting import fraction
 from .roles import Role, name_parts, role_of
 from .utterances import MAX_FILE_CHARACTERS
 
 _MOST_TIERS = 300
+_INITIAL = re.compile(r"^([A-Z])[_-]")  # of a speaker, as in A_Transcription
+_NO_SPEECH = re.compile(r"%ignore%|<p:[^<>]*>")  # SayMore's mark for a segment to skip, and a pause
 
 
 @dataclass(eq=False)
@@ -52,7 +54,7 @@ class Tier:
     @cached_property
     def short_name(self) -> str:
         """The name without the speaker's."""
-        name = self.name.partition("@")[0]
+        name = _INITIAL.sub("", self.name.partition("@")[0])
         if self.speaker:
             name = re.sub(rf"(?<![^\W_]){re.escape(self.speaker)}(?![^\W_])", "", name)
         return name.strip(" _-.")
@@ -64,7 +66,10 @@ class Tier:
         # In files for FLEx, this is the name of the translation.
         if role is Role.GLOSS and "phrase" in name_parts(self.name):
             return Role.TRANSLATION
-        return role_of(self.kind) if role is Role.UNKNOWN else role
+        role_of_type = role_of(self.kind)
+        if role_of_type is Role.TRANSLATION and role is Role.TEXT:  # as in "text-en"
+            return Role.TRANSLATION
+        return role_of_type if role is Role.UNKNOWN else role
 
     @cached_property
     def language(self) -> str:
@@ -79,9 +84,15 @@ class Tier:
         parents = {annotation.parent for annotation in self.annotations}
         divides = len(parents) < len(self.annotations)
         values = [annotation.value for annotation in self.annotations]
-        are_single = nearly_all(" " not in v and not is_running_text(v) for v in values)
-        is_named_so = self.role in (Role.WORDS, Role.MORPHEMES) or "word" in name_parts(self.name)
-        return self.parent is not None and are_single and (is_named_so or divides)
+        share_of_words = fraction(" " not in v and not is_running_text(v) for v in values)
+        if self.role in (Role.WORDS, Role.MORPHEMES) or "word" in name_parts(self.name):
+            return self.parent is not None and share_of_words > 0.5
+        return self.parent is not None and divides and share_of_words > 0.9
+
+    @cached_property
+    def example(self) -> str:
+        """The first value, or "" if the tier is empty."""
+        return next((annotation.value for annotation in self.annotations if annotation.value), "")
 
 
 def read_tiers(source: Source) -> list[Tier]:
@@ -107,7 +118,8 @@ def read_tiers(source: Source) -> list[Tier]:
     while pending:
         element, parent = pending.pop(0)
         name = element.get("TIER_ID", "")
-        speaker = element.get("PARTICIPANT") or name.partition("@")[2]
+        initial = _INITIAL.match(name)
+        speaker = element.get("PARTICIPANT") or (initial[1] if initial else name.partition("@")[2])
         kind, language = element.get("LINGUISTIC_TYPE_REF", ""), element.get("LANG_REF", "")
         tier = Tier(name, speaker or (parent.speaker if parent else ""), kind, language, parent)
         _read_annotations(element, tier, times, by_id)
@@ -147,7 +159,8 @@ def _read_annotations(
 ) -> None:
     """Fill the tier. An annotation names its parent, or else lies within it in time."""
     for item in _in_order(element.findall("ANNOTATION/*")):
-        annotation = Annotation(tier, " ".join(item.findtext("ANNOTATION_VALUE", "").split()))
+        value = _NO_SPEECH.sub("", item.findtext("ANNOTATION_VALUE", ""))
+        annotation = Annotation(tier, " ".join(value.split()))
         parent = by_id.get(item.get("ANNOTATION_REF", ""))
         if parent is not None:
             annotation.start, annotation.end = parent.start, parent.end

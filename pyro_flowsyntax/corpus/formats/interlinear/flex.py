@@ -79,11 +79,13 @@ def _read_word(word: Element, system: str | None) -> Word:
     form_item = _first_item(word, "txt", system)
     if form_item is None:
         form_item = _first_item(word, "txt", None)
-    if form_item is None:
+    morphemes = word.findall("morphemes/morph")
+    spelled = "".join(_text_of(_first_item(m, "txt", None)).strip("-=") for m in morphemes)
+    form = _text_of(form_item) or spelled
+    if not form:
         return Word(_text_of(_first_item(word, "punct", None)), [])
 
     layers = _layers(word, _WORD_ROLES, leave_out=form_item)
-    morphemes = word.findall("morphemes/morph")
     of_morphemes: dict[str, Layer] = {}
     for index, morpheme in enumerate(morphemes):
         for layer in _layers(morpheme, _MORPHEME_ROLES):
@@ -91,7 +93,7 @@ def _read_word(word: Element, system: str | None) -> Word:
                 tier=f"morph-{layer.tier}", values=[""] * len(morphemes), of_morphemes=True
             )
             of_morphemes.setdefault(layer.tier, blank).values[index] = layer.values[0]
-    return Word(_text_of(form_item), [*layers, *of_morphemes.values()], is_exact=True)
+    return Word(form, [*layers, *of_morphemes.values()], is_exact=True)
 
 
 def _layers(

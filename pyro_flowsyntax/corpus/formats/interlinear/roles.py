@@ -1,37 +1,60 @@
 """What a tier holds, as far as the names that linguists give to tiers show it."""
 
 import re
-from enum import Enum
+from enum import Enum, auto
 
 
 class Role(Enum):
-    """A kind of tier, with the words that mark its name. The first kind that fits is taken."""
+    """What a tier holds."""
 
-    REFERENCE = "ref reference id segnum lx block"
-    NOTE = "nt note notes com comment comments title lit literal"
-    TRANSLATION = "ft fte ftn fe fn f xe free translation translations traduction traducción eng"
-    GLOSS = "ge gn gl g gls gloss glosses mgl"
-    TAG = "ps p pos msa"
-    LEMMA = "lemma"
-    MORPHEMES = "mb m mr mph morph morphs morpheme morphemes"
-    TEXT = "tx t txt text transcription transcript trs orth utterance utterances baseline"
-    WORDS = "word words wd"
-    UNKNOWN = ""
+    REFERENCE = auto()  # a label for each sentence or text
+    NOTE = auto()
+    TRANSLATION = auto()
+    GLOSS = auto()
+    TAG = auto()
+    LEMMA = auto()
+    MORPHEMES = auto()
+    TEXT = auto()  # the transcription
+    WORDS = auto()
+    UNKNOWN = auto()
+
+
+# The words that show a role anywhere in a name. The first role that fits wins, so that "word gloss"
+# is a gloss, and "translation of text" is a translation.
+_WORDS_OF_ROLE = {
+    Role.REFERENCE: "ref rf reference id num segnum lx block",
+    Role.NOTE: "nt note notes com comment comments title lit literal",
+    Role.TRANSLATION: "ft fte ftn tf fe fn xe free translation translations traduction traducción",
+    Role.GLOSS: "ge gn gl gls gloss glosses mgl",
+    Role.TAG: "ps pos msa",
+    Role.LEMMA: "lemma",
+    Role.MORPHEMES: "mb mr mph morph morphs morpheme morphemes",
+    Role.TEXT: "tx txt text transcription transcript trs orth utterance utterances baseline",
+    Role.WORDS: "word words wd",
+}
+# Inside a longer name, or in capitals, these would be a speaker's initial or a language.
+_ROLE_OF_WHOLE_NAME = {
+    "t": Role.TEXT,
+    "m": Role.MORPHEMES,
+    "g": Role.GLOSS,
+    "p": Role.TAG,
+    "f": Role.TRANSLATION,
+    "eng": Role.TRANSLATION,
+}
 
 
 def role_of(name: str) -> Role:
     """Return the role that a tier's name shows.
 
-    >>> [role_of(name).name for name in ("tx@Ama", "Free Translation", "A_word-gls-en", "Ama")]
+    >>> [role_of(name).name for name in ("tx@Ama", "Free Translation", "A_word-gls-eng", "M")]
     ['TEXT', 'TRANSLATION', 'GLOSS', 'UNKNOWN']
     """
-    words = name_parts(name.partition("@")[0])
-    for role in Role:
-        # One letter may be a speaker's initial, so it counts only as the whole name.
-        marks = [mark for mark in role.value.split() if len(mark) > 1 or len(words) == 1]
-        if not set(marks).isdisjoint(words):
+    name = name.partition("@")[0]
+    parts = set(name_parts(name))
+    for role, words in _WORDS_OF_ROLE.items():
+        if parts.intersection(words.split()):
             return role
-    return Role.UNKNOWN
+    return _ROLE_OF_WHOLE_NAME.get(name, Role.UNKNOWN)
 
 
 def name_parts(name: str) -> list[str]:

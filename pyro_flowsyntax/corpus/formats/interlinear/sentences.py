@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from ...punctuation import is_punctuation
 from ...rows import LEMMA, MISC, XPOS, Row, as_label, as_misc_text, new_row, with_misc_value
@@ -14,10 +15,11 @@ from ...tokenisation.tokens import locate
 from ..prose import read_utterance
 from ..source import Source
 from .roles import Role, name_parts
-from .utterances import AFFIX_MARKS, Layer, Utterance, Word
+from .utterances import AFFIX_MARKS, Layer, Utterance, Word, letters_of
 
 Span = tuple[int, int]  # of characters in a sentence's text
 
+_LEAST_LIKENESS = 0.7  # the share of letters that two spellings of one word have in common
 # These comments have a meaning of their own in CoNLL-U.
 _RESERVED_COMMENTS = ("text", "sent_id", "newdoc", "newpar", "rank", "generator", "parallel_id")
 
@@ -43,7 +45,8 @@ def _annotated(sentence: Sentence, utterance: Utterance) -> Sentence:
 
     tokens = [(start, end) for start, end, _ in locate(sentence, text)]
     word_at = {}
-    for word, span in zip(utterance.words, spans, strict=True):
+    for index, span in spans.items():
+        word = utterance.words[index]
         bare_span = span if word.is_exact else _without_punctuation(span, tokens, text)
         if bare_span:
             word_at[bare_span] = word
@@ -62,26 +65,42 @@ def _annotated(sentence: Sentence, utterance: Utterance) -> Sentence:
     return annotated
 
 
-def _find_words(words: list[Word], text: str) -> list[Span] | None:
-    """Return where each word is in the text, or None if the two tiers do not match."""
-    spans = []
+def _find_words(words: list[Word], text: str) -> dict[int, Span] | None:
+    """Return where each word is in the text, by its index, or None if the tiers do not match."""
+    spans = {}
     end = 0
-    for word in words:
+    for index, word in enumerate(words):
         pattern = re.escape(" ".join(word.form.split()))
         match = re.compile(rf"[\W_]*?({pattern})", re.IGNORECASE).match(text, end)
         if match is None:
             break
-        spans.append(match.span(1))
+        spans[index] = match.span(1)
         end = match.end()
-    if len(spans) == len(words) and not re.search(r"[^\W_]", text[end:]):
+    if len(spans) == len(words) and not letters_of(text[end:]):
         return spans
+    return _find_similar_words(words, text)
 
-    # The words may be spelled in another way, but still be as many.
+
+def _find_similar_words(words: list[Word], text: str) -> dict[int, Span] | None:
+    """As `_find_words`, for a text that has more words than the other tier, or other spellings."""
     pieces = list(re.finditer(r"\S+", text))
-    for candidates in pieces, [piece for piece in pieces if not is_punctuation(piece[0])]:
-        if len(candidates) == len(words) and not any(word.is_exact for word in words):
-            return [piece.span() for piece in candidates]
-    return None
+    spans = {}
+    for index, word in enumerate(words):
+        values = [value for layer in word.layers for value in layer.values]
+        if not letters_of("".join([word.form, *values])):
+            continue  # Punctuation that has no annotation need not be found.
+        # The likest of the next few pieces, so that a hesitation in the text is passed over.
+        likeness = [_likeness(word.form, piece[0]) for piece in pieces[:3]]
+        if not likeness or max(likeness) < _LEAST_LIKENESS:
+            return None
+        best = likeness.index(max(likeness))
+        spans[index] = pieces[best].span()
+        del pieces[: best + 1]
+    return spans
+
+
+def _likeness(first: str, second: str) -> float:
+    return SequenceMatcher(None, letters_of(first)[:50], letters_of(second)[:50]).ratio()
 
 
 def _without_punctuation(span: Span, tokens: list[Span], text: str) -> Span | None:
@@ -136,14 +155,16 @@ def _usual_key(layer: Layer) -> str | None:
 
 
 def _value_of_stem(values: list[str], morphemes: list[str]) -> str:
-    """Return the value of the first morpheme that has no affix's mark, or "" if all have one."""
+    """Return the value of the morphemes that have no affix's mark, or "" if they differ."""
     if len(values) == 1:
         return values[0]
     forms = morphemes if len(morphemes) == len(values) else values
-    for form, value in zip(forms, values, strict=True):
-        if not form.startswith(AFFIX_MARKS) and not form.endswith(AFFIX_MARKS):
-            return value
-    return ""
+    of_stems = {
+        value
+        for form, value in zip(forms, values, strict=True)
+        if not form.startswith(AFFIX_MARKS) and not form.endswith(AFFIX_MARKS)
+    }
+    return of_stems.pop() if len(of_stems) == 1 else ""
 
 
 def _joined(values: list[str]) -> str:
@@ -174,11 +195,14 @@ def _as_lines(words: list[Word]) -> list[Layer]:
 def _comments(layers: list[Layer]) -> list[str]:
     """Return a comment for each layer. UD names a translation by its language, as in `text_en`."""
     comments = []
+    has_several_translations = [layer.role for layer in layers].count(Role.TRANSLATION) > 1
     for layer in layers:
         value = " ".join(" ".join(layer.values).split())
         key = re.sub(r"[\s=]+", "_", layer.tier.strip())
-        if layer.role is Role.TRANSLATION:
-            key = "_".join(["text", *layer.language.split()]) if layer.language else "translation"
+        if layer.role is Role.TRANSLATION and layer.language:
+            key = "_".join(["text", *layer.language.split()])
+        elif layer.role is Role.TRANSLATION:
+            key = f"translation_{key}" if has_several_translations else "translation"
         elif key.startswith(_RESERVED_COMMENTS):
             key = f"tier_{key}"
         if value:

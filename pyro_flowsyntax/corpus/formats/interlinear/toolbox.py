@@ -1,12 +1,13 @@
 """Reading the texts of Toolbox, in which each line starts with a marker, such as \\tx."""
 
-import re
-import unicodedata
+import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ...punctuation import is_punctuation
+from ..column_kinds import FULL_STOP
 from ..source import Reading, Source
+from .alignment import cells_under
 from .roles import Role, find_field, role_of
 from .sentences import as_sentences
 from .utterances import (
@@ -15,7 +16,6 @@ from .utterances import (
     Layer,
     Utterance,
     Word,
-    group_morphemes,
     tier_error,
 )
 
@@ -26,6 +26,7 @@ class _Field(NamedTuple):
     line: int
     marker: str
     value: str
+    indent: int
 
 
 def read_toolbox(source: Source) -> Reading:
@@ -34,7 +35,7 @@ def read_toolbox(source: Source) -> Reading:
     if not fields:
         return Reading("Toolbox", iter(()))
     text_marker = _choose_marker(fields, source)
-    records = _records(fields, text_marker)
+    records = _sentences(fields, text_marker, source)
     utterances = (_read_record(record, text_marker, source.name) for record in records)
     return Reading(f"Toolbox, with the marker \\{text_marker}", as_sentences(utterances, source))
 
@@ -42,14 +43,18 @@ def read_toolbox(source: Source) -> Reading:
 def _read_fields(source: Source) -> list[_Field]:
     from nltk.toolbox import StandardFormat
 
+    text = source.whole_text(MAX_FILE_CHARACTERS, "give each text as a file")
+    lines = text.split("\n")
     reader = StandardFormat()
-    reader.open_string(source.whole_text(MAX_FILE_CHARACTERS, "give each text as a file"))
+    reader.open_string(text)
     fields = []
-    line = 1
+    number = 1
     for marker, value in reader.raw_fields():
         if marker and not marker.startswith("_"):  # Such markers hold the program's settings.
-            fields.append(_Field(line, marker, value.strip()))
-        line += value.count("\n") + 1
+            # NLTK drops the spaces before a value, which show that the first word has no gloss.
+            rest = lines[number - 1][len(marker) + 2 :]
+            fields.append(_Field(number, marker, value.strip(), len(rest) - len(rest.lstrip())))
+        number += value.count("\n") + 1
     return fields
 
 
@@ -67,38 +72,69 @@ def _choose_marker(fields: list[_Field], source: Source) -> str:
     return candidates[0]
 
 
-def _records(fields: list[_Field], text_marker: str) -> Iterator[list[_Field]]:
-    """Yield the fields of each sentence.
+def _sentences(fields: list[_Field], text_marker: str, source: Source) -> Iterator[list[_Field]]:
+    """Yield the fields of each sentence."""
+    record_markers = _find_record_markers(fields, text_marker)
+    has_record_per_sentence = bool(record_markers - {"id"})  # \id names a whole text.
+    heading: list[_Field] = []
+    for record in _split_before(fields, lambda field, _: field.marker in record_markers):
+        if not any(field.marker == text_marker and field.value for field in record):
+            if record[0].marker == "id":
+                heading = record
+            elif any(
+                field.value and role_of(field.marker) is not Role.REFERENCE for field in record
+            ):
+                source.warn(f"not reading the records that have no \\{text_marker}")
+            continue
 
-    Toolbox wraps a long sentence into several *bundles*, each a line of text with its glosses. So
-    a sentence runs on until its translation, or until a marker such as \\ref starts another.
-    """
-    first_text = next(index for index, field in enumerate(fields) if field.marker == text_marker)
-    markers_above = {field.marker for field in fields[:first_text]}
-    starters = {marker for marker in markers_above if role_of(marker) is Role.REFERENCE}
-    translations = {field.marker for field in fields if role_of(field.marker) is Role.TRANSLATION}
-    # \id names a whole text. If nothing else parts the sentences, each line of text is one.
-    can_run_on = bool(starters - {"id"} or translations - markers_above - {text_marker})
+        def starts_sentence(field: _Field, above: list[_Field]) -> bool:
+            return field.marker == text_marker and _is_whole(
+                above, text_marker, has_record_per_sentence
+            )
 
-    record: list[_Field] = []
-    has_text = is_complete = False
+        yield from _split_before(heading + record, starts_sentence)
+        heading = []
+
+
+def _find_record_markers(fields: list[_Field], text_marker: str) -> set[str]:
+    """Return the markers that start a record: such as \\ref, or else the first that recurs."""
+    above = itertools.takewhile(lambda field: field.marker != text_marker, fields)
+    markers = [field.marker for field in above]
+    labels = {marker for marker in markers if role_of(marker) is Role.REFERENCE}
+    if labels - {"id"}:
+        return labels
+    counts = Counter(field.marker for field in fields)
+    recurring = [marker for marker in markers if counts[marker] > max(counts["id"], 1)]
+    return labels.union(recurring[:1])
+
+
+def _split_before(
+    fields: list[_Field], starts_part: Callable[[_Field, list[_Field]], bool]
+) -> Iterator[list[_Field]]:
+    """Split the fields before each one that `starts_part`, given the part so far."""
+    part: list[_Field] = []
     for field in fields:
-        if has_text and (field.marker in starters or (field.marker == text_marker and is_complete)):
-            yield record
-            record = []
-            has_text = False
-        elif not has_text and field.marker in starters:
-            # An earlier record with no text has nothing to say of this one.
-            markers = [earlier.marker for earlier in record]
-            if field.marker in markers:
-                del record[markers.index(field.marker) :]
-        record.append(field)
-        if field.marker == text_marker:
-            has_text, is_complete = True, not can_run_on
-        if field.marker in translations:
-            is_complete = True
-    if has_text:
-        yield record
+        if part and starts_part(field, part):
+            yield part
+            part = []
+        part.append(field)
+    yield part
+
+
+def _is_whole(fields: list[_Field], text_marker: str, has_own_record: bool) -> bool:
+    """Return whether a further line of text would be another sentence than these fields'.
+
+    Toolbox wraps a long sentence into several *bundles*, each a line of text with its glosses. The
+    translation follows the last bundle.
+    """
+    below = list(itertools.takewhile(lambda field: field.marker != text_marker, reversed(fields)))
+    if len(below) == len(fields):
+        return False  # There is no text yet.
+    roles = {role_of(field.marker) for field in below}
+    if has_own_record or Role.TRANSLATION in roles:
+        return Role.TRANSLATION in roles
+    last_line = fields[-1 - len(below)].value
+    return roles.isdisjoint(_WORD_ROLES) or bool(FULL_STOP.match(last_line[-1:]))
 
 
 def _read_record(record: list[_Field], text_marker: str, file_name: str) -> Utterance:
@@ -109,23 +145,28 @@ def _read_record(record: list[_Field], text_marker: str, file_name: str) -> Utte
     words: list[Word] = []
     bundle: list[Word] = []  # the words of the latest line of text
     text_line = ""
+    margin = 0  # the indent of that line
     lines: dict[str, list[str]] = {}  # the values that belong to no word, by marker
     for field in record:
         if field.marker == text_marker:
-            text_line = field.value
+            text_line, margin = field.value, field.indent
             bundle = [Word(form, []) for form in text_line.split()]
             words += bundle
             continue
         role = role_of(field.marker)
-        cells = _cells_under(text_line, field.value) if role in _WORD_ROLES and bundle else None
+        line = " " * (field.indent - margin) + field.value
+        cells = cells_under(text_line, line) if role in _WORD_ROLES and bundle else None
         if cells is None:
             lines.setdefault(field.marker, []).append(field.value)
             continue
         for word, values in zip(bundle, cells, strict=True):
             if role is not Role.MORPHEMES and len(values) > _count_morphemes(word):
                 values = _with_phrases_joined(values)
+            is_by_morpheme = role is Role.MORPHEMES or len(values) == _count_morphemes(word)
             if values:
-                word.layers.append(Layer(field.marker, role, values, has_morphemes))
+                word.layers.append(
+                    Layer(field.marker, role, values, has_morphemes and is_by_morpheme)
+                )
 
     utterance.layers = [Layer(marker, role_of(marker), values) for marker, values in lines.items()]
     if any(word.layers for word in words):
@@ -150,58 +191,3 @@ def _with_phrases_joined(items: list[str]) -> list[str]:
         else:
             joined[-1] += f" {item}"
     return joined
-
-
-def _cells_under(text: str, line: str) -> list[list[str]] | None:
-    """Return the items of `line` that belong to each word of `text`, or None if nothing shows it.
-
-    >>> _cells_under("kitabu   kiko", "ki- tabu is here")
-    [['ki-', 'tabu'], ['is', 'here']]
-    >>> _cells_under("kitabu , kiko", "ki- tabu kiko")
-    [['ki-', 'tabu'], [], ['kiko']]
-    """
-    words, items = text.split(), line.split()
-    if "  " in text or "  " in line or len(words) == 1:
-        # Toolbox lines up its columns by bytes, and people by what they see.
-        for width in _bytes_in, _letters_in, len:
-            if cells := _cells_by_column(text, line, width):
-                return cells
-
-    groups = [[items[index] for index in group] for group in group_morphemes(items)]
-    if len(groups) == len(words):
-        return groups
-    if len(groups) == len([word for word in words if not is_punctuation(word)]):
-        return [[] if is_punctuation(word) else groups.pop(0) for word in words]
-    return None
-
-
-def _cells_by_column(text: str, line: str, width: Callable[[str], int]) -> list[list[str]] | None:
-    """Return the items under each word, if one starts exactly under each."""
-    word_at, item_at = _columns(text, width), _columns(line, width)
-    if not all(column in item_at or is_punctuation(word) for column, word in word_at.items()):
-        return None
-    cells: list[list[str]] = []
-    for column in sorted(word_at.keys() | item_at.keys()):
-        if column in word_at:
-            cells.append([])
-        if column in item_at:
-            cells[-1].append(item_at[column])
-    return cells
-
-
-def _columns(line: str, width: Callable[[str], int]) -> dict[int, str]:
-    """Return the items of a line by the column in which they start."""
-    items = {}
-    column = 0
-    for item in re.findall(r"\S+\s*", line):
-        items[column] = item.strip()
-        column += width(item)
-    return items
-
-
-def _bytes_in(text: str) -> int:
-    return len(text.encode())
-
-
-def _letters_in(text: str) -> int:
-    return len([character for character in text if not unicodedata.combining(character)])

@@ -1,5 +1,6 @@
 """What the three readers find in a file: utterances, with what each tier says of them."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,6 +49,12 @@ class Utterance:
     words: list[Word] = field(default_factory=list)
 
 
+def letters_of(text: str) -> str:
+    """Return what two tiers' spellings of one word share: its letters, without case or accents."""
+    decomposed = unicodedata.normalize("NFD", text[:1000].casefold())
+    return "".join(filter(str.isalnum, decomposed))
+
+
 def group_morphemes(morphemes: list[str]) -> list[list[int]]:
     """Return the indices of each word's morphemes, as their hyphens show.
 
@@ -72,5 +79,5 @@ def tier_error(source: Source, kind: str, examples: dict[str, str]) -> InputErro
     if requested is None:
         fault = f"cannot tell which {kind} holds the language's own text"
     else:
-        fault = f"there is no {kind} {requested!r} with any text"
+        fault = f"there is no {kind} {requested!r}"
     return InputError(f"{source.name}: {fault}; give `field` one of {listing}")
