@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 Format = Annotated[
     str | None,
     option(
-        "conllu, conllx, columns, mrg, tagged (word/TAG), records (JSON, CSV), text (tokenised) "
-        "or prose. By default it is detected.",
+        "conllu, conllx, columns, mrg, tagged (word/TAG), records (JSON, CSV), elan, flex, "
+        "toolbox, text (tokenised) or prose. By default it is detected.",
         metavar="NAME",
     ),
 ]
@@ -26,10 +27,18 @@ Columns = Annotated[
     str | None, option("What a table's columns hold; _ is not read.", metavar="FORM,XPOS,_")
 ]
 Field = Annotated[
-    str | None, option("The field of JSON or CSV records with the text or tokens.", metavar="NAME")
+    str | None,
+    option(
+        "What holds the text: a field of JSON or CSV, a tier of ELAN or a marker of Toolbox.",
+        metavar="NAME",
+    ),
 ]
 Language = Annotated[
     str | None, option("The language of running text, such as fr.", metavar="CODE")
+]
+Letters = Annotated[
+    str | None,
+    option('The marks that are letters in running text, such as "\':".', metavar="MARKS"),
 ]
 Encoding = Annotated[str, option("The encoding of the corpora. [default: utf-8]", metavar="NAME")]
 Quiet = Annotated[bool, option("Show no progress, nor what was read.", "--quiet")]
@@ -47,6 +56,7 @@ class Reader:
     columns: Columns = None
     field: Field = None
     language: Language = None
+    letters: Letters = None
     encoding: Encoding = "utf-8"
     quiet: Quiet = False
 
@@ -66,10 +76,30 @@ class Reader:
                 empty, none are suggested.
             changes: Further fields of the corpus reader's `Options`, such as `advice`.
         """
+        from ..corpus.letter_hint import with_letter_hint
+
+        sentences = self._read(sources, cutting, overrule, changes)
+        if cutting is not None:  # Text for a model should be tokenised as its training text was.
+            return sentences
+        return with_letter_hint(sentences, lambda hint: self.say(f"hint: {hint}"), _letters_flag)
+
+    def _read(
+        self,
+        sources: str | list[str],
+        cutting: "Tokenisation | None",
+        overrule: str,
+        changes: dict[str, Any],
+    ) -> Iterator["Sentence"]:
         from ..corpus.reading import checked_options, iter_files
 
         options = checked_options(
-            self.format, self.encoding, self.columns, self.field, self.language, cutting
+            self.format,
+            self.encoding,
+            self.columns,
+            self.field,
+            self.language,
+            cutting,
+            self.letters,
         )
         options = replace(options, **changes)
 
@@ -141,6 +171,13 @@ def _preview(sentence: "Sentence") -> str:
         words.append("...")
     # The terminal would obey a file's control characters.
     return _CONTROL_CHARACTERS.sub("?", " | ".join(words))
+
+
+def _letters_flag(marks: str) -> str:
+    """Return the flag in double quotes, which every shell takes, unless a mark is special there."""
+    if set(marks) & set('!`"$\\'):
+        return f"--letters {shlex.quote(marks)}"
+    return f'--letters "{marks}"'
 
 
 def _count_of(number: int, noun: str) -> str:

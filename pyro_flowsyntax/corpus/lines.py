@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from xopen import xopen
 
 from ..errors import InputError
+from ..files import is_lack_of_space
 
 Line = tuple[int, str]  # a line's number, from 1, and its text
 
@@ -22,6 +23,7 @@ ENCODING_ADVICE = "name its encoding with `encoding`"
 
 # Bytes that do not decode arrive as surrogates, so that the message can name their line.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_NUL = re.compile("\0")
 _BYTE_ORDER_MARK = "\ufeff"
 _BLOCK_CHARACTERS = 16_384
 
@@ -34,6 +36,9 @@ _BINARY_SIGNATURES = {
 }
 _TAR_SIGNATURES = ("ustar\0", "ustar  \0")
 _TAR_SIGNATURE_OFFSET = 257
+# A Zstandard file may begin with a "skippable frame" (RFC 8878, 3.1.2), as pzstd's files do.
+# xopen recognises only an ordinary frame.
+_SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
 
 
 def display_name(source: str) -> str:
@@ -60,31 +65,39 @@ def open_bytes(source: str) -> Iterator[BinaryIO]:
                 file = stack.enter_context(open(named_file.fileno(), "rb", closefd=False))
             if not hasattr(file, "peek"):
                 file = io.BufferedReader(file)
-            decompressed = xopen(file, "rb", threads=0)
+            compression = "zst" if _SKIPPABLE_FRAME.match(file.peek(4)) else None
+            decompressed = xopen(file, "rb", threads=0, format=compression)
             if decompressed is not file:  # Standard input itself must stay open.
                 file = stack.enter_context(decompressed)
             yield file
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each decompressor has its own types of error.
+        if is_lack_of_space(error):  # The `with` block failed to write some other file.
+            raise
         system_reason = getattr(error, "strerror", None)
         if system_reason:
             raise InputError(f"cannot read {name}: {system_reason}") from error
         raise InputError(f"{name} is damaged or cut short: {error}") from error
 
 
-def read_lines(source: str, encoding: str, advice: str = ENCODING_ADVICE) -> Iterator[Line]:
+def read_lines(
+    source: str, encoding: str, advice: str = ENCODING_ADVICE, *, keep_invalid_bytes: bool = False
+) -> Iterator[Line]:
     """Yield each line of a text file with its number, without its line end or byte-order mark.
 
     Args:
         source: A path, or "-" for standard input. It may be compressed.
         encoding: The text's encoding.
         advice: What the error message suggests if the text is in another encoding.
+        keep_invalid_bytes: Whether to yield bytes that do not decode, as lone surrogates. By
+            default they are an error.
 
     Raises:
         InputError: If the file cannot be read, is not text, or has a line that is too long.
     """
     name = display_name(source)
+    refused = _NUL if keep_invalid_bytes else NOT_TEXT
     with open_bytes(source) as file:
         try:
             text = io.TextIOWrapper(file, encoding, "surrogateescape")
@@ -101,7 +114,7 @@ def read_lines(source: str, encoding: str, advice: str = ENCODING_ADVICE) -> Ite
                 if _is_clean(block):
                     yield from numbered_lines
                 else:
-                    yield from _checked_lines(numbered_lines, name, encoding, advice)
+                    yield from _checked_lines(numbered_lines, refused, name, encoding, advice)
                 lines_read += len(lines)
         except UnicodeError as error:
             raise InputError(f"{name} is not {encoding} text ({error}); {advice}") from error
@@ -134,9 +147,11 @@ def _is_clean(block: str) -> bool:
     return block.isascii() or not NOT_TEXT.search(block)
 
 
-def _checked_lines(lines: Iterable[Line], name: str, encoding: str, advice: str) -> Iterator[Line]:
+def _checked_lines(
+    lines: Iterable[Line], refused: re.Pattern[str], name: str, encoding: str, advice: str
+) -> Iterator[Line]:
     for number, line in lines:
-        if NOT_TEXT.search(line):
+        if refused.search(line):
             fault = "holds a NUL, so it is" if "\0" in line else "is"
             raise InputError(f"{name}:{number}: this line {fault} not {encoding} text; {advice}")
         if len(line) > MAX_CHARACTERS:

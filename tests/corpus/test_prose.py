@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from pyro_flowsyntax.corpus import read_corpus
-from pyro_flowsyntax.corpus.formats.prose import read_prose
+from pyro_flowsyntax.corpus.formats.prose import read_prose, read_utterance
 from pyro_flowsyntax.corpus.tokenisation.settings import Tokenisation
 from pyro_flowsyntax.errors import InputError
 
@@ -51,7 +51,7 @@ def test_prose_is_split_into_sentences_and_words(read, text, sentences):
     assert spaced(read(text)) == sentences
 
 
-def tokenise(text, language=None, rules=2):
+def tokenise(text, language=None, rules=3):
     lines = text.split("\n")
     settings = Tokenisation(language, rules)
     return list(read_prose(enumerate(lines, 1), lines, "text", itertools.count(1), settings))
@@ -102,6 +102,15 @@ def test_a_wrapped_line_or_a_hidden_space_makes_no_word_of_its_own():
     assert spaced(tokenise("ខ្ញុំ\u200bទៅ\u200b")) == ["ខ្ញុំ ទៅ"]
 
 
+def test_an_utterance_is_one_sentence():
+    ids = itertools.count(1)
+    assert read_utterance(" \n", "a.eaf:3", ids, Tokenisation()) is None
+    sentence = read_utterance(" Who? The\ncafe\u0301,  then!", "a.eaf:7", ids, Tokenisation())
+    assert list(sentence) == ["Who", "?", "The", "cafe\u0301", ",", "then", "!"]
+    assert sentence.location == "a.eaf:7"
+    assert sentence.to_conllu().startswith("# sent_id = 1\n# text = Who? The cafe\u0301, then!\n")
+
+
 def test_a_thai_paragraph_is_split_at_spaces_between_long_clauses():
     clause = "ฉันไปโรงเรียนทุกวัน" * 4
     assert len(tokenise(f"{clause} {clause} ทุกวัน")) == 2
@@ -123,7 +132,7 @@ def test_a_language_is_a_code():
         with pytest.raises(InputError, match="`language` must be an ISO 639 code"):
             Tokenisation(wrong)
     with pytest.raises(InputError, match="upgrade"):
-        Tokenisation(rules=3)
+        Tokenisation(rules=4)
 
 
 def test_long_runs_are_split_up_to_the_limits():
@@ -135,7 +144,9 @@ def test_long_runs_are_split_up_to_the_limits():
         tokenise("Fine.\na" + "\u0301\u0323" * 501)
 
 
-@pytest.mark.parametrize("language, rules", [(None, 1), (None, 2), ("it", 2), ("ca", 2), ("cy", 2)])
+@pytest.mark.parametrize(
+    "language, rules", [(None, 1), (None, 2), (None, 3), ("en", 3), ("it", 3), ("ca", 3), ("cy", 3)]
+)
 def test_no_script_loses_a_character(language, rules):
     pieces = [
         *"猫っア𠮷ーก\u0e31ๆ។က၊Ո՞։:;α'’‘\"<>=-.,。」?1lsaA\u0301\n",
@@ -160,6 +171,7 @@ def test_prose_keeps_its_text_and_spacing(read):
     assert second.location.endswith(":3")
 
 
+@pytest.mark.filterwarnings("ignore:some words were split")
 def test_prose_loses_no_character(read):
     rng = random.Random(0)
     pieces = [

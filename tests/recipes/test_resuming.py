@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,8 @@ from helpers import CLASSES_ONLY, TOY, same_weights
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.parallel import cluster
+from pyro_flowsyntax.parallel.processes import LostWorker, in_processes
+from pyro_flowsyntax.parallel.sharing import on_machines, using
 from pyro_flowsyntax.recipes import tag_start
 from pyro_flowsyntax.training.svi import Loop
 
@@ -48,8 +51,8 @@ def test_svi_goes_on_from_its_last_epoch(kind, toy, toy_vectors, toy_tagger, tmp
     assert begun[4:] == [0, 1, 2], "epochs with other settings must not be used"
 
 
-def local(workers):
-    settings = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+def local(workers, threads=1):
+    settings = {"threads_per_worker": threads, "dashboard_address": None, "host": "127.0.0.1"}
     return distributed.LocalCluster(n_workers=workers, **settings)
 
 
@@ -64,6 +67,47 @@ def test_one_worker_does_the_work_and_redoes_what_it_lost(tmp_path):
         done = dict(cluster.on_cluster(machines.scheduler_address, task, range(3)))
     assert done.keys() == {0, 1, 2} and os.getpid() not in done.values()
     assert (tmp_path / "died").exists()
+
+
+def test_an_error_in_a_task_or_its_items_is_not_a_lost_cluster(tmp_path):
+    def fail(kind):
+        raise kind("the task's own")
+
+    absent = tmp_path / "absent"
+    with local(1) as machines:
+        address = machines.scheduler_address
+        for kind in OSError, ConnectionError, TimeoutError, CancelledError, fs.InputError:
+            with pytest.raises(kind, match="the task's own") as caught:
+                list(cluster.on_cluster(address, fail, [kind]))
+            assert caught.traceback[-1].name == "fail"
+        with pytest.raises(FileNotFoundError, match="absent"):
+            list(cluster.on_cluster(address, len, map(Path.read_text, [absent])))
+
+
+def test_a_worker_with_two_threads_runs_two_models_at_once_in_two_processes(tmp_path):
+    def meet(name):
+        """Wait until the other task has begun."""
+        (tmp_path / name).touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return len(list(tmp_path.iterdir())), os.getpid()
+
+    with local(1, threads=2) as machines, using(scheduler=machines.scheduler_address):
+        begun, pids = zip(*on_machines(meet, "ab", uses_pyro=True), strict=True)
+        processes = [psutil.Process(pid) for pid in pids]
+    assert begun == (2, 2) and len(set(pids)) == 2
+    alive = psutil.wait_procs(processes, timeout=5)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_a_worker_with_two_threads_outlives_a_failed_or_killed_task(tmp_path):
+    with local(1, threads=2) as machines, using(scheduler=machines.scheduler_address):
+        with pytest.raises(FileNotFoundError, match="absent"):
+            list(on_machines(Path.read_text, [tmp_path / "absent"], uses_pyro=True))
+        with pytest.raises(fs.TrainingError, match="killed.*fewer threads"):
+            list(on_machines(os._exit, [1], uses_pyro=True))
+        assert list(on_machines(abs, range(-6, 0), uses_pyro=True)) == [6, 5, 4, 3, 2, 1]
 
 
 def test_a_cluster_without_workers_is_given_up(monkeypatch):
@@ -95,23 +139,31 @@ time.sleep(100)
     assert not any(record.exc_info for record in logged.buffer)
 
 
-def test_the_refit_is_not_passed_over_for_a_lost_cluster(toy, toy_vectors, monkeypatch):
+def test_the_refit_is_not_passed_over_for_a_lost_worker(toy, toy_vectors, monkeypatch):
     def fit(*_):
-        raise cluster.LostCluster("lost")
+        raise LostWorker("lost")
 
     monkeypatch.setattr(tag_start.Refit, "_fit", fit)
     with pytest.raises(fs.TrainingError, match="lost"):
         fs.train_tagger(toy, vectors=toy_vectors, **TOY)
 
 
+def test_a_killed_job_gives_a_clear_error():
+    with pytest.raises(fs.TrainingError, match="killed, perhaps for lack of memory.*fewer `jobs`"):
+        list(in_processes(2, os._exit, [1, 1]))
+    assert sorted(in_processes(2, abs, [-1, -2])) == [1, 2]
+
+
 def test_the_workers_of_a_killed_run_end(tmp_path):
     script = """
 import os, time
-from pyro_flowsyntax.training.restarts import run_restarts
-def start():
+from pyro_flowsyntax.parallel.processes import in_processes
+parent = os.getpid()
+def task(_):
+    os.getppid = lambda: parent  # as on Windows, even when the parent is dead
     open(str(os.getpid()), "w").close()
     time.sleep(100)
-list(run_restarts(start, [0, 1], jobs=2))
+list(in_processes(2, task, [0, 1]))
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
         while len(files := list(Path(tmp_path).iterdir())) < 2 and parent.poll() is None:

@@ -6,11 +6,16 @@ from collections.abc import Sequence
 from ...errors import InputError
 from ..rows import DEPS, HEAD, ID, UPOS, XPOS, Row, word_rows
 from ..sentence import Sentence, from_rows
-from .layouts import RANGE_OR_NODE_ID
+from .cells import whole_number
+from .column_kinds import RANGE_OR_NODE_ID
 
 _TRACE_TAG = "-NONE-"  # the Penn Treebank's tag for an element that is not spoken
 _CONSECUTIVE_IDS = tuple(str(number) for number in range(1, 1000))
 _WORD_NUMBER_IN_ID = re.compile(r"(?<![.\d])\d+")  # both ends of 1-2, but only the 1 of 1.2
+_HINT_FOR_ID = {
+    "0": "; words count from 1, and the head 0 marks the root",
+    "1": "; is a blank line missing above?",
+}
 _HEAD_IN_DEPS = re.compile(r"(?<![^|])\d+")
 
 
@@ -45,6 +50,9 @@ def build_sentence(
     if is_plain_sentence(columns):
         return from_rows(rows, comments, location, line_numbers)
 
+    for row in rows:
+        row[ID] = whole_number(row[ID]) or row[ID]
+        row[HEAD] = whole_number(row[HEAD]) or row[HEAD]
     _check_ids(rows, line_numbers, file_name)
     _check_heads(rows, line_numbers, file_name)
     lines_of_words = [
@@ -68,7 +76,7 @@ def _check_ids(rows: list[Row], line_numbers: list[int], file_name: str) -> None
 
         match = RANGE_OR_NODE_ID.fullmatch(row_id)
         if match is None:
-            hint = "; is a blank line missing above?" if row_id == "1" else ""
+            hint = _HINT_FOR_ID.get(row_id, "")
             raise InputError(
                 f"{file_name}:{number}: expected the ID {next_word} but found {row_id!r}{hint}"
             )
