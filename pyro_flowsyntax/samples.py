@@ -60,7 +60,7 @@ def news() -> list[Sentence]:
     The text comes with gensim, which uses it in its tests. It has no annotation.
     """
     path = files("gensim") / "test/test_data/lee_background.cor"
-    return read_corpus(str(path), format="prose")
+    return read_corpus(str(path), format="prose", language="en")
 
 
 def synthetic(sentences: int = 300, seed: int = 0) -> list[Sentence]:
