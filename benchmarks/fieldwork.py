@@ -1,4 +1,4 @@
-"""The session of docs/labelling.md: from raw Wolof text and a word list to a valid treebank.
+"""The rounds of docs/labelling.md: from raw Wolof text and a word list to a valid treebank.
 
     FLOWSYNTAX_TEST_DATA=FOLDER python benchmarks/fieldwork.py WORK_FOLDER [--seed N]
 
