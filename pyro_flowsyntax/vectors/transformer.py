@@ -350,9 +350,8 @@ def _load(folder: Path, name: str, trust_pickle: bool) -> tuple[Any, Any]:
 
     kind = transformers.AutoModel
     if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
-        kind = (
-            transformers.AutoModelForTextEncoding
-        )  # It leaves out T5's decoder, as some files do.
+        # This leaves out T5's decoder, as some files do.
+        kind = transformers.AutoModelForTextEncoding
     model = _load_weights(kind, folder, config, trust_pickle)
     if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
         raise ValueError("its tokeniser has more pieces than its model")

@@ -23,7 +23,7 @@ def quoted_cell_pattern(separators: str) -> re.Pattern[str]:
     return re.compile(rf'(?<![^\n{separators}])"((?:[^"\t]|"")*+)"(?![^\n{separators}])')
 
 
-_QUOTED_CELL = quoted_cell_pattern("\t")
+QUOTED_BETWEEN_TABS = quoted_cell_pattern("\t")
 
 
 class Dialect(NamedTuple):
@@ -111,7 +111,7 @@ def whole_number(cell: str) -> str | None:
 
 def _unquote(cell: str) -> str:
     """Undo a spreadsheet's quoting of a cell that holds a quote. Leave any other cell alone."""
-    match = _QUOTED_CELL.fullmatch(cell)
+    match = QUOTED_BETWEEN_TABS.fullmatch(cell)
     if match and '""' in match[1]:
         return match[1].replace('""', '"')
     return cell

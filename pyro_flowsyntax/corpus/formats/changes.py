@@ -16,13 +16,16 @@ from .source import Source, take_sample
 from .tagged import tag_separator
 
 # How a line of each kind of annotated file starts.
-_ANNOTATED_LINE = re.compile(
-    r"(?P<conll>[\d.-]+(?:\t[^\t]*){7})"
-    r"|(?P<table>(?:[^\t ]+\t){1,3}[A-Z]{2}[^\sa-z]*(?:\t|$)|[^\w\s]+\t\S+(?:\t|$))"
-    r"""|(?P<JSON>\{"[^"]*":)"""
-    r"|(?P<trees>\(\s*\(?[A-Z][A-Z-]* \()"
-    r"|(?P<tagged>\S+(?P<separator>[/_|#\\])[A-Z]\S* \S*[^A-Z\s](?P=separator)[A-Z])"
-)
+_LINE_STARTS = [
+    r"(?P<conll>[\d.-]+(?:\t[^\t]*){7})",  # an ID and seven more cells
+    # A word and then a tag in capitals, or a row that starts with punctuation.
+    r"(?P<table>(?:[^\t ]+\t){1,3}[A-Z]{2}[^\sa-z]*(?:\t|$)|[^\w\s]+\t\S+(?:\t|$))",
+    r"""(?P<JSON>\{"[^"]*":)""",  # {"text":
+    r"(?P<trees>\(\s*\(?[A-Z][A-Z-]* \()",  # (S (
+    # The/DT owl/NN, but not AC/DC A/B
+    r"(?P<tagged>\S+(?P<separator>[/_|#\\])[A-Z]\S* \S*[^A-Z\s](?P=separator)[A-Z])",
+]
+_ANNOTATED_LINE = re.compile("|".join(_LINE_STARTS))
 # Each kind's name, and how many of its lines in a row prove it, since a text may quote anything.
 _KINDS = {
     "conll": ("a table", 3),

@@ -1,4 +1,4 @@
-"""What kind of thing a column's cells are. Every judgement of a table rests on this one."""
+"""What kind of thing a column's cells are: IDs, heads, tags, words or texts."""
 
 import itertools
 import re
@@ -50,6 +50,11 @@ def kind_of(cells: list[str]) -> Kind:
 def is_running_text(cell: str) -> bool:
     """Return whether a cell holds a stretch of text, and not one word."""
     return bool(_RUNNING_TEXT.search(cell[:200]))
+
+
+def has_several_words(cell: str) -> bool:
+    """Return whether a cell holds two words or more, in a script with or without spaces."""
+    return " " in cell or is_running_text(cell)
 
 
 def _kind_of_numbers(numbers: list[int]) -> Kind:

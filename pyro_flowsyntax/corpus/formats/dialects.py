@@ -3,8 +3,15 @@
 import re
 from pathlib import PurePath
 
-from .cells import Dialect, filled_cells, quoted_cell_pattern, sample_rows
-from .column_kinds import is_running_text
+from .cells import (
+    QUOTED_BETWEEN_TABS,
+    Dialect,
+    filled_cells,
+    quoted_cell_pattern,
+    sample_rows,
+    starts_with_hash,
+)
+from .column_kinds import has_several_words, is_running_text
 from .headings import has_known_names, is_known_name
 from .source import Source
 from .voting import commonest, fraction, most
@@ -13,7 +20,6 @@ _CSV_SEPARATORS = [",", ";", "|"]
 _SNIFFED_LINES = 40
 _SNIFFED_CHARACTERS = 5000
 _QUOTED_IN_ANY_DIALECT = quoted_cell_pattern("\t,;|")
-_QUOTED_BETWEEN_TABS = quoted_cell_pattern("\t")
 _SEVERAL_CELLS = re.compile(r"\S[\s,;|]+\S")
 
 
@@ -38,7 +44,7 @@ def find_dialect(source: Source) -> Dialect:
 
 
 def _has_bare(separator: str, line: str) -> bool:
-    """In a sentence, a space follows a comma, unless that is inside a number."""
+    """Return whether the separator occurs with no space after it, other than as in 3,000."""
     return bool(re.search(rf"[{separator}](?! |\d{{3}} )", line))
 
 
@@ -54,17 +60,19 @@ def _is_spreadsheet(
     source: Source, dialect: Dialect, is_named_csv: bool, has_bare_separators: bool
 ) -> bool:
     """Return whether the file is a table in this dialect, and not sentences that have commas."""
-    rows = [row for _, row in sample_rows(source, dialect) if any(row) and row[0][:1] != "#"]
+    rows = [
+        row for _, row in sample_rows(source, dialect) if any(row) and not starts_with_hash(row)
+    ]
     width = commonest(map(len, rows), default=0)
     full_rows = [row for row in rows if len(row) == width]
     if width == 0 or len(full_rows) < len(rows) * (0.5 if is_named_csv else 0.7):
         return False
     has_heading = any(_has_names(row) for row in full_rows[:4])
     if width == 1:
-        has_quoted_line = any(map(_QUOTED_BETWEEN_TABS.fullmatch, source.sample_texts))
+        has_quoted_line = any(map(QUOTED_BETWEEN_TABS.fullmatch, source.sample_texts))
         return is_named_csv and len(full_rows) == len(rows) and (has_heading or has_quoted_line)
 
-    starts_with_words = not any(" " in cell or is_running_text(cell) for cell in full_rows[0])
+    starts_with_words = not any(map(has_several_words, full_rows[0]))
     is_numbered = all(row[0].isdecimal() for row in full_rows)
     looks_like_table = len(rows) > 1 and (starts_with_words or is_numbered)
     return has_heading or looks_like_table or (is_named_csv and has_bare_separators)
@@ -78,10 +86,10 @@ def _quotes_between_tabs(source: Source) -> bool | None:
     """Return `Dialect.quoted` for a table with tabs, in which a word may itself be a quote."""
     text = "\n".join(source.sample_texts)
     # The last cell is left out, since the sample may end inside it.
-    if '"' in _QUOTED_BETWEEN_TABS.sub("", text).rpartition("\t")[0]:
+    if '"' in QUOTED_BETWEEN_TABS.sub("", text).rpartition("\t")[0]:
         return False  # A spreadsheet would have doubled this quote.
 
-    contents = [cell for cell in _QUOTED_BETWEEN_TABS.findall(text) if cell.strip('"')]
+    contents = [cell for cell in QUOTED_BETWEEN_TABS.findall(text) if cell.strip('"')]
     quotes_are_common = len(contents) > len(filled_cells(source.sample_texts)) / 2
     if quotes_are_common or any(re.search('[",;\n]', cell) for cell in contents):
         return True

@@ -32,6 +32,8 @@ COLUMNS = tuple(_SYNONYMS)
 # Likewise, the names of the field of a record that holds its text.
 TEXT_FIELDS = ("tokens", "words", "text", "sentence", "content", "body")
 _KNOWN_NAMES = {*" ".join(_SYNONYMS.values()).split(), *TEXT_FIELDS}
+# In a record, these may as well give the class or the thread of the whole text.
+_NAMES_ALSO_OF_TEXTS = {"label", "category", "tag", "tags", "parent", "parentid"}
 
 # pandas calls its index "Unnamed: 0". Any other name with a digit is more likely an id.
 _PLAUSIBLE_NAME = regex.compile(r"\p{L}[\p{L}\p{M} _#:/()-]*(: 0)?")
@@ -50,15 +52,10 @@ def is_known_name(name: str) -> bool:
 
 def names_word_annotation(name: str) -> bool:
     """Return whether a field of this name describes words, and not a whole text as a label does."""
-    may_be_of_text = normalise_name(name) in (
-        "label",
-        "category",
-        "tag",
-        "tags",
-        "parent",
-        "parentid",
-    )
-    return not may_be_of_text and columns_named([name])[0] not in ("_", "SENTENCE", "ID", "FORM")
+    if normalise_name(name) in _NAMES_ALSO_OF_TEXTS:
+        return False
+    (column,) = columns_named([name])
+    return column not in ("_", "SENTENCE", "ID", "FORM")
 
 
 def columns_named(heading: Sequence[str]) -> list[str]:

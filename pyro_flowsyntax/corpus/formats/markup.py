@@ -41,5 +41,5 @@ def without_markup(lines: Iterable[Line], from_start: bool) -> Iterator[Line]:
 
 
 def _is_surely_xml(tag: re.Match[str] | None) -> bool:
-    """An opening tag with no attributes is not enough, since <unk> may be a word."""
+    """Return whether the tag closes an element or has attributes. A bare <unk> may be a word."""
     return bool(tag and (tag["closing"] or "=" in tag["attributes"]))

@@ -4,7 +4,6 @@ import itertools
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import regex
 
@@ -12,7 +11,6 @@ from ...errors import InputError
 from ..lines import Line
 from ..sentence import Sentence, from_prose
 from ..surface import retokenised
-from ..tokenisation.corrections import Corrections
 from ..tokenisation.letters import mask_letters
 from ..tokenisation.sentence_breaks import sentence_spans
 from ..tokenisation.settings import Tokenisation
@@ -49,7 +47,7 @@ def read_prose(
         tokenisation: How to split the text.
     """
     tidy_lines = ((number, _tidy(line, f"{name}:{number}", tokenisation)) for number, line in lines)
-    rules_alone = replace(tokenisation, corrections=Corrections())
+    rules_alone = tokenisation.without_corrections()
     for paragraph in _paragraphs(tidy_lines, _wrap_width(sample)):
         for sentence in _split_paragraph(paragraph, name, ids, rules_alone):
             yield retokenised(sentence, tokenisation)
@@ -70,7 +68,7 @@ def read_utterance(
         tokenisation: How to split the text into words.
     """
     text = _tidy(text, location, tokenisation) + " "
-    rules_alone = replace(tokenisation, corrections=Corrections())
+    rules_alone = tokenisation.without_corrections()
     # Only the rules for sentences can tell a full stop from that of an abbreviation.
     parts = _sentences_in(text, rules_alone, lambda _: location)
     words = [word for _, _, words_of_part in parts for word in words_of_part]

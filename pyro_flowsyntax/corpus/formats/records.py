@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..lines import Line
 from .cells import SEPARATOR_NAMES, Dialect, column_of
 from .changes import with_one_format
-from .column_kinds import FULL_STOP, Kind, is_running_text
+from .column_kinds import FULL_STOP, Kind, has_several_words, is_running_text
 from .csv_records import csv_records
 from .dialects import find_dialect
 from .headings import TEXT_FIELDS, columns_named, names_word_annotation, normalise_name
@@ -33,16 +33,14 @@ def holds_texts(table: TableSample) -> bool:
         return not is_conll and most(any(map(is_running_text, row)) for row in table.data)
 
     columns = columns_named(table.heading)
-    # Under "words" there may also be their number.
-    if "FORM" not in columns or most(
-        map(str.isdecimal, column_of(table.data, columns.index("FORM")))
-    ):
+    cells = column_of(table.data, columns.index("FORM")) if "FORM" in columns else []
+    counts_words = most(map(str.isdecimal, cells))  # as a column named "words" may
+    if "FORM" not in columns or counts_words:
         return any(_are_texts(column_of(table.data, index)) for index in range(len(columns)))
-    index = columns.index("FORM")
-    cells = column_of(table.data, index)
     # Beside nothing but ids and labels, "text" means texts, however short they are.
     names = [normalise_name(name) for name in table.heading]
-    is_named_text = names[index] == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(names)
+    name = names[columns.index("FORM")]
+    is_named_text = name == "text" and _WORD_ANNOTATION_NAMES.isdisjoint(names)
     return _are_texts(cells) or (is_named_text and not any(map(FULL_STOP.fullmatch, cells)))
 
 
@@ -69,9 +67,7 @@ def read_records(source: Source) -> Reading:
 
 def _are_texts(values: list) -> bool:
     """Return whether most values are strings of more than one word."""
-    return most(
-        isinstance(value, str) and (" " in value or is_running_text(value)) for value in values
-    )
+    return most(isinstance(value, str) and has_several_words(value) for value in values)
 
 
 def _open_records(source: Source) -> tuple[str, Iterator[Record]]:

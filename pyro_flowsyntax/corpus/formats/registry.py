@@ -81,7 +81,7 @@ def _choose_format(source: Source, stated_format: str | None) -> str:
 
 
 def _likeliest_format(source: Source) -> str:
-    """Return the detected format, without refusing a table whose columns are in doubt."""
+    """Return the detected format, and take a file that could be read in two ways for a table."""
     try:
         return detect_format(source)
     except InputError:

@@ -46,8 +46,11 @@ _UNSUPPORTED = [
     _Unsupported("printed Python", "save it as JSON, or as word/TAG", r"\A\[+\('"),
     _Unsupported("WebAnno TSV", "export it as CoNLL-U", r'^"?#FORMAT=WebAnno|^1-1\t\d+-\d+\t'),
     _Unsupported("Praat's TextGrid", "import it into ELAN", r'^File type = "ooTextFile'),
-    _Unsupported("a CHAT transcript", "convert it with chat2elan", r"^@(UTF8|Begin)\s*$"),
-    _Unsupported("a CHAT transcript", "convert it with chat2elan", r"^\*\w+:\t.*\n[%*]\w+:\t"),
+    _Unsupported(
+        "a CHAT transcript",
+        "convert it with chat2elan",
+        r"^@(UTF8|Begin)\s*$|^\*\w+:\t.*\n[%*]\w+:\t",
+    ),
     _Unsupported("ELAN's transcript", "give the .eaf file", r"^\s*TC\s+\d[\d:.]+ - \d[\d:.]+\s*$"),
 ]
 
@@ -110,8 +113,9 @@ def _is_elan_export(lines: list[str]) -> bool:
     # The rows come tier by tier, or else with the tiers of one utterance after another.
     tiers_recur = most(above[0] == row[0] for above, row in itertools.pairwise(rows))
     all_name_tiers = all(role_of(row[0]) is not Role.UNKNOWN for row in rows)
-    has_several = len({row[0] for row in rows}) > 1
-    return (has_times or (has_text_tier and has_several)) and (tiers_recur or all_name_tiers)
+    has_several_tiers = len({row[0] for row in rows}) > 1
+    starts_with_tiers = tiers_recur or all_name_tiers
+    return starts_with_tiers and (has_times or (has_text_tier and has_several_tiers))
 
 
 def _has_inline_xml(lines: list[str]) -> bool:

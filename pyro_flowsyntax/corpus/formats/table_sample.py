@@ -57,7 +57,10 @@ def inspect_table(sample: list[NumberedRow], separator: str) -> TableSample:
 
 
 def _find_blank_row_under_title(rows: Table) -> int | None:
-    """A title is a phrase that stands alone in its row, above a table of several columns."""
+    """Return the index of the blank row under a title, or None if the table has no title.
+
+    A title is a phrase that stands alone in its row, above a table of several columns.
+    """
     has_title = False
     for index, row in enumerate(map(trimmed, rows[:10])):
         if not row and has_title:

@@ -66,6 +66,10 @@ class Tokenisation:
             settings = replace(settings, letters=letters)
         return settings
 
+    def without_corrections(self) -> Self:
+        """Return the rules alone, without what labelled sentences have taught."""
+        return replace(self, corrections=Corrections())
+
     def to_json(self) -> dict[str, Any]:
         saved: dict[str, Any] = {"language": self.language, "rules": self.rules}
         if self.corrections:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..column_kinds import is_running_text
+from ..column_kinds import has_several_words
 from ..source import Reading, Source
 from ..voting import most
 from .elan_tiers import Annotation, Tier, containing, read_tiers
 from .roles import Role, find_field, name_parts, role_of
 from .sentences import as_sentences
-from .utterances import Layer, Utterance, Word, group_morphemes, letters_of, tier_error
+from .utterances import Layer, Utterance, Word, group_morphemes, letters_of, tier_error, word_of
 
 
 def read_elan(source: Source) -> Reading:
@@ -51,26 +51,28 @@ def _choose_tiers(tiers: list[Tier], source: Source) -> list[Tier]:
 
 
 def _possible_transcriptions(tiers: list[Tier]) -> list[Tier]:
-    of_sentences = [tier for tier in tiers if not _is_under_words(tier)]
-    # Only a tier's own name counts here, since one type, such as "utterance", often serves for all.
-    named = [t for t in of_sentences if t.role is Role.TEXT and role_of(t.short_name) is Role.TEXT]
-    # A tier may be named after its speaker or its language. It then depends on none but a label.
-    unnamed = [
-        tier
-        for tier in of_sentences
-        if tier.role in (Role.UNKNOWN, Role.WORDS, Role.TEXT)
-        and (tier.parent is None or tier.parent.role is Role.REFERENCE)
-        and tier not in named
-    ]
-    if named:  # Beside sentences under "Swahili", those under "Text" may be the translation.
-        return named + [tier for tier in unnamed if _holds_phrases(tier)]
+    """Return the tiers that may hold the language's own text. Some of them may be empty."""
+    named_as_text = []
+    other_top_tiers = []  # These may be named after their speaker or their language.
+    for tier in tiers:
+        if _is_under_words(tier):
+            continue
+        is_top_tier = tier.parent is None or tier.parent.role is Role.REFERENCE
+        # A tier's type is not enough, since one such as "utterance" often serves for all.
+        if tier.role is Role.TEXT and role_of(tier.short_name) is Role.TEXT:
+            named_as_text.append(tier)
+        elif is_top_tier and tier.role in (Role.UNKNOWN, Role.WORDS, Role.TEXT):
+            other_top_tiers.append(tier)
+
+    if named_as_text:  # If "Swahili" holds sentences too, then "Text" may be their translation.
+        return named_as_text + [tier for tier in other_top_tiers if _holds_phrases(tier)]
     words = [tier for tier in tiers if tier.holds_words and tier.role in (Role.TEXT, Role.WORDS)]
-    return [tier for tier in unnamed if tier.example] or words
+    return [tier for tier in other_top_tiers if tier.example] or words
 
 
 def _holds_phrases(tier: Tier) -> bool:
     values = [annotation.value for annotation in tier.annotations if annotation.value]
-    return most(" " in value or is_running_text(value) for value in values)
+    return most(map(has_several_words, values))
 
 
 def _differ_only_in_speaker(tiers: list[Tier]) -> bool:
@@ -148,7 +150,7 @@ class _UtteranceReader:
         forms = [unit.value for unit in units]
         for group in _group_by_spelling(forms, text) or group_morphemes(forms):
             morphemes = [units[index] for index in group]
-            form = "".join(morpheme.value.strip("-=") for morpheme in morphemes) or "-"
+            form = word_of(morpheme.value for morpheme in morphemes) or "-"
             words.append(Word(form, self._layers(_with_descendants(morphemes))))
         return words
 

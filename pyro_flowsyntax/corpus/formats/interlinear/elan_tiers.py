@@ -10,7 +10,7 @@ from functools import cached_property
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from ....errors import InputError
-from ..column_kinds import is_running_text
+from ..column_kinds import has_several_words
 from ..source import Source
 from ..voting import fraction
 from .roles import Role, name_parts, role_of
@@ -84,7 +84,7 @@ class Tier:
         parents = {annotation.parent for annotation in self.annotations}
         divides = len(parents) < len(self.annotations)
         values = [annotation.value for annotation in self.annotations]
-        share_of_words = fraction(" " not in v and not is_running_text(v) for v in values)
+        share_of_words = fraction(not has_several_words(value) for value in values)
         if self.role in (Role.WORDS, Role.MORPHEMES) or "word" in name_parts(self.name):
             return self.parent is not None and share_of_words > 0.5
         return self.parent is not None and divides and share_of_words > 0.9
@@ -134,7 +134,7 @@ def read_tiers(source: Source) -> list[Tier]:
 
 
 def containing(annotation: Annotation, candidates: list[Annotation]) -> Annotation | None:
-    """Return the candidate that is under way in the middle of `annotation`. They are in order."""
+    """Return the candidate that spans the annotation's midpoint. They must be sorted by time."""
     middle = (annotation.start + annotation.end) / 2
     index = bisect_right(candidates, middle, key=lambda candidate: candidate.start) - 1
     return candidates[index] if index >= 0 and middle <= candidates[index].end else None

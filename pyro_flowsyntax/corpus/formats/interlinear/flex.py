@@ -9,7 +9,7 @@ from ...lines import check_sentence_size
 from ..source import Reading, Source
 from .roles import Role, find_field
 from .sentences import as_sentences
-from .utterances import Layer, Utterance, Word, tier_error
+from .utterances import Layer, Utterance, Word, tier_error, word_of
 
 # What an <item> of each type holds, in a phrase, a word and a morpheme.
 _PHRASE_ROLES = {"gls": Role.TRANSLATION}
@@ -28,10 +28,10 @@ def _utterances(source: Source) -> Iterator[Utterance]:
     for location, phrase in _phrases(source):
         for item in phrase.iterfind(".//item[@type='txt']"):
             examples.setdefault(item.get("lang", ""), _text_of(item))
-        system = next(iter(find_field(requested, list(examples))), None) if requested else None
-        if requested and system is None:
-            continue
-        yield _read_phrase(phrase, system, location)
+        if not requested:
+            yield _read_phrase(phrase, None, location)
+        elif systems := find_field(requested, list(examples)):
+            yield _read_phrase(phrase, systems[0], location)
     if requested and not find_field(requested, list(examples)):
         raise tier_error(source, "writing system", examples)
 
@@ -40,7 +40,8 @@ def _phrases(source: Source) -> Iterator[tuple[str, Element]]:
     """Yield each phrase with its location. One file may hold a whole corpus, so it is streamed."""
     parser: XMLPullParser = XMLPullParser(["start", "end"])
     open_tags: list[str] = []
-    first_line = characters = 0
+    first_line = 0  # of the phrase that is being read
+    characters = 0  # since that line
     try:
         for number, line in source.lines:
             characters += len(line)
@@ -51,7 +52,8 @@ def _phrases(source: Source) -> Iterator[tuple[str, Element]]:
                 if event == "end":
                     open_tags.pop()
                 # Some versions of FLEx call a phrase <word>.
-                if open_tags[-1:] == ["phrases"] or element.tag == "phrase":
+                is_phrase = element.tag == "phrase" or open_tags[-1:] == ["phrases"]
+                if is_phrase:
                     if event == "end":
                         yield f"{source.name}:{first_line}", element
                         element.clear()
@@ -80,8 +82,9 @@ def _read_word(word: Element, system: str | None) -> Word:
     if form_item is None:
         form_item = _first_item(word, "txt", None)
     morphemes = word.findall("morphemes/morph")
-    spelled = "".join(_text_of(_first_item(m, "txt", None)).strip("-=") for m in morphemes)
-    form = _text_of(form_item) or spelled
+    form = _text_of(form_item)
+    if not form:
+        form = word_of(_text_of(_first_item(morpheme, "txt", None)) for morpheme in morphemes)
     if not form:
         return Word(_text_of(_first_item(word, "punct", None)), [])
 
@@ -124,10 +127,10 @@ def _text_of(item: Element | None) -> str:
 def _spelled(words: list[Word]) -> str:
     """Return the text of a phrase that has only words. FLEx does not record its spaces."""
     text = ""
-    is_open = True  # whether the next word needs no space
+    needs_no_space = True  # at the start, and after an opening mark
     for word in words:
         opens = unicodedata.category(word.form[-1]) in ("Ps", "Pi") or word.form in ("¿", "¡")
         closes = unicodedata.category(word.form[0]).startswith("P") and not (word.is_exact or opens)
-        text += word.form if is_open or closes else f" {word.form}"
-        is_open = opens and not word.is_exact
+        text += word.form if needs_no_space or closes else f" {word.form}"
+        needs_no_space = opens and not word.is_exact
     return text

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 
 class Role(Enum):
@@ -43,6 +44,7 @@ _ROLE_OF_WHOLE_NAME = {
 }
 
 
+@lru_cache(1024)  # Toolbox repeats its few markers on every line.
 def role_of(name: str) -> Role:
     """Return the role that a tier's name shows.
 

@@ -3,19 +3,17 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ...punctuation import is_punctuation
 from ...rows import LEMMA, MISC, XPOS, Row, as_label, as_misc_text, new_row, with_misc_value
 from ...sentence import Sentence, comments_of, from_rows, with_more_comments
 from ...surface import text_of
-from ...tokenisation.corrections import Corrections
 from ...tokenisation.tokens import locate
 from ..prose import read_utterance
 from ..source import Source
 from .roles import Role, name_parts
-from .utterances import AFFIX_MARKS, Layer, Utterance, Word, letters_of
+from .utterances import AFFIX_MARKS, Layer, Utterance, Word, are_hyphenated, letters_of
 
 Span = tuple[int, int]  # of characters in a sentence's text
 
@@ -27,7 +25,7 @@ _RESERVED_COMMENTS = ("text", "sent_id", "newdoc", "newpar", "rank", "generator"
 def as_sentences(utterances: Iterable[Utterance], source: Source) -> Iterator[Sentence]:
     """Yield a sentence for each utterance that has any words."""
     tokenisation = source.options.tokenisation
-    rules_alone = replace(tokenisation, corrections=Corrections())
+    rules_alone = tokenisation.without_corrections()
     for utterance in utterances:
         # Words that the linguist has divided are kept, whatever a model has learned of tokens.
         settings = rules_alone if utterance.words else tokenisation
@@ -70,15 +68,29 @@ def _find_words(words: list[Word], text: str) -> dict[int, Span] | None:
     spans = {}
     end = 0
     for index, word in enumerate(words):
-        pattern = re.escape(" ".join(word.form.split()))
-        match = re.compile(rf"[\W_]*?({pattern})", re.IGNORECASE).match(text, end)
-        if match is None:
+        form = " ".join(word.form.split())
+        start = _start_of_next_word(form, text, end)
+        if start is None:
             break
-        spans[index] = match.span(1)
-        end = match.end()
+        end = start + len(form)
+        spans[index] = start, end
     if len(spans) == len(words) and not letters_of(text[end:]):
         return spans
     return _find_similar_words(words, text)
+
+
+def _start_of_next_word(form: str, text: str, offset: int) -> int | None:
+    """Return where `form` starts, in any case, if only marks and spaces part it from `offset`."""
+    for start in range(offset, len(text)):
+        if text[start] == " ":
+            continue
+        piece = text[start : start + len(form)]
+        # Comparing first saves compiling a pattern for nearly every word.
+        if piece == form or re.fullmatch(re.escape(form), piece, re.IGNORECASE):
+            return start
+        if text[start].isalnum():
+            return None
+    return None
 
 
 def _find_similar_words(words: list[Word], text: str) -> dict[int, Span] | None:
@@ -89,7 +101,7 @@ def _find_similar_words(words: list[Word], text: str) -> dict[int, Span] | None:
         values = [value for layer in word.layers for value in layer.values]
         if not letters_of("".join([word.form, *values])):
             continue  # Punctuation that has no annotation need not be found.
-        # The likest of the next few pieces, so that a hesitation in the text is passed over.
+        # The most similar of the next few pieces is taken, to pass over a hesitation in the text.
         likeness = [_likeness(word.form, piece[0]) for piece in pieces[:3]]
         if not likeness or max(likeness) < _LEAST_LIKENESS:
             return None
@@ -178,7 +190,7 @@ def _joined(values: list[str]) -> str:
         value = value or "_"
         if text.endswith(AFFIX_MARKS) and value.startswith(AFFIX_MARKS):
             value = value[1:]
-        needs_hyphen = text and not text.endswith(AFFIX_MARKS) and not value.startswith(AFFIX_MARKS)
+        needs_hyphen = text and not are_hyphenated(text, value)
         text += f"-{value}" if needs_hyphen else value
     return text
 

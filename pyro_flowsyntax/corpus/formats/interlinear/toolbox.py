@@ -10,14 +10,7 @@ from ..source import Reading, Source
 from .alignment import cells_under
 from .roles import Role, find_field, role_of
 from .sentences import as_sentences
-from .utterances import (
-    AFFIX_MARKS,
-    MAX_FILE_CHARACTERS,
-    Layer,
-    Utterance,
-    Word,
-    tier_error,
-)
+from .utterances import MAX_FILE_CHARACTERS, Layer, Utterance, Word, are_hyphenated, tier_error
 
 _WORD_ROLES = (Role.MORPHEMES, Role.GLOSS, Role.TAG, Role.LEMMA)
 
@@ -59,8 +52,11 @@ def _read_fields(source: Source) -> list[_Field]:
 
 
 def _choose_marker(fields: list[_Field], source: Source) -> str:
-    examples = {field.marker: field.value for field in reversed(fields) if field.value}
-    markers = list(dict.fromkeys(field.marker for field in fields if field.value))
+    examples: dict[str, str] = {}  # each marker's first value
+    for field in fields:
+        if field.value:
+            examples.setdefault(field.marker, field.value)
+    markers = list(examples)
     if source.options.field is not None:
         candidates = find_field(source.options.field, markers)
     elif "tx" in markers:
@@ -68,32 +64,32 @@ def _choose_marker(fields: list[_Field], source: Source) -> str:
     else:
         candidates = [marker for marker in markers if role_of(marker) is Role.TEXT]
     if len(candidates) != 1:
-        raise tier_error(source, "marker", {marker: examples[marker] for marker in markers})
+        raise tier_error(source, "marker", examples)
     return candidates[0]
 
 
 def _sentences(fields: list[_Field], text_marker: str, source: Source) -> Iterator[list[_Field]]:
     """Yield the fields of each sentence."""
     record_markers = _find_record_markers(fields, text_marker)
-    has_record_per_sentence = bool(record_markers - {"id"})  # \id names a whole text.
-    heading: list[_Field] = []
-    for record in _split_before(fields, lambda field, _: field.marker in record_markers):
-        if not any(field.marker == text_marker and field.value for field in record):
-            if record[0].marker == "id":
-                heading = record
-            elif any(
-                field.value and role_of(field.marker) is not Role.REFERENCE for field in record
-            ):
-                source.warn(f"not reading the records that have no \\{text_marker}")
-            continue
+    has_own_records = bool(record_markers - {"id"})  # \id names a whole text, and no sentence.
 
-        def starts_sentence(field: _Field, above: list[_Field]) -> bool:
-            return field.marker == text_marker and _is_whole(
-                above, text_marker, has_record_per_sentence
-            )
+    def starts_record(field: _Field, above: list[_Field]) -> bool:
+        return field.marker in record_markers
 
-        yield from _split_before(heading + record, starts_sentence)
-        heading = []
+    def starts_sentence(field: _Field, above: list[_Field]) -> bool:
+        is_text = field.marker == text_marker
+        return is_text and _ends_sentence(above, text_marker, has_own_records)
+
+    heading: list[_Field] = []  # of a text, which is kept with its first sentence
+    for record in _split_before(fields, starts_record):
+        filled_markers = {field.marker for field in record if field.value}
+        if text_marker in filled_markers:
+            yield from _split_before(heading + record, starts_sentence)
+            heading = []
+        elif record[0].marker == "id":
+            heading = record
+        elif any(role_of(marker) is not Role.REFERENCE for marker in filled_markers):
+            source.warn(f"not reading the records that have no \\{text_marker}")
 
 
 def _find_record_markers(fields: list[_Field], text_marker: str) -> set[str]:
@@ -121,8 +117,8 @@ def _split_before(
     yield part
 
 
-def _is_whole(fields: list[_Field], text_marker: str, has_own_record: bool) -> bool:
-    """Return whether a further line of text would be another sentence than these fields'.
+def _ends_sentence(fields: list[_Field], text_marker: str, has_own_records: bool) -> bool:
+    """Return whether these fields are a whole sentence, so that more text would start another.
 
     Toolbox wraps a long sentence into several *bundles*, each a line of text with its glosses. The
     translation follows the last bundle.
@@ -131,10 +127,13 @@ def _is_whole(fields: list[_Field], text_marker: str, has_own_record: bool) -> b
     if len(below) == len(fields):
         return False  # There is no text yet.
     roles = {role_of(field.marker) for field in below}
-    if has_own_record or Role.TRANSLATION in roles:
-        return Role.TRANSLATION in roles
+    if Role.TRANSLATION in roles:
+        return True
+    if has_own_records:
+        return False  # The sentence runs on to the end of its record.
+    is_glossed = not roles.isdisjoint(_WORD_ROLES)
     last_line = fields[-1 - len(below)].value
-    return roles.isdisjoint(_WORD_ROLES) or bool(FULL_STOP.match(last_line[-1:]))
+    return not is_glossed or bool(FULL_STOP.match(last_line[-1:]))
 
 
 def _read_record(record: list[_Field], text_marker: str, file_name: str) -> Utterance:
@@ -186,7 +185,7 @@ def _with_phrases_joined(items: list[str]) -> list[str]:
     """
     joined = items[:1]
     for item in items[1:]:
-        if item.startswith(AFFIX_MARKS) or joined[-1].endswith(AFFIX_MARKS):
+        if are_hyphenated(joined[-1], item):
             joined.append(item)
         else:
             joined[-1] += f" {item}"

@@ -1,6 +1,7 @@
 """What the three readers find in a file: utterances, with what each tier says of them."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +56,20 @@ def letters_of(text: str) -> str:
     return "".join(filter(str.isalnum, decomposed))
 
 
+def are_hyphenated(left: str, right: str) -> bool:
+    """Return whether an affix's mark stands between two morphemes, or between their glosses."""
+    return left.endswith(AFFIX_MARKS) or right.startswith(AFFIX_MARKS)
+
+
+def word_of(morphemes: Iterable[str]) -> str:
+    """Return the word that these morphemes spell.
+
+    >>> word_of(["ki-", "tabu", "=pi"])
+    'kitabupi'
+    """
+    return "".join(morpheme.strip("".join(AFFIX_MARKS)) for morpheme in morphemes)
+
+
 def group_morphemes(morphemes: list[str]) -> list[list[int]]:
     """Return the indices of each word's morphemes, as their hyphens show.
 
@@ -63,9 +78,7 @@ def group_morphemes(morphemes: list[str]) -> list[list[int]]:
     """
     groups: list[list[int]] = []
     for index, morpheme in enumerate(morphemes):
-        if groups and (
-            morpheme.startswith(AFFIX_MARKS) or morphemes[index - 1].endswith(AFFIX_MARKS)
-        ):
+        if groups and are_hyphenated(morphemes[index - 1], morpheme):
             groups[-1].append(index)
         else:
             groups.append([index])
