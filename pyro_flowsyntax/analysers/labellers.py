@@ -4,9 +4,9 @@ To add one, subclass `Labeller`, list it in `LABELLERS`, and have a stage put it
 `parser.labellers`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import ClassVar, Self
 
 import torch
@@ -16,12 +16,14 @@ from torch.nn.functional import one_hot
 from ..corpus import Sentence
 from ..corpus.ud_relations import are_ud_relations
 from ..corpus.valid_relations import best_valid_relations
+from ..parallel.sharing import on_threads, serial_torch
 from ..state import State
 from ..training.relations import Arcs, Relations
 from ..transfer.positions import Positions
 from .tree_features import TreeFeatures
 
 _UNLIKELY = -20.0  # the log score of any relation of a mark but punct
+_BLOCK_WORDS = 1000  # Their features, at 3 kB a word, stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class RelationLabeller(Labeller):
 
     def label(self, text: ParsedText) -> list[Sentence]:
         classifier, arcs = self.classifier, _arcs_of(text)
-        scores = classifier(arcs)
+        lengths = [len(sentence) for sentence in text.sentences]
+        scores = _in_blocks(lambda words: classifier(arcs.select(words)), lengths)
         return _with_relations(text, arcs.offsets, scores, classifier.names, classifier.root)
 
     def to_state(self) -> State:
@@ -110,8 +113,12 @@ class TeacherRelations(Labeller):
             return list(text.sentences)
         offsets = _offsets(text.sentences)
         word_offsets = _among_words(offsets, text.is_word)
-        of_student = self.student(word_arcs(text.words, word_offsets))
-        word_scores = reading.relations(word_offsets) + of_student
+        arcs = word_arcs(text.words, word_offsets)
+
+        def of_network_and_student(words: slice) -> Tensor:
+            return reading.relations(word_offsets, words) + self.student(arcs.select(words))
+
+        word_scores = _in_blocks(of_network_and_student, text.words.words.lengths.tolist())
         names = list(dict.fromkeys([*self.student.names, self.punctuation]))
         scores = torch.full((len(text.is_word), len(names)), _UNLIKELY)
         scores[text.is_word, : word_scores.size(1)] = word_scores.to(scores)
@@ -140,6 +147,18 @@ def word_arcs(features: TreeFeatures, offsets: Tensor) -> Arcs:
         vectors = words.values.nan_to_num().float()[words.rows]
     classes = one_hot(reading.tokens.classes, reading.network.class_count).float()
     return Arcs(vectors, classes, offsets)
+
+
+def _in_blocks(score: Callable[[slice], Tensor], lengths: Sequence[int]) -> Tensor:
+    """Return the scores [N, R] of sentences of these lengths, found a few sentences at a time."""
+    blocks, start = [], 0
+    for end in accumulate(lengths):
+        if end - start >= _BLOCK_WORDS:
+            blocks.append(slice(start, end))
+            start = end
+    blocks.append(slice(start, None))
+    with serial_torch():
+        return torch.cat(list(on_threads(score, blocks)))
 
 
 def _with_relations(

@@ -71,9 +71,12 @@ class Reading:
         return self.network.arcs(self.tokens, self.encoded)
 
     @torch.no_grad()
-    def relations(self, offsets: Tensor) -> Tensor:
-        """Return log P(relation) [W, R], given each word's head's position minus its own [W]."""
-        return self.network.syntax_network.relations(self.encoded, offsets)
+    def relations(self, offsets: Tensor, words: slice = slice(None)) -> Tensor:
+        """Return log P(relation) [words, R] for the words of some whole sentences.
+
+        `offsets` [W] has each word's head's position minus its own.
+        """
+        return self.network.syntax_network.relations(self.encoded[words], offsets[words])
 
 
 @dataclass(frozen=True)

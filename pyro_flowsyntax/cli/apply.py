@@ -1,8 +1,10 @@
 """`flowsyntax tag`, `parse` and `score`, which stream their input."""
 
+import gc
 import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
@@ -109,7 +111,20 @@ def open_model(
     model: str, inputs: list[str], output: str | None, device: str | None, own: list[str] | None
 ) -> "Tagger | Parser":
     check_paths([model, *inputs], output)
-    return load_with(model, build_models(own), device)
+    with _without_garbage_collection():
+        return load_with(model, build_models(own), device)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Spare the collector the objects that importing torch makes, since they are all in use."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # That moves them, unsearched, to the generation that is seldom searched.
+        gc.enable()
 
 
 @reads_corpora

@@ -47,6 +47,10 @@ class Arcs(NamedTuple):
     tags: Tensor
     offsets: Tensor
 
+    def select(self, words: slice) -> "Arcs":
+        """Return these words, which must be whole sentences."""
+        return Arcs(self.latent[words], self.tags[words], self.offsets[words])
+
     def features(self) -> Tensor:
         """Return the features [N, F] of each word's arc."""
         heads = torch.arange(len(self.offsets)) + self.offsets  # A root is its own head.

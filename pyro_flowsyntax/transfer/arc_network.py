@@ -94,9 +94,11 @@ class ArcNetwork(nn.Module):
         as_dependent, as_head, query, key = self.ends(encoded).chunk(4, -1)
         positions = torch.arange(encoded.size(1), device=encoded.device)
         offsets = positions - positions[:, None]  # [T dependent, T head]
-        hidden = self.pair(pairs) + self.distance(distance_buckets(offsets))
-        hidden = (hidden + as_dependent[:, :, None] + as_head[:, None]).relu()
-        additive_scores = self.arc(hidden)[..., 0]
+        hidden = self.pair(pairs)  # [B, T, T, pair_width], which is large, so it changes in place
+        hidden += self.distance(distance_buckets(offsets))
+        hidden += as_dependent[:, :, None]
+        hidden += as_head[:, None]
+        additive_scores = self.arc(hidden.relu_())[..., 0]
         bilinear_scores = query @ key.mT / 2
         word_scores = (additive_scores + bilinear_scores).where(offsets != 0, _SELF_ARC_SCORE)
         return torch.cat([self.root(encoded), word_scores], -1).log_softmax(-1)

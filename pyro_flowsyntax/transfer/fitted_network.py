@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ..models.tensors import to_arrays, to_tensors
+from ..parallel.sharing import on_threads, serial_torch
 from ..state import State, with_prefix, without_prefix
 from .arc_features import Tables, fit_statistics, pair_features, word_features
 from .arc_network import ArcNetwork
@@ -24,7 +25,7 @@ from .word_order import WordOrder
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
 FLOOR = -20.0  # the least log-probability of an arc, so that every sentence has a tree
-_PAIRS_AT_ONCE = 200_000
+_PAIRS_AT_ONCE = 40_000
 _WORDS_AT_ONCE = 4000
 _SAMPLE_WORDS = 10_000  # The word order is estimated from about this many.
 
@@ -102,11 +103,20 @@ class FittedNetwork:
     @torch.no_grad()
     def encode(self, tokens: Tokens, vectors: Tensor | None = None) -> Tensor:
         """Return a vector [N, 3 × width] for each word in its sentence."""
-        features = word_features(self.statistics, tokens)
-        encoded = torch.empty(len(features), self.network.root.in_features, dtype=torch.float32)
-        for _, words in _batches(tokens, _WORDS_AT_ONCE, power=1):
+        width = self.network.root.in_features
+        encoded = torch.empty(len(tokens.classes), width, dtype=torch.float32)
+
+        @torch.no_grad()
+        def encode_batch(batch: tuple[Tensor, Tensor]) -> None:
+            sentences, words = batch
+            features = word_features(self.statistics, tokens.select(sentences))
             batch_vectors = None if vectors is None else vectors[words]
-            encoded[words] = self.run(self.network, features[words], batch_vectors)
+            encoded[words] = self.run(
+                self.network, features.unflatten(0, words.shape), batch_vectors
+            )
+
+        with serial_torch():
+            list(on_threads(encode_batch, list(_batches(tokens, _WORDS_AT_ONCE, power=1))))
         return encoded
 
     def run(self, network: ArcNetwork, features: Tensor, vectors: Tensor | None = None) -> Tensor:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 from .folding import clipped, normalise, turkic_capitalised, turkic_lower, turkic_upper
@@ -37,7 +38,7 @@ class Truecaser:
         self._has_dotless_i = dotless_words > _MIN_DOTLESS_SHARE * len(words)
         cased_words = [word for word in words if case_of(word) is not None]
         self._spelling_by_capitals = self._index_by_capitals(cased_words)
-        self._cases_by_ending = self._count_cases(cased_words[-_MAX_RARE_WORDS:])
+        self._rare_words = cased_words[-_MAX_RARE_WORDS:]
 
     def listed_spelling(self, word: str) -> str | None:
         """Return the word's commonest spelling in any case, or None if it is not listed."""
@@ -75,9 +76,10 @@ class Truecaser:
                 index.setdefault(_without_accents(capitals), word)
         return index
 
-    def _count_cases(self, words: list[str]) -> dict[str, Counter[Case | None]]:
+    @cached_property
+    def _cases_by_ending(self) -> dict[str, Counter[Case | None]]:
         cases_by_ending: dict[str, Counter[Case | None]] = defaultdict(Counter)
-        for word in words:
+        for word in self._rare_words:
             case = case_of(word)
             for ending in self._endings(word):
                 cases_by_ending[ending][case] += 1
