@@ -1,18 +1,13 @@
 """`flowsyntax demo`: classes, tags and trees from the news text that gensim ships."""
 
 import shutil
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from subprocess import DEVNULL, Popen
+from collections.abc import Sequence
 
 from ..analysers.analyses import Analyses
 from ..corpus import Sentence
-from ..parallel.sharing import thread_count
 from ..recipes.trainers import train_parser, train_tagger
 from ..samples import news
-from ..structs import precompile
 from ..viz.summary import upos_by_class, words_by_class
 
 _MAX_LINE_WIDTH = 100
@@ -20,37 +15,14 @@ _MAX_LINE_WIDTH = 100
 
 def run_demo(seed: int = 0) -> None:
     """Train a tagger and a parser on a little news text, and print what they have learned."""
-    with _compiling_in_background():
-        _train_and_show(seed)
-
-
-@contextmanager
-def _compiling_in_background() -> Iterator[None]:
-    """Let a second process fill numba's cache while the block runs, if there is a core for it.
-
-    In a new installation, compiling is half of the demo's work, and training the word vectors
-    leaves a core idle.
-    """
-    if thread_count() == 1:
-        yield
-        return
-    compiler = Popen([sys.executable, "-m", precompile.__name__], stderr=DEVNULL)
-    try:
-        yield
-    finally:
-        compiler.kill()
-        compiler.wait()
-
-
-def _train_and_show(seed: int) -> None:
     corpus = news()
     word_count = sum(len(sentence) for sentence in corpus)
     _print_paragraphs(
         f"Learning from {word_count:,} words of news, with no labels in its language."
     )
 
-    # Smaller than the defaults, to suit so little text and to finish in about a minute.
-    tagger = train_tagger(corpus, states=36, dimensions=60, restarts=2, epochs=3, seed=seed)
+    # Smaller than the defaults, to suit so little text and to finish in seconds.
+    tagger = train_tagger(corpus, states=36, dimensions=60, restarts=1, epochs=3, seed=seed)
     tagged = tagger.tag(corpus)
     _print_paragraphs("\nWord classes, with their usual tag and their commonest words")
     _print_paragraphs(_class_table(tagged))

@@ -1,10 +1,14 @@
 """`flowsyntax demo`, `vectors`, `report` and `data get`."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from typing import Annotated
 
 from ..errors import InputError
+from ..parallel.sharing import thread_count
 from ..recipes.options import TaggerOptions
 from .own_models import OwnModels, build_models, load_with
 from .reading import Reader, reads_corpora
@@ -39,10 +43,28 @@ Folder = Annotated[
 def demo(seed: Seed = 0, threads: Threads = None) -> None:
     """Learn classes and trees from a little news text, with no download."""
     TaggerOptions(seed=seed)  # This checks the value.
-    from .demo import run_demo
+    with _compiling_in_background(threads):
+        from .demo import run_demo
 
-    with computing(threads):
-        run_demo(seed)
+        with computing(threads):
+            run_demo(seed)
+
+
+@contextmanager
+def _compiling_in_background(threads: int | None) -> Iterator[None]:
+    """Let a second process fill numba's cache while the block runs, if there is a core for it.
+
+    In a new installation, compiling is half of the demo's work.
+    """
+    if (threads or thread_count()) == 1:
+        yield
+        return
+    compiler = Popen([sys.executable, "-m", "pyro_flowsyntax.structs.precompile"], stderr=DEVNULL)
+    try:
+        yield
+    finally:
+        compiler.kill()
+        compiler.wait()
 
 
 @reads_corpora

@@ -10,13 +10,13 @@ The words of a block of sentences are laid out by position, and then by sentence
 
 import numpy as np
 
-from .compiled import kernel
+from .compiled import helper, kernel
 
 _BLOCK_WORDS = 1024  # The two charts of this many words fit in a core's cache.
 _MANY_TAGS = 128  # With more, the matrix products are faster on larger blocks.
 
 
-@kernel
+@helper
 def _forward(
     rows: np.ndarray, offsets: np.ndarray, tables: tuple, alpha: np.ndarray, scale: np.ndarray
 ) -> float:
@@ -47,7 +47,7 @@ def _forward(
     return log_z + np.log(product)
 
 
-@kernel
+@helper
 def _backward(
     rows: np.ndarray,
     offsets: np.ndarray,
@@ -55,13 +55,14 @@ def _backward(
     alpha: np.ndarray,
     scale: np.ndarray,
     ahead: np.ndarray,  # out: the next word's emission × beta, or zeros at a sentence's end
+    beta: np.ndarray,  # scratch space, with a row for each sentence
     slots: np.ndarray,  # [V] each word's row of `word_counts`
     initial_counts: np.ndarray,  # added to: [K]
     word_counts: np.ndarray,  # added to: [U, K]
 ) -> None:
     """Run the backward pass over a block, and add up its initial and emission counts."""
     initial, _, transposed, emission = tables
-    beta = np.ones((offsets[1], len(initial)), alpha.dtype)
+    beta[: offsets[1]] = 1
     continuing = 0  # the number of sentences that have a word after position t
     for t in range(len(offsets) - 2, -1, -1):
         first, count = offsets[t], offsets[t + 1] - offsets[t]
@@ -85,65 +86,74 @@ def _backward(
 
 
 @kernel
+def _count_blocks(
+    corpus: tuple, tables: tuple, charts: tuple, slots: np.ndarray, counts: tuple
+) -> float:
+    """Lay out one block of sentences after another, add up its `counts`, and return log Z."""
+    words, starts, lengths, order = corpus
+    rows, all_offsets, alpha, scale, ahead, beta, pairs = charts
+    initial_counts, transition_counts, word_counts = counts
+    transition = tables[1]
+    log_z = 0.0
+    done = 0
+    while done < len(order):
+        longest = lengths[order[done]]
+        block = order[done : done + len(rows) // longest]
+        offsets = all_offsets[: longest + 1]
+        n = 0
+        for t in range(longest):
+            for b in block:
+                if lengths[b] > t:
+                    rows[n] = words[starts[b] + t]
+                    n += 1
+            offsets[t + 1] = n
+        log_z += _forward(rows, offsets, tables, alpha, scale)
+        _backward(
+            rows, offsets, tables, alpha, scale, ahead, beta, slots, initial_counts, word_counts
+        )
+        np.dot(alpha[:n].T, ahead[:n], pairs)
+        for i in range(len(pairs)):
+            for j in range(len(pairs)):
+                transition_counts[i, j] += pairs[i, j] * transition[i, j]
+        done += len(block)
+    return log_z
+
+
 def expected_counts(
     words: np.ndarray,  # [N] rows of `emission`
     lengths: np.ndarray,  # [B]
-    order: np.ndarray,  # the sentences that have words, from the longest down
     initial: np.ndarray,  # [K] probabilities
     transition: np.ndarray,  # [K, K]
     emission: np.ndarray,  # [V, K]
 ) -> tuple:
-    """Run forward-backward over all the sentences, a block at a time.
+    """Run forward-backward over all the sentences.
+
+    The arrays are made here, since numba takes seconds to compile the making of them.
 
     Returns:
         The summed log Z, the distinct words [U], and the expected counts of initial tags [K],
         of transitions [K, K] and of the distinct words' tags [U, K].
     """
-    tags = len(initial)
-    distinct_words = np.empty(min(len(words), len(emission)), np.int64)
+    words, lengths = np.array(words, np.int32), np.array(lengths, np.int64)
+    longest_first = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    corpus = words, lengths.cumsum() - lengths, lengths, longest_first
+
+    is_used = np.zeros(len(emission), bool)
+    is_used[words] = True
+    distinct_words = is_used.nonzero()[0]
     slots = np.zeros(len(emission), np.uint32)  # each word's place in `distinct_words`
-    seen = np.zeros(len(emission), np.bool_)
-    distinct = 0
-    for word in words:
-        if not seen[word]:
-            seen[word] = True
-            slots[word] = distinct
-            distinct_words[distinct] = word
-            distinct += 1
+    slots[distinct_words] = np.arange(len(distinct_words))
 
-    initial_counts = np.zeros(tags)
-    transition_counts = np.zeros((tags, tags))
-    word_counts = np.zeros((distinct, tags))
-    tables = initial, transition, transition.T.copy(), emission
-    ends = lengths.cumsum()
+    tags, dtype = len(initial), initial.dtype
     block_words = 4 * _BLOCK_WORDS if tags > _MANY_TAGS else _BLOCK_WORDS
-    capacity = max(block_words, lengths.max())
-    alpha = np.empty((capacity, tags), initial.dtype)
-    ahead = np.empty((capacity, tags), initial.dtype)
-    rows = np.empty(capacity, np.uint32)
-    scale = np.empty(capacity, initial.dtype)
+    capacity = max(block_words, lengths.max(initial=0))
+    rows, offsets = np.empty(capacity, np.uint32), np.zeros(capacity + 1, np.int64)
+    alpha, ahead, beta = np.empty((3, capacity, tags), dtype)
+    charts = rows, offsets, alpha, np.empty(capacity, dtype), ahead, beta, np.empty_like(transition)
 
-    log_z = 0.0
-    done = 0
-    while done < len(order):
-        longest = lengths[order[done]]
-        block = order[done : done + capacity // longest]
-        offsets = np.zeros(longest + 1, np.int64)
-        n = 0
-        for t in range(longest):
-            for b in block:
-                if lengths[b] > t:
-                    rows[n] = words[ends[b] - lengths[b] + t]
-                    n += 1
-            offsets[t + 1] = n
-        log_z += _forward(rows, offsets, tables, alpha, scale)
-        _backward(rows, offsets, tables, alpha, scale, ahead, slots, initial_counts, word_counts)
-        pairs = np.dot(alpha[:n].T, ahead[:n])
-        for i in range(tags):
-            for j in range(tags):
-                transition_counts[i, j] += pairs[i, j] * transition[i, j]
-        done += len(block)
-    return log_z, distinct_words[:distinct], initial_counts, transition_counts, word_counts
+    tables = initial, transition, transition.T.copy(), emission
+    counts = np.zeros(tags), np.zeros((tags, tags)), np.zeros((len(distinct_words), tags))
+    return _count_blocks(corpus, tables, charts, slots, counts), distinct_words, *counts
 
 
 @kernel

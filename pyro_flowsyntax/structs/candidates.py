@@ -5,65 +5,64 @@ candidate tag. It takes O(TN²) time, so it is the quickest decoder when words h
 has no torch version and no gradients. `tree_algorithms.choose` says when it applies.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .compiled import in_threads, probabilities, to_array
+from .compiled import in_threads, to_array
 from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials
 from .semiring import centre_emission
 
 
-class _Results(NamedTuple):
-    """What the kernel writes. It fills only those that it is asked for."""
+def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
+    """Return the log of the summed weight of all tagged trees [B], without a gradient."""
+    from .candidates_cpu import sums
 
-    log_partition: np.ndarray  # [B]
-    trees: np.ndarray  # [B, T, 2]
-    arc_marginals: np.ndarray  # [B, T, T + 1]
-    tag_marginals: np.ndarray  # [B, T, K]
+    totals, unused = np.zeros(len(lengths)), np.zeros((0, 0, 0))
+    taken_out = _run_kernel(sums, scores, lengths, False, totals, unused, unused)
+    return torch.from_numpy(totals + taken_out).to(scores.emission)
+
+
+def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:
+    """Return each word's tag and head in the best tree [B, T, 2], -1 on padding."""
+    from .candidates_cpu import best_trees
+
+    trees = np.full((*scores.emission.shape[:2], 2), -1)
+    _run_kernel(best_trees, scores, lengths, trees)
+    return torch.from_numpy(trees).to(lengths.device)
+
+
+def marginals(scores: TreePotentials, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the marginals of arcs [B, T dependent, T + 1 head] and of tags [B, T, K]."""
+    from .candidates_cpu import sums
+
+    batch, size, _ = scores.emission.shape
+    arcs, tags = np.zeros((batch, size, size + 1)), np.zeros(scores.emission.shape)
+    _run_kernel(sums, scores, lengths, True, np.zeros(batch), arcs, tags)
+    return torch.from_numpy(arcs).to(scores.emission), torch.from_numpy(tags).to(scores.emission)
 
 
 def _run_kernel(
-    scores: TreePotentials, lengths: Tensor, *, viterbi: bool = False, outside: bool = False
-) -> _Results:
-    from . import candidates_cpu
+    kernel: Callable, scores: TreePotentials, lengths: Tensor, *outputs: object
+) -> np.ndarray:
+    """Let the kernel fill its outputs, and return what was taken out of the scores first [B]."""
+    from .candidates_cpu import Weights, run
 
     root, decision, attachment = (table[0, 0].double() for table in scores.grammar)
     stop = decision[..., STOP].movedim(0, 2)  # [side, valence, K]
     # [side, valence, K head, K dependent]: the head continues, and draws the dependent's tag.
     attach = (attachment + decision[..., GO, None]).permute(1, 2, 0, 3)
     link = torch.stack([attach[LEFT].mT, attach[RIGHT]])  # by the earlier word's tag first
-    grammar = [to_array(table.exp()) for table in (root, stop, link)]
-    emission, shift = centre_emission(scores.emission, lengths)
-    weights = *grammar, probabilities(emission), np.exp(to_array(scores.all_arcs()))
-
-    batch, size, tags = emission.shape
-    results = _Results(
-        log_partition=to_array(shift).copy(),
-        trees=np.full((batch, size, 2), -1),
-        arc_marginals=np.zeros((batch, size, size + 1)),
-        tag_marginals=np.zeros((batch, size, tags)),
+    emission, taken_out = centre_emission(scores.emission, lengths)
+    weights = Weights(
+        root=to_array(root.exp()),
+        stop=to_array(stop.exp()),
+        link=to_array(link.exp()),
+        emission=to_array(emission),
+        arcs=np.exp(to_array(scores.all_arcs())),
     )
     sizes = lengths.cpu().contiguous().numpy()
-    in_threads(candidates_cpu.decode, batch, sizes, *weights, viterbi, outside, *results)
-    return results
-
-
-def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
-    """Return the log of the summed weight of all tagged trees [B], without a gradient."""
-    return torch.from_numpy(_run_kernel(scores, lengths).log_partition).to(scores.emission)
-
-
-def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:
-    """Return each word's tag and head in the best tree [B, T, 2], -1 on padding."""
-    return torch.from_numpy(_run_kernel(scores, lengths, viterbi=True).trees).to(lengths.device)
-
-
-def marginals(scores: TreePotentials, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the marginals of arcs [B, T dependent, T + 1 head] and of tags [B, T, K]."""
-    results = _run_kernel(scores, lengths, outside=True)
-    arcs = torch.from_numpy(results.arc_marginals).to(scores.emission)
-    tags = torch.from_numpy(results.tag_marginals).to(scores.emission)
-    return arcs, tags
+    in_threads(run, len(sizes), kernel, sizes, weights, *outputs)
+    return to_array(taken_out)

@@ -1,209 +1,434 @@
 """Eisner's algorithm over each word's candidate tags, compiled.
 
 A *candidate* is a word with one of its possible tags. With a sentence's N candidates laid end to
-end, every inner loop runs over adjacent ones, O(TN²) in all. The chart fills from the right. Each
-word's weight is scaled so that its widest right half is 1, which keeps the rest in range if no
-arc's weight is far below 1.
+end, every inner loop runs over adjacent ones, O(TN²) in all. It takes them a `simd` vector at a
+time, and so overruns its range at both ends, where the chart holds zeros.
 
-The letters i, j and m stand for words, and h (head) and d (dependent) for candidates. With
-`viterbi`, the kernels keep the best alternative where they would otherwise add them all.
+The chart fills from the right. Each word's weight is scaled so that its widest right half is 1,
+which keeps the rest in range if no arc's weight is far below 1.
+
+The letters i, j and m stand for words, h (head) and d (dependent) for candidates, and n for the
+first candidate of a vector. With `viterbi`, the kernels keep the best alternative where they
+would otherwise add them all.
 """
 
 import math
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import compiled
+from .compiled import EXACT, helper, kernel
 from .potentials import LEFT, RIGHT
-
-kernel = partial(compiled.kernel, finite=True)
-_U: Any = np.uint64  # An index that cannot be negative lets a loop vectorise.
-
-
-@kernel
-def _combine(a: float, b: float, viterbi: bool) -> float:
-    return max(a, b) if viterbi else a + b
-
-
-@kernel
-def _dot(a: np.ndarray, i: int, b: np.ndarray, j: int, low: int, high: int, viterbi: bool) -> float:
-    """Return the product of row i of `a` and row j of `b`, over the columns `low` to `high`."""
-    total = 0.0
-    if viterbi:
-        for n in range(_U(low), _U(high)):
-            total = max(total, a[_U(i), n] * b[_U(j), n])
-    else:
-        for n in range(_U(low), _U(high)):
-            total += a[_U(i), n] * b[_U(j), n]
-    return total
+from .simd import (
+    LANES,
+    add,
+    aligned_zeros,
+    largest_of,
+    load,
+    maximum,
+    repeat,
+    store,
+    sum_of,
+)
 
 
-@kernel
-def _add_row(
-    a: np.ndarray, i: int, factor: float, b: np.ndarray, j: int, low: int, viterbi: bool
+class Weights(NamedTuple):
+    """The weights of a batch."""
+
+    root: np.ndarray  # [K]
+    stop: np.ndarray  # [side, valence, K]
+    link: np.ndarray  # [side, valence, K earlier, K later]: continuing, and taking the dependent
+    emission: np.ndarray  # [B, T, K] log scores, of which each word's best is 0
+    arcs: np.ndarray  # [G, T, T + 1]
+
+
+class Sentence(NamedTuple):
+    """One sentence's candidates, and its weights by candidate."""
+
+    first: np.ndarray  # [T + 1], each word's first candidate, and then N
+    word: np.ndarray  # [N]
+    tag: np.ndarray  # [N]
+    emission: np.ndarray  # [N]
+    root: np.ndarray  # [N]
+    belongs: np.ndarray  # [T, N], 1 for the word's own candidates
+    # An arc between word i and a later candidate has the product of these two weights.
+    link: np.ndarray  # [side, valence, K tag of word i, N]
+    arc: np.ndarray  # [side, T word i, N], 0 for the candidates up to word i
+
+
+class Chart(NamedTuple):
+    """A half is a head with its dependents on one side. It is closed once the head stops."""
+
+    half: np.ndarray  # [side, T + 1 far end, N head]; 0 for a left half without dependents
+    closed: np.ndarray  # the same
+    arc: np.ndarray  # [side, N earlier end, N later end]: an arc, with all between its ends
+    between: np.ndarray  # [K, N]: for one word's arcs, that part if the head has a nearer dependent
+
+
+class Slopes(NamedTuple):
+    """The derivatives of log Z by the chart's entries. Those of arcs are for one word at a time."""
+
+    half: np.ndarray
+    closed: np.ndarray
+    arc: np.ndarray  # [K, N]
+    between: np.ndarray  # [K, N]
+
+
+def run(
+    sentences: np.ndarray,
+    algorithm: Callable,
+    lengths: np.ndarray,
+    weights: Weights,
+    *outputs: object,
 ) -> None:
-    """Add `factor` × row j of `b` to row i of `a`, from column `low` on."""
-    if viterbi:
-        for n in range(_U(low), _U(a.shape[1])):
-            a[_U(i), n] = max(a[_U(i), n], factor * b[_U(j), n])
-    else:
-        for n in range(_U(low), _U(a.shape[1])):
-            a[_U(i), n] += factor * b[_U(j), n]
+    """Call one of the two kernels on some of a batch's sentences, with room for the largest."""
+    size, tags = int(lengths[sentences].max()), len(weights.root)
+    most = max(np.count_nonzero(weights.emission[b, : lengths[b]] > -EXACT) for b in sentences)
+    count = most + -most % LANES
+    sentence = Sentence(
+        # Unsigned indices need no check for being negative.
+        first=np.zeros(size + 1, np.uint32),
+        word=np.zeros(count, np.uint32),
+        tag=np.zeros(count, np.uint32),
+        emission=aligned_zeros(count),
+        root=aligned_zeros(count),
+        belongs=aligned_zeros(size, count),
+        link=aligned_zeros(2, 2, tags, count),
+        arc=aligned_zeros(2, size, count),
+    )
+    halves, of_one_word = (2, size + 1, count), (tags, count)
+    chart = Chart(*(aligned_zeros(*s) for s in (halves, halves, (2, count, count), of_one_word)))
+    slopes = Slopes(*(aligned_zeros(*s) for s in (halves, halves, of_one_word, of_one_word)))
+    algorithm(sentences, lengths, weights, sentence, chart, slopes, *outputs)
 
 
 @kernel
-def _add_row_backward(
-    x: np.ndarray, i: int, d_x: np.ndarray, factor: float, d_sum: np.ndarray, j: int, low: int
-) -> float:
-    """Differentiate an `_add_row` of `factor` × row i of `x`, given row j of `d_sum`.
+def sums(
+    sentences: np.ndarray,
+    lengths: np.ndarray,
+    weights: Weights,
+    sentence: Sentence,
+    chart: Chart,
+    slopes: Slopes,
+    outside: bool,
+    log_partition: np.ndarray,  # added to: [B]
+    arc_marginals: np.ndarray,  # added to, if `outside`: [B, T, T + 1]
+    tag_marginals: np.ndarray,  # out, if `outside`: [B, T, K]
+) -> None:
+    """Find the sentences' log Z, and with `outside` their marginals."""
+    first, word, tag = sentence.first, sentence.word, sentence.tag
+    for b in sentences:
+        size = lengths[b]
+        _list_candidates(b, size, weights, sentence)
+        log_scale = _inside(size, weights.stop, sentence, chart, False)
+        total = 0.0
+        for h in range(first[size]):
+            total += sentence.root[h] * chart.closed[LEFT, 0, h] * chart.closed[RIGHT, size - 1, h]
+        log_partition[b] += math.log(total) + log_scale
+        if not outside:
+            continue
 
-    Adds the derivative by `x` to `d_x`, and returns the derivative by `factor`.
-    """
-    d_factor = 0.0
-    for n in range(_U(low), _U(x.shape[1])):
-        d_factor += d_sum[_U(j), n] * x[_U(i), n]
-        d_x[_U(i), n] += factor * d_sum[_U(j), n]
-    return d_factor
+        _clear(size, first[size], slopes.half, slopes.closed)
+        for h in range(first[size]):
+            left, right = chart.closed[LEFT, 0, h], chart.closed[RIGHT, size - 1, h]
+            slopes.closed[LEFT, 0, h] = sentence.root[h] * right / total
+            slopes.closed[RIGHT, size - 1, h] = sentence.root[h] * left / total
+            arc_marginals[b, word[h], 0] += slopes.closed[LEFT, 0, h] * left
+        for i in range(size):
+            _left_halves_backward(i, size, weights.stop, sentence, chart, slopes, arc_marginals[b])
+            _right_halves_backward(i, size, weights.stop, sentence, chart, slopes, arc_marginals[b])
+            for h in range(first[i], first[i + 1]):  # Every tree uses one of these empty halves.
+                tag_marginals[b, i, tag[h]] = slopes.half[RIGHT, i, h] * chart.half[RIGHT, i, h]
 
 
 @kernel
-def _inside(candidates: tuple, tables: tuple, chart: tuple, viterbi: bool) -> float:
+def best_trees(
+    sentences: np.ndarray,
+    lengths: np.ndarray,
+    weights: Weights,
+    sentence: Sentence,
+    chart: Chart,
+    _: Slopes,
+    trees: np.ndarray,  # out: [B, T, 2]
+) -> None:
+    """Find each word's tag and head in the sentences' best trees."""
+    for b in sentences:
+        size = lengths[b]
+        _list_candidates(b, size, weights, sentence)
+        _inside(size, weights.stop, sentence, chart, True)
+        root, best = 0, -1.0
+        for h in range(sentence.first[size]):
+            score = sentence.root[h] * chart.closed[LEFT, 0, h] * chart.closed[RIGHT, size - 1, h]
+            if score > best:
+                root, best = np.int64(h), score
+        _trace_back(root, size, sentence, chart, trees[b])
+
+
+@helper
+def _inside(size: int, stop: np.ndarray, sentence: Sentence, chart: Chart, viterbi: bool) -> float:
     """Fill the chart, and return the log of the factor that scaling took out of it."""
-    first, word, tag, weight = candidates
-    stop, link, arcs = tables
-    # Halves are [far end, head], closed once the head stops. Arcs are [earlier, later candidate].
-    # `between` sums over what lies between an arc's ends, if the head has a nearer dependent.
-    left, right, closed_left, closed_right, left_arc, right_arc, between = chart
-    size, count = len(first) - 1, len(word)
+    _clear(size, sentence.first[size], chart.half, chart.closed)
     log_scale = 0.0
     for i in range(size - 1, -1, -1):
-        after = first[i + 1]  # the first candidate of the next word
-        widest = 0.0
-        for h in range(first[i], after):  # Word i takes dependents on its right.
-            between[0, after:] = 0
-            right[i, h] = weight[h]
-            head_tag = tag[h]
-            for j in range(i + 1, size):
-                for d in range(first[j], first[j + 1]):
-                    as_first = link[RIGHT, 0, head_tag, tag[d]] * weight[h] * closed_left[i + 1, d]
-                    as_later = link[RIGHT, 1, head_tag, tag[d]] * between[0, d]
-                    right_arc[h, d] = arcs[j, i + 1] * _combine(as_first, as_later, viterbi)
-                right[j, h] = _dot(right_arc, h, closed_right, j, after, first[j + 1], viterbi)
-                _add_row(between, 0, right[j, h], closed_left, j + 1, first[j + 1], viterbi)
-            widest = max(widest, right[size - 1, h])
-
-        shrink = 1 / widest
-        log_scale += math.log(widest)
-        for h in range(first[i], after):
-            for d in range(after, _U(count)):
-                right_arc[h, d] *= shrink
-            for j in range(i, size):
-                right[j, h] *= shrink
-                closed_right[j, h] = right[j, h] * stop[RIGHT, min(j - i, 1), tag[h]]
-
-        for d in range(first[i], after):  # Word i depends on a later word.
-            between[0, after:] = 0
-            dependent_tag = tag[d]
-            for m in range(i, size - 2):
-                _add_row(between, 0, closed_right[m, d], left, m + 1, first[m + 2], viterbi)
-            for h in range(after, _U(count)):
-                as_first = link[LEFT, 0, dependent_tag, tag[h]] * closed_right[word[h] - _U(1), d]
-                as_later = link[LEFT, 1, dependent_tag, tag[h]] * between[0, h]
-                left_arc[d, h] = arcs[i, word[h] + _U(1)] * _combine(as_first, as_later, viterbi)
-
-        for d in range(first[i], _U(count)):  # Left halves reach back to word i.
-            if d < after:
-                closed_left[i, d] = stop[LEFT, 0, tag[d]]
-            else:
-                closed_left[i, d] = left[i, d] * stop[LEFT, 1, tag[d]]
-            _add_row(left, i, closed_left[i, d], left_arc, d, first[word[d] + _U(1)], viterbi)
+        _right_halves(i, size, sentence, chart, viterbi)
+        log_scale += _rescale_and_close(i, size, stop, sentence, chart)
+        _left_halves(i, size, stop, sentence, chart, viterbi)
     return log_scale
 
 
-@kernel
-def _outside(
-    candidates: tuple, tables: tuple, chart: tuple, rooted: np.ndarray, arc_marginals: np.ndarray
-) -> np.ndarray:
-    """Reverse `_inside`: add up `arc_marginals`, and return the marginals of the candidates.
-
-    Each `d_` value is the derivative of log Z by the entry of that name.
-    """
-    first, word, tag, _ = candidates
-    stop, link, arcs = tables
-    left, right, closed_left, closed_right, left_arc, right_arc, d_between = chart
-    size, count = len(first) - 1, len(word)
-    d_left = np.zeros_like(left)
-    d_closed_left = np.zeros_like(left)
-    d_closed_right = np.zeros_like(left)
-    d_left_arc = np.zeros_like(left_arc)
-    d_right_arc = np.empty(count)  # for one head at a time
-
-    marginals = rooted / rooted.sum()  # So far, of being the root.
-    for n in range(count):
-        arc_marginals[word[n], 0] += marginals[n]
-        if marginals[n]:
-            d_closed_left[0, n] = marginals[n] / closed_left[0, n]
-            d_closed_right[size - 1, n] = marginals[n] / closed_right[size - 1, n]
+@helper
+def _list_candidates(b: int, size: int, weights: Weights, sentence: Sentence) -> None:
+    """Fill `sentence` with the weights of sentence b."""
+    first, word, tag, emission, root, belongs, link, arc = sentence
+    g, count = b % len(weights.arcs), 0
+    for t in range(size):
+        for k in range(len(weights.root)):
+            if weights.emission[b, t, k] > -EXACT:
+                word[count], tag[count] = t, k
+                emission[count] = math.exp(weights.emission[b, t, k])
+                root[count] = weights.root[k] * weights.arcs[g, t, 0]
+                count += 1
+        first[t + 1] = count
 
     for i in range(size):
-        after = first[i + 1]
-        for from_end in range(count - np.int64(first[i])):
-            d = _U(count - 1 - from_end)
-            beyond = first[word[d] + _U(1)]
-            d_half = _add_row_backward(
-                left_arc, d, d_left_arc, closed_left[i, d], d_left, i, beyond
-            )
-            d_left[i, d] += (d_closed_left[i, d] + d_half) * stop[LEFT, 1, tag[d]]
+        for n in range(0, count, LANES):
+            store(belongs, (i, n), repeat(0.0))
+            store(arc, (LEFT, i, n), repeat(0.0))
+            store(arc, (RIGHT, i, n), repeat(0.0))
+        for h in range(first[i], first[i + 1]):
+            belongs[i, h] = 1
+        for d in range(first[i + 1], count):
+            arc[LEFT, i, d] = weights.arcs[g, i, word[d] + 1]
+            arc[RIGHT, i, d] = weights.arcs[g, word[d], i + 1]
 
-        for d in range(first[i], after):
-            dependent_tag = tag[d]
-            for h in range(after, _U(count)):
-                probability = d_left_arc[d, h] * left_arc[d, h]
-                d_link = d_left_arc[d, h] * arcs[i, word[h] + _U(1)]
-                arc_marginals[i, word[h] + _U(1)] += probability
-                marginals[d] += probability
-                d_closed_right[word[h] - _U(1), d] += d_link * link[LEFT, 0, dependent_tag, tag[h]]
-                d_between[0, h] = d_link * link[LEFT, 1, dependent_tag, tag[h]]
-            for m in range(i, size - 2):
-                d_closed_right[m, d] += _add_row_backward(
-                    left, m + 1, d_left, closed_right[m, d], d_between, 0, first[m + 2]
-                )
+    for k in range(len(weights.root)):
+        earliest = 0  # A tag needs links only from its first candidate on.
+        while earliest < count and tag[earliest] != k:
+            earliest += 1
+        for d in range(earliest, count):
+            for side in range(2):
+                for valence in range(2):
+                    link[side, valence, k, d] = weights.link[side, valence, k, tag[d]]
 
+
+@helper
+def _clear(size: int, count: int, half: np.ndarray, closed: np.ndarray) -> None:
+    for side in range(2):
+        for end in range(size + 1):
+            for n in range(0, count, LANES):
+                store(half, (side, end, n), repeat(0.0))
+                store(closed, (side, end, n), repeat(0.0))
+
+
+@helper
+def _start(candidate: int) -> int:
+    """Return the first candidate of the vector that holds this one."""
+    return candidate & -LANES
+
+
+@helper
+def _combine(first: Any, second: Any, viterbi: bool) -> Any:
+    return maximum(first, second) if viterbi else first + second
+
+
+@helper
+def _right_halves(i: int, size: int, sentence: Sentence, chart: Chart, viterbi: bool) -> None:
+    """Let word i take dependents on its right, from the nearest to the farthest."""
+    first, _, tag, emission, _, _, link, arc_weight = sentence
+    half, closed, arc, between = chart
+    count, after = first[size], first[i + 1]
+    for h in range(first[i], after):
+        half[RIGHT, i, h] = emission[h]
+        for n in range(_start(after), count, LANES):
+            store(between, (tag[h], n), repeat(0.0))
+    for j in range(i + 1, size):
         for h in range(first[i], after):
-            d_right_arc[after:] = 0
-            head_tag = tag[h]
-            for j in range(size - 1, i, -1):
-                beyond = first[j + 1]
-                d_half = _add_row_backward(
-                    closed_left, j + 1, d_closed_left, right[j, h], d_between, 0, beyond
-                )
-                d_half += d_closed_right[j, h] * stop[RIGHT, 1, head_tag]
-                for d in range(after, beyond):
-                    d_right_arc[d] += d_half * closed_right[_U(j), d]
-                    d_closed_right[_U(j), d] += d_half * right_arc[h, d]
-                for d in range(first[j], beyond):
-                    probability = d_right_arc[d] * right_arc[h, d]
-                    d_link = d_right_arc[d] * arcs[j, i + 1]
-                    arc_marginals[j, i + 1] += probability
-                    marginals[d] += probability
-                    d_first = d_link * link[RIGHT, 0, head_tag, tag[d]]
-                    d_closed_left[i + 1, d] += d_first * right[i, h]
-                    d_between[0, d] = d_link * link[RIGHT, 1, head_tag, tag[d]]
-    return marginals
+            k = tag[h]
+            for n in range(_start(first[j]), first[j + 1], LANES):
+                as_first = load(link, (RIGHT, 0, k, n)) * load(closed, (LEFT, i + 1, n))
+                as_later = load(link, (RIGHT, 1, k, n)) * load(between, (k, n))
+                either = _combine(emission[h] * as_first, as_later, viterbi)
+                store(arc, (RIGHT, h, n), load(arc_weight, (RIGHT, i, n)) * either)
+            ways = repeat(0.0)
+            for n in range(_start(after), first[j + 1], LANES):
+                completed = load(arc, (RIGHT, h, n)) * load(closed, (RIGHT, j, n))
+                ways = _combine(ways, completed, viterbi)
+            half[RIGHT, j, h] = largest_of(ways) if viterbi else sum_of(ways)
+        for h in range(first[i], after):
+            k, so_far = tag[h], half[RIGHT, j, h]
+            for n in range(_start(first[j + 1]), count, LANES):
+                joined = so_far * load(closed, (LEFT, j + 1, n))
+                store(between, (k, n), _combine(load(between, (k, n)), joined, viterbi))
 
 
-@kernel
-def _trace_back(
-    candidates: tuple, link: np.ndarray, chart: tuple, root: int, tree: np.ndarray
+@helper
+def _rescale_and_close(
+    i: int, size: int, stop: np.ndarray, sentence: Sentence, chart: Chart
+) -> float:
+    """Finish the right halves of word i, and return the log of the factor taken out of them."""
+    first, tag = sentence.first, sentence.tag
+    half, closed, arc, _ = chart
+    widest = 0.0
+    for h in range(first[i], first[i + 1]):
+        widest = max(widest, half[RIGHT, size - 1, h])
+    shrink = 1 / widest
+    for h in range(first[i], first[i + 1]):
+        for n in range(_start(first[i + 1]), first[size], LANES):
+            store(arc, (RIGHT, h, n), shrink * load(arc, (RIGHT, h, n)))
+        for j in range(i, size):
+            half[RIGHT, j, h] *= shrink
+            closed[RIGHT, j, h] = half[RIGHT, j, h] * stop[RIGHT, min(j - i, 1), tag[h]]
+    return math.log(widest)
+
+
+@helper
+def _left_halves(
+    i: int, size: int, stop: np.ndarray, sentence: Sentence, chart: Chart, viterbi: bool
 ) -> None:
+    """Let word i depend on a later word, and let the left halves reach back to it."""
+    first, word, tag, _, _, belongs, link, arc_weight = sentence
+    half, closed, arc, _ = chart
+    count, after = first[size], first[i + 1]
+    for d in range(first[i], after):
+        closed[LEFT, i, d] = stop[LEFT, 0, tag[d]]
+    for n in range(_start(after), count, LANES):
+        end = min(n + LANES, count)
+        for d in range(first[i], after):
+            adjacent, between = repeat(0.0), repeat(0.0)
+            for j in range(max(word[n], i + 1), word[end - 1] + 1):
+                adjacent += closed[RIGHT, j - 1, d] * load(belongs, (j, n))
+            for m in range(i + 1, word[end - 1]):
+                joined = closed[RIGHT, m - 1, d] * load(half, (LEFT, m, n))
+                between = _combine(between, joined, viterbi)
+            as_first = load(link, (LEFT, 0, tag[d], n)) * adjacent
+            as_later = load(link, (LEFT, 1, tag[d], n)) * between
+            either = _combine(as_first, as_later, viterbi)
+            store(arc, (LEFT, d, n), load(arc_weight, (LEFT, i, n)) * either)
+
+    for j in range(i, size):  # The halves of word j are complete once the nearer words are done.
+        if j > i:
+            for d in range(first[j], first[j + 1]):
+                closed[LEFT, i, d] = half[LEFT, i, d] * stop[LEFT, 1, tag[d]]
+        for n in range(_start(first[j + 1]), count, LANES):
+            ways = load(half, (LEFT, i, n))
+            for d in range(first[j], first[j + 1]):
+                ways = _combine(ways, closed[LEFT, i, d] * load(arc, (LEFT, d, n)), viterbi)
+            store(half, (LEFT, i, n), ways)
+
+
+@helper
+def _left_halves_backward(
+    i: int,
+    size: int,
+    stop: np.ndarray,
+    sentence: Sentence,
+    chart: Chart,
+    slopes: Slopes,
+    arc_marginals: np.ndarray,
+) -> None:
+    """Reverse `_left_halves`, and add up the marginals of the heads to the right of word i."""
+    first, word, tag, _, _, belongs, link, arc_weight = sentence
+    half, closed, arc, _ = chart
+    d_half, d_closed, d_arc, d_between = slopes
+    count, after = first[size], first[i + 1]
+    for j in range(size - 1, i, -1):
+        for d in range(first[j], first[j + 1]):
+            uses = repeat(0.0)
+            for n in range(_start(first[j + 1]), count, LANES):
+                uses += load(d_half, (LEFT, i, n)) * load(arc, (LEFT, d, n))
+            d_closed[LEFT, i, d] += sum_of(uses)
+        for d in range(first[j], first[j + 1]):
+            d_half[LEFT, i, d] += d_closed[LEFT, i, d] * stop[LEFT, 1, tag[d]]
+
+    for n in range(_start(after), count, LANES):
+        probability = repeat(0.0)
+        for d in range(first[i], after):
+            uses = repeat(0.0)
+            for end in range(i + 1):
+                uses += closed[LEFT, end, d] * load(d_half, (LEFT, end, n))
+            probability += uses * load(arc, (LEFT, d, n))
+            d_link = uses * load(arc_weight, (LEFT, i, n))
+            store(d_arc, (tag[d], n), d_link * load(link, (LEFT, 0, tag[d], n)))
+            store(d_between, (tag[d], n), d_link * load(link, (LEFT, 1, tag[d], n)))
+        for j in range(max(word[n], i + 1), word[min(n + LANES, count) - 1] + 1):
+            arc_marginals[i, j + 1] += sum_of(probability * load(belongs, (j, n)))
+
+    for m in range(i + 1, size):
+        for d in range(first[i], after):
+            k, dependent_half = tag[d], closed[RIGHT, m - 1, d]
+            uses = repeat(0.0)
+            for n in range(_start(first[m]), first[m + 1], LANES):
+                uses += load(d_arc, (k, n)) * load(belongs, (m, n))
+            for n in range(_start(first[m + 1]), count, LANES):
+                slope = load(d_between, (k, n))
+                uses += slope * load(half, (LEFT, m, n))
+                add(d_half, (LEFT, m, n), dependent_half * slope)
+            d_closed[RIGHT, m - 1, d] += sum_of(uses)
+
+
+@helper
+def _right_halves_backward(
+    i: int,
+    size: int,
+    stop: np.ndarray,
+    sentence: Sentence,
+    chart: Chart,
+    slopes: Slopes,
+    arc_marginals: np.ndarray,
+) -> None:
+    """Reverse `_right_halves`, and add up the marginals of the right dependents of word i."""
+    first, word, tag, _, _, belongs, link, arc_weight = sentence
+    half, closed, arc, _ = chart
+    d_half, d_closed, d_arc, d_between = slopes
+    count, after = first[size], first[i + 1]
+    for h in range(first[i], after):
+        for n in range(_start(after), count, LANES):
+            store(d_arc, (tag[h], n), repeat(0.0))
+            store(d_between, (tag[h], n), repeat(0.0))
+    for j in range(size - 1, i, -1):
+        for h in range(first[i], after):
+            k, so_far = tag[h], half[RIGHT, j, h]
+            uses = repeat(0.0)
+            for n in range(_start(first[j + 1]), count, LANES):
+                slope = load(d_between, (k, n))
+                uses += slope * load(closed, (LEFT, j + 1, n))
+                add(d_closed, (LEFT, j + 1, n), so_far * slope)
+            d_half[RIGHT, j, h] = sum_of(uses) + d_closed[RIGHT, j, h] * stop[RIGHT, 1, k]
+        for h in range(first[i], after):
+            k, d_so_far = tag[h], d_half[RIGHT, j, h]
+            for n in range(_start(after), first[j + 1], LANES):
+                add(d_arc, (k, n), d_so_far * load(closed, (RIGHT, j, n)))
+                add(d_closed, (RIGHT, j, n), d_so_far * load(arc, (RIGHT, h, n)))
+            for n in range(_start(first[j]), first[j + 1], LANES):
+                d_link = load(d_arc, (k, n)) * load(arc_weight, (RIGHT, i, n))
+                store(d_between, (k, n), d_link * load(link, (RIGHT, 1, k, n)))
+
+    for h in range(first[i], after):
+        k, uses = tag[h], repeat(0.0)
+        for n in range(_start(after), count, LANES):
+            d_link = load(d_arc, (k, n)) * load(arc_weight, (RIGHT, i, n))
+            d_first = d_link * load(link, (RIGHT, 0, k, n))
+            uses += d_first * load(closed, (LEFT, i + 1, n))
+            add(d_closed, (LEFT, i + 1, n), half[RIGHT, i, h] * d_first)
+        d_half[RIGHT, i, h] = sum_of(uses) + d_closed[RIGHT, i, h] * stop[RIGHT, 0, k]
+    for n in range(_start(after), count, LANES):
+        probability = repeat(0.0)
+        for h in range(first[i], after):
+            probability += load(d_arc, (tag[h], n)) * load(arc, (RIGHT, h, n))
+        for j in range(max(word[n], i + 1), word[min(n + LANES, count) - 1] + 1):
+            arc_marginals[j, i + 1] += sum_of(probability * load(belongs, (j, n)))
+
+
+@helper
+def _trace_back(root: int, size: int, sentence: Sentence, chart: Chart, tree: np.ndarray) -> None:
     """Write each word's tag and head to `tree` [T, 2], from a chart of maxima."""
-    first, word, tag = [values.astype(np.int64) for values in candidates[:3]]
-    left, right, closed_left, closed_right, left_arc, right_arc, _ = chart
+    first, word = sentence.first.astype(np.int64), sentence.word.astype(np.int64)
+    tag, link = sentence.tag, sentence.link
+    half, closed, arc, _ = chart
     tree[word[root], 0] = tag[root]
     tree[word[root], 1] = 0
-    halves = [(root, 0), (root, len(first) - 2)]  # each a head and its far end
+    halves = [(root, 0), (root, size - 1)]  # each a head and its far end
     while halves:
         h, end = halves.pop()
         i = word[h]
@@ -218,9 +443,9 @@ def _trace_back(
         d, best = 0, -1.0  # the head's outermost dependent
         for n in range(low, high):
             if rightwards:
-                score = right_arc[h, n] * closed_right[end, n]
+                score = arc[RIGHT, h, n] * closed[RIGHT, end, n]
             else:
-                score = left_arc[n, h] * closed_left[end, n]
+                score = arc[LEFT, n, h] * closed[LEFT, end, n]
             if score > best:
                 d, best = n, score
 
@@ -228,78 +453,15 @@ def _trace_back(
         for m in range(i, word[d], step):
             valence = int(m != i)
             if rightwards:
-                score = link[RIGHT, valence, tag[h], tag[d]] * right[m, h] * closed_left[m + 1, d]
+                score = link[RIGHT, valence, tag[h], d] * half[RIGHT, m, h] * closed[LEFT, m + 1, d]
             else:
-                score = link[LEFT, valence, tag[d], tag[h]] * closed_right[m - 1, d]
+                score = link[LEFT, valence, tag[d], h] * closed[RIGHT, m - 1, d]
                 if valence:
-                    score *= left[m, h]
+                    score *= half[LEFT, m, h]
             if score > best:
                 split, best = m, score
 
         tree[word[d], 0] = tag[d]
         tree[word[d], 1] = i + 1
-        for half in (d, end), (h, split), (d, split + step):
-            halves.append(half)
-
-
-@kernel
-def _list_candidates(emission: np.ndarray) -> tuple:
-    """Return each word's first candidate [T + 1], and each candidate's word, tag and weight [N]."""
-    size, tags = emission.shape
-    first = np.zeros(size + 1, _U)
-    word = np.empty(size * tags, _U)
-    tag = np.empty(size * tags, _U)
-    weight = np.empty(size * tags)
-    count = 0
-    for t in range(size):
-        for k in range(tags):
-            if emission[t, k] > 0:
-                word[count], tag[count], weight[count] = t, k, emission[t, k]
-                count += 1
-        first[t + 1] = count
-    return first, word[:count], tag[:count], weight[:count]
-
-
-@kernel
-def decode(
-    sentences: np.ndarray,  # which of the B sentences to do
-    lengths: np.ndarray,  # [B]
-    root: np.ndarray,  # [K] weights
-    stop: np.ndarray,  # [side, valence, K]
-    link: np.ndarray,  # [side, valence, K earlier, K later]: continuing, and taking the dependent
-    emission: np.ndarray,  # [B, T, K], zero for the tags to leave out
-    arcs: np.ndarray,  # [G, T, T + 1]
-    viterbi: bool,
-    outside: bool,
-    log_partition: np.ndarray,  # added to, unless `viterbi`: [B]
-    trees: np.ndarray,  # out, if `viterbi`: [B, T, 2]
-    arc_marginals: np.ndarray,  # out, if `outside`: [B, T, T + 1]
-    tag_marginals: np.ndarray,  # out, if `outside`: [B, T, K]
-) -> None:
-    """Find the sentences' best trees or their log Z, and with `outside` their marginals."""
-    for b in sentences:
-        size = lengths[b]
-        candidates = _list_candidates(emission[b, :size])
-        _, word, tag, _ = candidates
-        count = len(word)
-        sentence_arcs = arcs[b % len(arcs)]
-        tables = stop, link, sentence_arcs
-        halves = np.zeros((4, size + 1, count))
-        pairs = np.empty((2, count, count))
-        closed_left, closed_right = halves[2], halves[3]
-        between = np.empty((1, count))
-        chart = halves[0], halves[1], closed_left, closed_right, pairs[0], pairs[1], between
-        log_scale = _inside(candidates, tables, chart, viterbi)
-
-        rooted = np.empty(count)
-        for n in range(count):
-            as_root = root[tag[n]] * sentence_arcs[word[n], 0]
-            rooted[n] = as_root * closed_left[0, n] * closed_right[size - 1, n]
-        if viterbi:
-            _trace_back(candidates, link, chart, rooted.argmax(), trees[b])
-            continue
-        log_partition[b] += math.log(rooted.sum()) + log_scale
-        if outside:
-            marginals = _outside(candidates, tables, chart, rooted, arc_marginals[b])
-            for n in range(count):
-                tag_marginals[b, word[n], tag[n]] = marginals[n]
+        for pending in (d, end), (h, split), (d, split + step):
+            halves.append(pending)

@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .compiled import Counts, in_threads, kernel, probabilities, to_array
+from .compiled import Counts, helper, in_threads, kernel, probabilities, to_array
 from .semiring import valid_positions
 
 # In float32, smaller counts would fill the backward pass with denormal numbers, which are slow.
 _SMALLEST_FLOAT32_COUNT = 1e-30
 
 
-@kernel
+@helper
 def _vector_times(
     vector: np.ndarray, matrix: np.ndarray, out: np.ndarray, rows: np.ndarray
 ) -> None:
@@ -145,7 +145,7 @@ def counts(
     return log_z + to_array(taken_out), [initial_counts, transition_counts, emission_counts]
 
 
-@kernel
+@helper
 def _argmax(scores: np.ndarray) -> int:
     """Return the index of the first largest score."""
     top, value = 0, scores[0]
@@ -206,7 +206,7 @@ def viterbi(
             path[start + t] = tag
 
 
-@kernel
+@helper
 def _fill_lead(table: np.ndarray, top: int, lead: np.ndarray) -> None:
     """Set `lead[i]` to the largest of table[i, j] - table[top, j], over the next tags j."""
     for i in range(len(table)):

@@ -21,7 +21,9 @@ from .semiring import rescalable, under_torch_func
 EXACT = 300.0  # a beam that only keeps out denormal numbers, which are slow
 Counts = tuple[np.ndarray, list[np.ndarray]]  # log Z [B], and the use of each table [B, ...]
 # Beside the `*_cpu.py` files, these hold functions, constants or flags that kernels are built from.
-_SHARED_SOURCES = "compiled.py", "potentials.py", "scaled.py"
+_SHARED_SOURCES = "compiled.py", "potentials.py", "scaled.py", "simd.py"
+# These flags let sums vectorise.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
 @cache
@@ -52,14 +54,11 @@ def _digest_of_sources() -> str:
     return digest.hexdigest()[:12]
 
 
-def kernel(function: Callable, finite: bool = False) -> Callable:
+def kernel(function: Callable) -> Callable:
     """Return the function as numba compiles it on first use: cached, and free of the GIL.
 
     numba takes a second to load, so the modules that use this are imported only when needed.
-
-    Args:
-        function: A function in a `*_cpu.py` file of this folder, or in `scaled.py`.
-        finite: Promise that it meets no infinity or NaN.
+    They are the `*_cpu.py` files of this folder.
     """
     import numba
 
@@ -67,13 +66,18 @@ def kernel(function: Callable, finite: bool = False) -> Callable:
     # numba's cache notices a change to a kernel's own file, but not to what the kernel calls.
     # It names its files after the function, so this gives each version of the sources its own.
     function.__qualname__ += f"_{_digest_of_sources()}"
-    # The flags let sums vectorise. Maxima need a promise that there is no infinity or NaN.
-    flags = True if finite else {"reassoc", "contract", "nsz"}
-    compiler = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy")
+    compiler = partial(numba.njit, nogil=True, **_OPTIONS)
     try:
         return compiler(cache=True)(function)
     except RuntimeError:  # There is no writable folder for the cache.
         return compiler()(function)
+
+
+def helper(function: Callable) -> Callable:
+    """Let kernels call this function. That compiles much faster than making it a kernel too."""
+    from numba.extending import register_jitable
+
+    return register_jitable(**_OPTIONS)(function)
 
 
 def to_array(tensor: Tensor) -> np.ndarray:

@@ -10,13 +10,13 @@ import math
 import numpy as np
 from torch import Tensor
 
-from .compiled import Counts, in_threads, kernel, probabilities, to_array
+from .compiled import Counts, helper, in_threads, kernel, probabilities, to_array
 from .potentials import GO, LEFT, RIGHT, STOP
 from .scaled import NOTHING, power, rescale
 from .semiring import centre_emission
 
 
-@kernel
+@helper
 def _span(side: int, first: int, width: int) -> tuple[int, int, int]:
     """Return the head of a half, its far end, and the step from the one towards the other."""
     if side == RIGHT:
@@ -24,7 +24,7 @@ def _span(side: int, first: int, width: int) -> tuple[int, int, int]:
     return first + width, first, -1
 
 
-@kernel
+@helper
 def _inside(size: int, tags: np.ndarray, tables: tuple, chart: tuple, pairs: np.ndarray) -> None:
     """Fill the chart, from the narrowest spans to the widest. `pairs` is scratch space."""
     _, decision, _, emission, _, _ = tables
@@ -58,7 +58,7 @@ def _inside(size: int, tags: np.ndarray, tables: tuple, chart: tuple, pairs: np.
                     closed[side, h, d, a] = half[side, h, d, a] * stop
 
 
-@kernel
+@helper
 def _join(
     side: int, h: int, d: int, tags: np.ndarray, tables: tuple, chart: tuple, pairs: np.ndarray
 ) -> None:
@@ -83,7 +83,7 @@ def _join(
     last_scale[h, d] = rescale(last[h, d], top + arc_scale[d, h + 1])
 
 
-@kernel
+@helper
 def _pairs(side: int, h: int, d: int, chart: tuple, pairs: np.ndarray) -> int:
     """Fill `pairs` [valence, M, M] with all that lies between h and d, and return its exponent."""
     half, closed, _, scale, _ = chart
@@ -103,7 +103,7 @@ def _pairs(side: int, h: int, d: int, chart: tuple, pairs: np.ndarray) -> int:
     return top
 
 
-@kernel
+@helper
 def _outside(
     size: int,
     tags: np.ndarray,
@@ -117,8 +117,13 @@ def _outside(
     _, decision, attachment, _, arcs, arc_scale = tables
     half, closed, last, scale, last_scale = chart
     d_half, d_closed, d_last = slopes
-    _, decision_counts, attachment_counts, emission_counts, arc_counts = used
+    root_counts, decision_counts, attachment_counts, emission_counts, arc_counts = used
     most, later = tags.shape[1], attachment.shape[3] - 1
+    for h in range(size):
+        for a in range(most):
+            is_root = d_closed[LEFT, h, 0, a] * closed[LEFT, h, 0, a]
+            root_counts[h % len(root_counts), tags[h, a]] += is_root
+            arc_counts[h, 0] += is_root
     for width in range(size - 1, -1, -1):
         for first in range(size - width):
             for side in range(2):
@@ -175,40 +180,33 @@ def _outside(
                         d_half[side, h, m, a] += factor * total
 
 
-@kernel
-def _sentence(size: int, tags: np.ndarray, tables: tuple, used: tuple, counting: bool) -> float:
-    """Return one sentence's log Z and, if `counting`, add its expected counts to `used`."""
+@helper
+def _root(size: int, tags: np.ndarray, tables: tuple, chart: tuple, d_closed: np.ndarray) -> float:
+    """Return log Z from a filled chart, and set its derivatives by the halves of each root."""
     root, _, _, _, arcs, arc_scale = tables
-    root_counts, _, _, _, arc_counts = used
+    _, closed, _, scale, _ = chart
     most, end = tags.shape[1], size - 1
-    half, closed = np.empty((2, size, size, most)), np.empty((2, size, size, most))
-    last, pairs = np.empty((size, size, most * most)), np.empty((2, most, most))
-    scale = np.empty((2, size, size), np.int64)
-    chart = half, closed, last, scale, np.empty((size, size), np.int64)
-    _inside(size, tags, tables, chart, pairs)
-    scales = scale[LEFT, :, 0] + scale[RIGHT, :, end] + arc_scale[:size, 0]
-    top, rooting = scales.max(), np.empty((size, most))
+    top = 3 * NOTHING
     for h in range(size):
+        top = max(top, scale[LEFT, h, 0] + scale[RIGHT, h, end] + arc_scale[h, 0])
+    mass = 0.0
+    for h in range(size):
+        factor = power(scale[LEFT, h, 0] + scale[RIGHT, h, end] + arc_scale[h, 0] - top)
         for a in range(most):
-            rooting[h, a] = power(scales[h] - top) * arcs[h, 0] * root[h % len(root), tags[h, a]]
-    rooted = rooting * closed[LEFT, :, 0] * closed[RIGHT, :, end]
-    mass = rooted.sum()
+            rooting = factor * arcs[h, 0] * root[h % len(root), tags[h, a]]
+            d_closed[LEFT, h, 0, a] = rooting * closed[RIGHT, h, end, a]
+            d_closed[RIGHT, h, end, a] = rooting * closed[LEFT, h, 0, a]
+            mass += d_closed[LEFT, h, 0, a] * closed[LEFT, h, 0, a]
     if mass == 0:
         return -np.inf
-    if counting:
-        d_closed = np.zeros_like(closed)
-        for h in range(size):
-            for a in range(most):
-                d_closed[LEFT, h, 0, a] = rooting[h, a] * closed[RIGHT, h, end, a] / mass
-                d_closed[RIGHT, h, end, a] = rooting[h, a] * closed[LEFT, h, 0, a] / mass
-                root_counts[h % len(root), tags[h, a]] += rooted[h, a] / mass
-                arc_counts[h, 0] += rooted[h, a] / mass
-        slopes = np.zeros_like(half), d_closed, np.zeros_like(last)
-        _outside(size, tags, tables, chart, pairs, slopes, used)
+    for h in range(size):
+        for a in range(most):
+            d_closed[LEFT, h, 0, a] /= mass
+            d_closed[RIGHT, h, end, a] /= mass
     return math.log(mass) + top * math.log(2)
 
 
-@kernel
+@helper
 def _without_filler(size: int, tags: np.ndarray, emission: np.ndarray) -> np.ndarray:
     """Return `tags` [T, M] without the last columns, where no word of this sentence has a tag."""
     columns = 1
@@ -229,14 +227,26 @@ def _run(
     counting: bool,
     total: np.ndarray,
 ) -> None:
+    """Write these sentences' log Z to `total` and, if `counting`, add their counts to `used`."""
     root, decision, attachment, emission, arcs, arc_scale = tables
     for b in sentences:
         grammar = root[b % len(root)], decision[b % len(decision)], attachment[b % len(attachment)]
         weights = (*grammar, emission[b], arcs[b % len(arcs)], arc_scale[b % len(arcs)])
-        g = b % len(used[0])
-        counted = used[0][g], used[1][g], used[2][g], used[3][b], used[4][b]
-        possible = _without_filler(lengths[b], tags[b], emission[b])
-        total[b] = _sentence(lengths[b], possible, weights, counted, counting)
+        size = lengths[b]
+        possible = _without_filler(size, tags[b], emission[b])
+        most = possible.shape[1]
+        halves, pairs = np.empty((2, 2, size, size, most)), np.empty((2, most, most))
+        last, scales = np.empty((size, size, most * most)), np.empty((3, size, size), np.int64)
+        chart = halves[0], halves[1], last, scales[:2], scales[2]
+        _inside(size, possible, weights, chart, pairs)
+
+        d_halves = np.zeros(halves.shape)
+        total[b] = _root(size, possible, weights, chart, d_halves[1])
+        if counting and total[b] != -np.inf:
+            g = b % len(used[0])
+            counted = used[0][g], used[1][g], used[2][g], used[3][b], used[4][b]
+            slopes = d_halves[0], d_halves[1], np.zeros(last.shape)
+            _outside(size, possible, weights, chart, pairs, slopes, counted)
 
 
 def counts(

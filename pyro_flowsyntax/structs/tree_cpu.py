@@ -1,100 +1,78 @@
 """The inside algorithm of `tree` and its outside pass, compiled.
 
-Chart entries are `scaled` vectors over tags. Both halves of a head carry the square root of its
-emission, so that its likely tags set their scales.
-
-The chart's arrays are indexed [side, width, start, tag]:
-    half    a head with its dependents on that side so far
-    opened  the same, once the head has decided to continue
-    closed  the same, once it has stopped
-    whole   a complete subtree, which will be a dependent on that side
-    taken   [side, valence, ...]: that subtree under each tag that its head might have
+Chart entries are `scaled` rows over tags. Both halves of a head carry the square root of its
+emission, so that its likely tags set their scales. Every entry, and every derivative, is a sum of
+products of two other entries. So each function lists its `Terms`, and has `sum_terms` add them.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .compiled import Counts, in_threads, kernel, probabilities, to_array
+from .compiled import Counts, helper, in_threads, kernel, probabilities, to_array
 from .potentials import GO, LEFT, RIGHT, STOP
-from .scaled import NOTHING, power, rescale
+from .rows_cpu import Terms, add_product, padded_rows, rescale_row, sum_terms
+from .scaled import NOTHING, power
 from .semiring import centre_emission
+from .simd import LANES, add, aligned_zeros, load, store
 
 _NEGLIGIBLE = 1e-9
-_LANES = 16  # Tags are padded to a multiple of this, which vector instructions then cover.
+# Spans are filled for so many neighbouring starts at a time, whose entries then stay in the cache.
+_STRIP = 8
 
 
-@kernel
-def _neighbours(side: int, width: int, start: int, k: int) -> tuple[int, int]:
-    """Return where the half of width k starts, and where the subtree that fills the span does."""
-    if side == RIGHT:
-        return start, start + k + 1
-    return start + width - k, start
+class Weights(NamedTuple):
+    """The weights of one sentence's trees."""
+
+    root: np.ndarray  # [K]
+    decision: np.ndarray  # [side, valence, 2, K]
+    attachment: np.ndarray  # [side, V, K head, K dependent]
+    by_dependent: np.ndarray  # the same, with the last two axes swapped
+    emission: np.ndarray  # [T, K]
+    decay: np.ndarray  # [T + 1], the weight of so many words of an arc's length
+    # A subtree's weight depends on which side its head is, but only under a length penalty.
+    subtree_sides: int  # 2 then, and otherwise 1
 
 
-@kernel
-def _inside(
-    size: int, tables: tuple, emission: np.ndarray, decay: np.ndarray, chart: tuple
-) -> None:
-    """Fill the chart, from the narrowest spans to the widest. `decay[n]` weighs n words of arc."""
-    _, decision, attachment = tables
-    half, closed, opened, whole, taken, half_scale, whole_scale = chart
-    tags, last_valence = emission.shape[1], attachment.shape[1] - 1
-    for width in range(size):
-        count = size - width
-        for side in range(2):
-            decided = decision[side, min(width, 1)]
-            for start in range(count):
-                out = half[side, width, start]
-                if width == 0:
-                    out[:] = emission[start]
-                    top = 0
-                else:  # A half of width k takes the subtree that fills the rest of the span.
-                    out[:] = 0
-                    top = 2 * NOTHING
-                    for k in range(width):
-                        inner, outer = _neighbours(side, width, start, k)
-                        rest = width - k - 1
-                        top = max(top, half_scale[side, k, inner] + whole_scale[side, rest, outer])
-                    for k in range(width):
-                        inner, outer = _neighbours(side, width, start, k)
-                        rest, valence = width - k - 1, min(k, last_valence)
-                        scale = half_scale[side, k, inner] + whole_scale[side, rest, outer]
-                        factor = power(scale - top) * decay[k + 1]
-                        for a in range(tags):
-                            subtree = taken[side, valence, rest, outer, a]
-                            out[a] += factor * opened[side, k, inner, a] * subtree
-                half_scale[side, width, start] = rescale(out, top)
-                for a in range(tags):
-                    opened[side, width, start, a] = out[a] * decided[GO, a]
-                    closed[side, width, start, a] = out[a] * decided[STOP, a]
+class Chart(NamedTuple):
+    """Each table has a `_row` for each span and side. A half is a head with some dependents."""
 
-        for start in range(count):  # A head k words into the span joins its two closed halves.
-            top = 2 * NOTHING
-            for k in range(width + 1):
-                top = max(top, half_scale[LEFT, k, start] + half_scale[RIGHT, width - k, start + k])
-            whole[LEFT, width, start] = 0
-            whole[RIGHT, width, start] = 0
-            for k in range(width + 1):
-                scale = half_scale[LEFT, k, start] + half_scale[RIGHT, width - k, start + k]
-                as_left = power(scale - top) * _to_edge(LEFT, width, k, size, decay)
-                as_right = power(scale - top) * _to_edge(RIGHT, width, k, size, decay)
-                for a in range(tags):
-                    joined = closed[LEFT, k, start, a] * closed[RIGHT, width - k, start + k, a]
-                    whole[LEFT, width, start, a] += as_left * joined
-                    whole[RIGHT, width, start, a] += as_right * joined
-            for side in range(2):
-                whole_scale[side, width, start] = rescale(whole[side, width, start], top)
-
-        for side in range(2):
-            for valence in range(last_valence + 1):
-                table = attachment[side, valence].T
-                np.dot(whole[side, width, :count], table, taken[side, valence, width, :count])
+    opened: np.ndarray  # a half, once the head has decided to continue on that side
+    closed: np.ndarray  # the same, once it has stopped
+    whole: np.ndarray  # a complete subtree, which will be a dependent on that side
+    taken: np.ndarray  # that subtree under each tag that its head might have, for each valence
+    half_scale: np.ndarray  # the exponents of `opened` and `closed`
+    whole_scale: np.ndarray  # those of `whole` and `taken`
 
 
-@kernel
+class Slopes(NamedTuple):
+    """The derivatives of log Z by the chart's rescaled entries."""
+
+    half: np.ndarray  # by a half, before its head decides
+    whole: np.ndarray
+    taken: np.ndarray  # [V × `_STRIP`, K], for the spans at hand
+    decided: np.ndarray  # [2, K]: by the half at hand, once opened and once closed
+
+
+class Spans(NamedTuple):
+    """The spans of one width that start at the words `first` to `end` - 1, of `size` words."""
+
+    size: int
+    width: int
+    first: int
+    end: int
+
+
+@helper
+def _row(size: int, side: int, width: int, start: int, valence: int) -> int:
+    """Return the number of a span's row. Only `taken` has valences."""
+    return np.uint64(((2 * valence + side) * size + width) * size + start)  # type: ignore[return-value]
+
+
+@helper
 def _to_edge(side: int, width: int, k: int, size: int, decay: np.ndarray) -> float:
     """Return the penalty on the part of an arc that lies within its dependent's span."""
     if width == size - 1:  # The whole sentence depends on no word.
@@ -103,117 +81,233 @@ def _to_edge(side: int, width: int, k: int, size: int, decay: np.ndarray) -> flo
 
 
 @kernel
+def _inside(size: int, weights: Weights, chart: Chart, terms: Terms) -> None:
+    """Fill the chart from the right, and each strip from the narrowest spans to the widest."""
+    for first in range((size - 1) // _STRIP * _STRIP, -1, -_STRIP):
+        for width in range(size - first):
+            spans = Spans(size, width, first, min(first + _STRIP, size - width))
+            for side in range(2):
+                _grow_halves(spans, side, weights, chart, terms)
+            for side in range(weights.subtree_sides):
+                _join_halves(spans, side, weights, chart, terms)
+            for side in range(2):
+                subtrees = _rows_of(chart.whole, spans, side % weights.subtree_sides, 0)
+                for valence in range(weights.attachment.shape[1]):
+                    taken = _rows_of(chart.taken, spans, side, valence)
+                    taken[:] = 0
+                    add_product(taken, subtrees, weights.by_dependent[side, valence])
+
+
+@helper
+def _rows_of(table: np.ndarray, spans: Spans, side: int, valence: int) -> np.ndarray:
+    size, width, first, end = spans
+    return table[_row(size, side, width, first, valence) : _row(size, side, width, end, valence)]
+
+
+@helper
+def _grow_halves(spans: Spans, side: int, weights: Weights, chart: Chart, terms: Terms) -> None:
+    """A half of any narrower width k takes the subtree that fills the rest of the span."""
+    size, width, first, end = spans
+    opened, closed, _, taken, half_scale, whole_scale = chart
+    decision, later, valence = weights.decision, weights.attachment.shape[1] - 1, min(width, 1)
+    subtree_side = side % weights.subtree_sides
+    for start in range(first, end):
+        row = _row(size, side, width, start, 0)
+        top = 2 * NOTHING if width else 0
+        for k in range(width):
+            inner, outer = (start, start + k + 1) if side == RIGHT else (start + width - k, start)
+            half = terms.first_row[k] = _row(size, side, k, inner, 0)
+            terms.second_row[k] = _row(size, side, width - k - 1, outer, min(k, later))
+            terms.exponent[k] = (
+                half_scale[half] + whole_scale[_row(size, subtree_side, width - k - 1, outer, 0)]
+            )
+            top = max(top, terms.exponent[k])
+        for k in range(width):
+            terms.factor[k] = power(terms.exponent[k] - top) * weights.decay[k + 1]
+        sum_terms(terms, 0, width, opened, taken, opened, row)
+        if width == 0:
+            for n in range(0, opened.shape[1], LANES):
+                store(opened, (row, n), load(weights.emission, (start, n)))
+
+        half_scale[row] = rescale_row(opened, row, top)
+        for n in range(0, opened.shape[1], LANES):
+            undecided = load(opened, (row, n))
+            store(opened, (row, n), undecided * load(decision, (side, valence, GO, n)))
+            store(closed, (row, n), undecided * load(decision, (side, valence, STOP, n)))
+
+
+@helper
+def _join_halves(spans: Spans, side: int, weights: Weights, chart: Chart, terms: Terms) -> None:
+    """A head, any number k of words into the span, joins its two closed halves."""
+    size, width, first, end = spans
+    _, closed, whole, _, half_scale, whole_scale = chart
+    for start in range(first, end):
+        row = _row(size, side, width, start, 0)
+        top = 2 * NOTHING
+        for k in range(width + 1):
+            left = terms.first_row[k] = _row(size, LEFT, k, start, 0)
+            right = terms.second_row[k] = _row(size, RIGHT, width - k, start + k, 0)
+            terms.exponent[k] = half_scale[left] + half_scale[right]
+            top = max(top, terms.exponent[k])
+        for k in range(width + 1):
+            penalty = _to_edge(side, width, k, size, weights.decay)
+            terms.factor[k] = power(terms.exponent[k] - top) * penalty
+        sum_terms(terms, 0, width + 1, closed, closed, whole, row)
+        whole_scale[row] = rescale_row(whole, row, top)
+
+
+@kernel
 def _outside(
-    size: int, tables: tuple, decay: np.ndarray, chart: tuple, slopes: tuple, counts: tuple
+    size: int, weights: Weights, chart: Chart, terms: Terms, slopes: Slopes, counts: tuple
 ) -> None:
-    """Reverse `_inside`. Each `d_` array is the derivative of log Z by the rescaled entries."""
-    root, decision, attachment = tables
-    half, closed, opened, whole, taken, half_scale, whole_scale = chart
-    d_half, d_closed, d_opened, d_whole, d_taken = slopes
-    root_counts, decision_counts, attachment_counts, emission_counts = counts
-    tags, last_valence = len(root), attachment.shape[1] - 1
-    for width in range(size):
-        for side in range(2):
-            d_closed[side, width, : size - width] = 0
-            d_opened[side, width, : size - width] = 0
-            d_whole[side, width, : size - width] = 0
-            for valence in range(last_valence + 1):
-                d_taken[side, valence, width, : size - width] = 0
-    d_whole[LEFT, size - 1, 0] = root / np.dot(root, whole[LEFT, size - 1, 0])
-    root_counts[:] = d_whole[LEFT, size - 1, 0] * whole[LEFT, size - 1, 0]
-    for width in range(size - 1, -1, -1):
-        count = size - width
-        for side in range(2):
-            for valence in range(last_valence + 1):
-                slope = d_taken[side, valence, width, :count]
-                _add(d_whole[side, width, :count], np.dot(slope, attachment[side, valence]))
-                _add(attachment_counts[side, valence], np.dot(slope.T, whole[side, width, :count]))
-        for start in range(count):
-            for k in range(width + 1):
-                scale = half_scale[LEFT, k, start] + half_scale[RIGHT, width - k, start + k]
-                as_left = power(scale - whole_scale[LEFT, width, start])
-                as_left *= _to_edge(LEFT, width, k, size, decay)
-                as_right = power(scale - whole_scale[RIGHT, width, start])
-                as_right *= _to_edge(RIGHT, width, k, size, decay)
-                for a in range(tags):
-                    d_joined = as_left * d_whole[LEFT, width, start, a]
-                    d_joined += as_right * d_whole[RIGHT, width, start, a]
-                    d_closed[LEFT, k, start, a] += d_joined * closed[RIGHT, width - k, start + k, a]
-                    d_closed[RIGHT, width - k, start + k, a] += d_joined * closed[LEFT, k, start, a]
-        for side in range(2):
-            table, used = decision[side, min(width, 1)], decision_counts[side, min(width, 1)]
-            for start in range(count):
-                out = d_half[side, width, start]
-                for a in range(tags):
-                    go = d_opened[side, width, start, a] * table[GO, a]
-                    stop = d_closed[side, width, start, a] * table[STOP, a]
-                    out[a] = go + stop
-                    used[GO, a] += go * half[side, width, start, a]
-                    used[STOP, a] += stop * half[side, width, start, a]
-                for k in range(width):
-                    inner, outer = _neighbours(side, width, start, k)
-                    rest, valence = width - k - 1, min(k, last_valence)
-                    scale = half_scale[side, k, inner] + whole_scale[side, rest, outer]
-                    factor = power(scale - half_scale[side, width, start]) * decay[k + 1]
-                    for a in range(tags):
-                        d_sum = factor * out[a]
-                        d_opened[side, k, inner, a] += d_sum * taken[side, valence, rest, outer, a]
-                        d_taken[side, valence, rest, outer, a] += d_sum * opened[side, k, inner, a]
-    emission_counts[:size] = d_half[LEFT, 0, :size] * half[LEFT, 0, :size]
+    """Reverse `_inside`, given the slope of the whole sentence, and add up the `counts`."""
+    decision_counts, attachment_counts, emission_counts = counts
+    for first in range(0, size, _STRIP):
+        for width in range(size - first - 1, -1, -1):
+            spans = Spans(size, width, first, min(first + _STRIP, size - width))
+            if width < size - 1:
+                for side in range(weights.subtree_sides):
+                    _rows_of(slopes.whole, spans, side, 0)[:] = 0
+                for side in range(2):
+                    _slopes_of_subtrees(
+                        spans, side, weights, chart, terms, slopes, attachment_counts
+                    )
+            for side in range(2):
+                _slopes_of_halves(
+                    spans, side, weights, chart, terms, slopes, decision_counts, emission_counts
+                )
+
+
+@helper
+def _slopes_of_subtrees(
+    spans: Spans,
+    side: int,
+    weights: Weights,
+    chart: Chart,
+    terms: Terms,
+    slopes: Slopes,
+    attachment_counts: np.ndarray,
+) -> None:
+    """A subtree is taken by the neighbouring half of any width k."""
+    size, width, first, end = spans
+    opened, _, whole, _, half_scale, whole_scale = chart
+    valences, subtree_side = weights.attachment.shape[1], side % weights.subtree_sides
+    for start in range(first, end):
+        own_scale = whole_scale[_row(size, subtree_side, width, start, 0)]
+        room = start if side == RIGHT else size - 1 - width - start
+        for k in range(room):
+            inner = start - k - 1 if side == RIGHT else start + width + 1
+            half = terms.first_row[k] = _row(size, side, k, inner, 0)
+            grown = terms.second_row[k] = _row(size, side, width + k + 1, min(inner, start), 0)
+            scale = half_scale[half] + own_scale - half_scale[grown]
+            terms.factor[k] = power(scale) * weights.decay[k + 1]
+        for valence in range(valences):
+            high = room if valence == valences - 1 else min(room, 1)
+            row = valence * _STRIP + start - first
+            sum_terms(terms, valence, high, opened, slopes.half, slopes.taken, row)
+
+    subtrees = _rows_of(whole, spans, subtree_side, 0)
+    d_subtrees = _rows_of(slopes.whole, spans, subtree_side, 0)
+    for valence in range(valences):
+        d_taken = slopes.taken[valence * _STRIP : valence * _STRIP + end - first]
+        add_product(d_subtrees, d_taken, weights.attachment[side, valence])
+        add_product(attachment_counts[side, valence], d_taken.T, subtrees)
+
+
+@helper
+def _slopes_of_halves(
+    spans: Spans,
+    side: int,
+    weights: Weights,
+    chart: Chart,
+    terms: Terms,
+    slopes: Slopes,
+    decision_counts: np.ndarray,
+    emission_counts: np.ndarray,
+) -> None:
+    """A half takes a subtree of any width k, or stops and joins the other half of any width k."""
+    size, width, first, end = spans
+    opened, closed, _, taken, half_scale, whole_scale = chart
+    decision, decay, valence = weights.decision, weights.decay, min(width, 1)
+    taken_valence = min(valence, weights.attachment.shape[1] - 1)
+    subtree_side = side % weights.subtree_sides
+    for start in range(first, end):
+        row = _row(size, side, width, start, 0)
+        before, after = start, size - 1 - width - start
+        outwards, inwards = (after, before) if side == RIGHT else (before, after)
+
+        for k in range(outwards):
+            outer = start + width + 1 if side == RIGHT else start - k - 1
+            terms.first_row[k] = _row(size, side, k, outer, taken_valence)
+            grown = terms.second_row[k] = _row(size, side, width + k + 1, min(start, outer), 0)
+            scale = half_scale[row] + whole_scale[_row(size, subtree_side, k, outer, 0)]
+            terms.factor[k] = power(scale - half_scale[grown]) * decay[width + 1]
+        sum_terms(terms, 0, outwards, taken, slopes.half, slopes.decided, GO)
+
+        count = 0
+        for joined_side in range(weights.subtree_sides):
+            for k in range(inwards + 1):
+                other_start, head = (start - k, k) if side == RIGHT else (start + width, width)
+                other = terms.first_row[count] = _row(size, 1 - side, k, other_start, 0)
+                joined = _row(size, joined_side, width + k, min(start, other_start), 0)
+                terms.second_row[count] = joined
+                scale = half_scale[row] + half_scale[other] - whole_scale[joined]
+                terms.factor[count] = power(scale) * _to_edge(
+                    joined_side, width + k, head, size, decay
+                )
+                count += 1
+        sum_terms(terms, 0, count, closed, slopes.whole, slopes.decided, STOP)
+
+        for n in range(0, opened.shape[1], LANES):
+            d_opened, d_closed = load(slopes.decided, (GO, n)), load(slopes.decided, (STOP, n))
+            by_going = d_opened * load(decision, (side, valence, GO, n))
+            by_stopping = d_closed * load(decision, (side, valence, STOP, n))
+            store(slopes.half, (row, n), by_going + by_stopping)
+            goes, stops = d_opened * load(opened, (row, n)), d_closed * load(closed, (row, n))
+            add(decision_counts, (side, valence, GO, n), goes)
+            add(decision_counts, (side, valence, STOP, n), stops)
+            if width == 0 and side == LEFT:
+                store(emission_counts, (start, n), goes + stops)
 
 
 @kernel
-def _add(target: np.ndarray, values: np.ndarray) -> None:
-    flat, more = target.ravel(), values.ravel()
-    for i in range(len(flat)):
-        flat[i] += more[i]
-
-
-@kernel
-def _arcs(
-    size: int, tables: tuple, decay: np.ndarray, chart: tuple, slopes: tuple, arcs: np.ndarray
-) -> None:
+def _arcs(size: int, weights: Weights, chart: Chart, slopes: Slopes, arcs: np.ndarray) -> None:
     """Add up the marginals of `arcs`.
 
     For each span, this pairs every head outside it with every word in it that could head it.
     """
-    root, _, attachment = tables
-    _, closed, opened, whole, _, half_scale, whole_scale = chart
+    root, attachment, decay = weights.root, weights.attachment, weights.decay
+    opened, closed, whole, _, half_scale, whole_scale = chart
     tags, last_valence = len(root), attachment.shape[1] - 1
-    d_half, d_whole = slopes[0], slopes[3]
     subtrees, heads = np.empty((size, tags)), np.empty((size, tags))
     for width in range(size):
         for start in range(size - width):
             for side in range(2):
-                probability = 0.0  # that the span is a subtree with its head on this side
-                for a in range(tags):
-                    probability += d_whole[side, width, start, a] * whole[side, width, start, a]
+                row = _row(size, side % weights.subtree_sides, width, start, 0)
+                probability = np.dot(slopes.whole[row], whole[row])  # that the span is a subtree
                 if not probability >= _NEGLIGIBLE:  # or NaN
                     continue
                 for k in range(width + 1):
-                    scale = half_scale[LEFT, k, start] + half_scale[RIGHT, width - k, start + k]
-                    factor = power(scale - whole_scale[side, width, start])
+                    left = _row(size, LEFT, k, start, 0)
+                    right = _row(size, RIGHT, width - k, start + k, 0)
+                    factor = power(half_scale[left] + half_scale[right] - whole_scale[row])
                     factor *= _to_edge(side, width, k, size, decay)
                     for a in range(tags):
-                        subtrees[k, a] = (
-                            factor
-                            * closed[LEFT, k, start, a]
-                            * closed[RIGHT, width - k, start + k, a]
-                        )
+                        subtrees[k, a] = factor * closed[left, a] * closed[right, a]
                 if width == size - 1:
-                    arcs[:size, 0] = np.dot(subtrees, root) / np.dot(whole[side, width, 0], root)
+                    arcs[:size, 0] = np.dot(subtrees, root) / np.dot(whole[row], root)
                     continue
                 count = start if side == RIGHT else size - start - width - 1
                 if count == 0:
                     continue
                 for k in range(count):  # The head's half has width k before it takes the span.
                     inner = start - k - 1 if side == RIGHT else start + width + 1
-                    grown = (side, width + k + 1, min(inner, start))
-                    scale = half_scale[side, k, inner] + whole_scale[side, width, start]
-                    factor = power(scale - half_scale[grown]) * decay[k + 1]
-                    slope = d_half[grown]
+                    half = _row(size, side, k, inner, 0)
+                    grown = _row(size, side, width + k + 1, min(inner, start), 0)
+                    factor = power(half_scale[half] + whole_scale[row] - half_scale[grown])
+                    factor *= decay[k + 1]
                     for a in range(tags):
-                        heads[k, a] = factor * slope[a] * opened[side, k, inner, a]
+                        heads[k, a] = factor * slopes.half[grown, a] * opened[half, a]
                 wanted = np.dot(heads[:count], attachment[side, last_valence])
                 wanted[0] = np.dot(heads[0], attachment[side, 0])
                 pairs = np.dot(subtrees[: width + 1], wanted.T)
@@ -223,49 +317,46 @@ def _arcs(
                         arcs[start + d, head + 1] += pairs[d, k]
 
 
-@kernel
-def _vectors(size: int, tags: int, valences: int) -> tuple:
-    """Return five empty arrays, shaped as `half`, `closed`, `opened`, `whole` and `taken`."""
-    shape = (2, size, size, tags)
-    taken = np.empty((2, valences, size, size, tags))
-    return np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape), taken
-
-
 def _run(
     sentences: np.ndarray,
     lengths: np.ndarray,
     tables: list[np.ndarray],
-    emission: np.ndarray,
-    decay: np.ndarray,
+    penalty: float,
     total: np.ndarray,
     counts: list[np.ndarray] | None,
     arcs: np.ndarray | None,
 ) -> None:
     """Write these sentences' log Z to `total`, and fill `counts` and `arcs` if they are given."""
-    size = int(lengths[sentences].max())
-    tags, valences = emission.shape[2], tables[2].shape[2]
-    half_scale, whole_scale = np.empty((2, 2, size, size), dtype=np.int64)
-    half, closed, opened, whole, taken = _vectors(size, tags, valences)
-    chart = half, closed, opened, whole, taken, half_scale, whole_scale
-    slopes = _vectors(size, tags, valences)
+    longest = int(lengths[sentences].max())
+    _, _, valences, _, tags = tables[2].shape
+    rows, subtree_sides = 2 * longest**2, 2 if penalty else 1
+    chart = Chart(
+        opened=aligned_zeros(rows, tags),
+        closed=aligned_zeros(rows, tags),
+        whole=aligned_zeros(rows, tags),
+        taken=aligned_zeros(valences * rows, tags),
+        half_scale=np.zeros(rows, np.int64),
+        whole_scale=np.zeros(rows, np.int64),
+    )
+    slopes = Slopes(*(aligned_zeros(count, tags) for count in (rows, rows, valences * _STRIP, 2)))
+    terms, decay = Terms.empty(2 * longest), np.exp(-penalty * np.arange(longest + 1.0))
     for b in sentences:
-        length = lengths[b]
-        grammar = tuple(table[b % len(table)] for table in tables)
-        _inside(length, grammar, emission[b], decay, chart)
-        root = grammar[0]
-        mass = root @ whole[LEFT, length - 1, 0]
+        size = int(lengths[b])
+        root, decision, attachment, by_dependent, emission = (t[b % len(t)] for t in tables)
+        weights = Weights(root, decision, attachment, by_dependent, emission, decay, subtree_sides)
+        _inside(size, weights, chart, terms)
+        as_left, as_right = (_row(size, side, size - 1, 0, 0) for side in (LEFT, RIGHT))
+        mass = root @ chart.whole[as_left]
         if mass == 0:
             continue
-        total[b] = math.log(mass) + whole_scale[LEFT, length - 1, 0] * math.log(2)
+        total[b] = math.log(mass) + chart.whole_scale[as_left] * math.log(2)
         if counts is not None:
-            _outside(length, grammar, decay, chart, slopes, tuple(count[b] for count in counts))
+            root_counts, *other_counts = (count[b] for count in counts)
+            slopes.whole[as_left], slopes.whole[as_right] = root / mass, 0
+            root_counts[:] = slopes.whole[as_left] * chart.whole[as_left]
+            _outside(size, weights, chart, terms, slopes, tuple(other_counts))
         if arcs is not None:
-            _arcs(length, grammar, decay, chart, slopes, arcs[b])
-
-
-def _padded(table: np.ndarray, axes: int) -> np.ndarray:
-    """Return the table with zeros that widen its last `axes` axes to a multiple of `_LANES`."""
-    return np.pad(table, [(0, 0)] * (table.ndim - axes) + [(0, -table.shape[-1] % _LANES)] * axes)
+            _arcs(size, weights, chart, slopes, arcs[b])
 
 
 def counts(
@@ -282,22 +373,22 @@ def counts(
 
     The marginals of arcs are then added to `arcs` [B, T, T + 1], if it is given.
     """
-    batch, size, tags = emission.shape
+    batch, _, tags = emission.shape
     centred, shift = centre_emission(emission, lengths)
     # The kernels want the tags last, to loop over contiguous memory.
     tables = [root[:, 0], decision[:, 0].movedim(1, -1), attachment[:, 0].movedim(1, -2)]
     weights = [
-        _padded(np.exp(to_array(t)), axes) for t, axes in zip(tables, (1, 1, 2), strict=True)
+        padded_rows(np.exp(to_array(t)), axes) for t, axes in zip(tables, (1, 1, 2), strict=True)
     ]
-    words = _padded(probabilities(centred / 2), 1)
+    by_dependent = padded_rows(weights[2].swapaxes(-1, -2), 2)
+    words = padded_rows(probabilities(centred / 2), 1)
     total = np.full(batch, -np.inf)
-    decay = np.exp(-penalty * np.arange(size + 1.0))
-    arguments = lengths.cpu().numpy(), weights, words, decay, total
+    arguments = lengths.cpu().numpy(), [*weights, by_dependent, words], penalty, total
     if not counting:
         in_threads(_run, batch, *arguments, None, None)
         return total + to_array(shift), []
 
-    used = [np.zeros((batch, *table.shape[1:])) for table in (*weights, words)]
+    used = [aligned_zeros(batch, *table.shape[1:]) for table in (*weights, words)]
     in_threads(_run, batch, *arguments, used, arcs)
     roots, decisions, attachments, emissions = (table[..., :tags] for table in used)
     # For attachments the kernel gave the derivative by the weight, and not by its logarithm.

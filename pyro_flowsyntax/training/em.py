@@ -90,11 +90,7 @@ def count_shard(tables: Sequence[np.ndarray], shard: Shard) -> ShardCounts:
     """
     from ..structs.baum_welch_cpu import expected_counts
 
-    words = np.array(shard[0], np.int32)
-    lengths = np.array(shard[1], np.int64)
-    longest_first = np.argsort(-lengths, kind="stable")
-    not_empty = longest_first[: np.count_nonzero(lengths)]
-    return ShardCounts(*expected_counts(words, lengths, not_empty, *tables))
+    return ShardCounts(*expected_counts(*shard, *tables))
 
 
 def _rescale_densities(log_densities: Tensor, beam: float) -> Tensor:

@@ -9,6 +9,7 @@ import pyro_flowsyntax as fs
 from pyro_flowsyntax import Analyses, Sentence
 from pyro_flowsyntax.cli import demo
 from pyro_flowsyntax.corpus import UD_TAGS
+from pyro_flowsyntax.structs.precompile import precompile
 from pyro_flowsyntax.viz.summary import example_sentences
 
 
@@ -77,13 +78,15 @@ def test_examples_are_spread_through_the_sentences_of_suitable_length():
 
 
 def test_the_helper_that_compiles_runs_every_kernel_that_it_names():
-    from pyro_flowsyntax.structs import candidates_cpu, chain_cpu, eisner_cpu
+    from pyro_flowsyntax.structs import baum_welch_cpu, candidates_cpu, chain_cpu, eisner_cpu
 
-    demo.precompile.precompile()
+    precompile()
     kernels = (
+        baum_welch_cpu._count_blocks,
+        chain_cpu.viterbi,
         chain_cpu.forward_backward,
         eisner_cpu._run,
         eisner_cpu.best_heads,
-        candidates_cpu.decode,
+        candidates_cpu.sums,
     )
     assert all(kernel.signatures for kernel in kernels)

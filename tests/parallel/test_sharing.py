@@ -134,9 +134,10 @@ import sys, numpy, pyro_flowsyntax as fs
 from pyro_flowsyntax.errors import show_progress
 fs.load({str(FIXTURES / "v1-tagger.fsx")!r}).tag([["the", "unheard", "owl"]])
 assert not {{"numba", "scipy", "sympy", "sklearn", "gensim"}} & sys.modules.keys()
-from pyro_flowsyntax.structs.scaled import power
+from pyro_flowsyntax.structs.baum_welch_cpu import add_rows
 show_progress.set(True)
-power(1), power(numpy.int32(1))
+for dtype in numpy.int32, numpy.int64:
+    add_rows(numpy.zeros((1, 1)), numpy.zeros(1, dtype), numpy.zeros((1, 1)))
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)

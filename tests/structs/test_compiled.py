@@ -66,8 +66,9 @@ def compile_slowly():
         time.sleep(0.3)
 
 def use_a_kernel(exponent):
+    import numba
     from pyro_flowsyntax.structs.eisner_cpu import power
-    print(power(exponent), flush=True)
+    print(numba.njit(lambda n: power(n))(exponent), flush=True)
 
 for work in import_kernels, compile_slowly:
     busy.clear()
