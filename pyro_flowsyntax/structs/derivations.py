@@ -17,6 +17,7 @@ from .semiring import IMPOSSIBLE
 Item = tuple  # (function, *arguments)
 Fact = tuple[int, ...]  # a word and its tag and, in a tree, its head; or empty
 Ways = tuple[np.ndarray, Callable[[int], tuple[Fact, tuple[Item, ...]]]]
+_FEWEST_RANKED = 32
 
 
 def derive(top: Item, rng: np.random.Generator | None = None) -> list[Fact]:
@@ -70,14 +71,7 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
     The chart tells exactly what each departure from the best way costs, so the cheapest is tried
     next. Of structures that differ only in tags of one name, just the best is given.
     """
-
-    @cache
-    def ranked(item: Item) -> tuple[np.ndarray, np.ndarray, Callable]:
-        scores, follow = item[0](*item[1:])
-        scores = scores.ravel()
-        order = np.argsort(-scores, kind="stable")[: (scores > IMPOSSIBLE / 2).sum()]
-        return scores[order], order, follow
-
+    ranked = cache(_best_ways)
     tie_break = count()
     readings: dict[tuple, int] = {}
     seen: set[tuple] = set()
@@ -86,7 +80,9 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
     while agenda:
         regret, _, path, rank = heapq.heappop(agenda)
         while path.pending:
-            scores, order, follow = ranked(path.pending[-1])
+            # An item may have thousands of ways, of which few are ever tried.
+            wanted = _FEWEST_RANKED << ((rank + 1) // _FEWEST_RANKED).bit_length()
+            scores, order, follow = ranked(path.pending[-1], wanted)
             if rank + 1 < len(order):
                 further = regret + float(scores[rank] - scores[rank + 1])
                 heapq.heappush(agenda, (further, next(tie_break), path, rank + 1))
@@ -100,6 +96,18 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
             seen.add((reading, path.pending))
         else:
             yield list(_facts(path))
+
+
+def _best_ways(item: Item, wanted: int) -> tuple[np.ndarray, np.ndarray, Callable]:
+    """Return the scores and numbers of an item's `wanted` best ways, and the way to follow one."""
+    scores, follow = item[0](*item[1:])
+    scores = scores.ravel()
+    ways = (scores > IMPOSSIBLE / 2).nonzero()[0]
+    if len(ways) > wanted:
+        lowest = np.partition(scores[ways], -wanted)[-wanted]
+        ways = ways[scores[ways] >= lowest]
+    order = ways[np.argsort(-scores[ways], kind="stable")]
+    return scores[order], order, follow
 
 
 def _facts(path: _Path | None) -> Iterator[Fact]:

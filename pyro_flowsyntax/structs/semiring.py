@@ -41,6 +41,11 @@ def _log_matmul(left: Tensor, right: Tensor) -> Tensor:
     return ((left - shift).exp() @ right.exp()).log() + shift
 
 
+def _max(scores: Tensor, dim: int) -> Tensor:
+    # `amax` is faster, but only `max` sends the whole gradient to one winner of a tie.
+    return scores.max(dim).values if scores.requires_grad else scores.amax(dim)
+
+
 def _max_matmul(left: Tensor, right: Tensor) -> Tensor:
     # One tag at a time keeps the temporaries small enough for the cache.
     best = left[..., :1] + right[:, :1]
@@ -62,8 +67,7 @@ class Semiring(NamedTuple):
 
 
 LOG = Semiring(torch.logsumexp, _log_matmul)
-# Unlike `amax`, `max` sends the whole gradient to one winner of a tie.
-MAX = Semiring(lambda scores, dim: scores.max(dim).values, _max_matmul)
+MAX = Semiring(_max, _max_matmul)
 
 
 def valid_positions(lengths: Tensor, size: int) -> Tensor:

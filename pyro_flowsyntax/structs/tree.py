@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from . import derivations
-from .compiled import differentiable_kernel
+from .compiled import differentiable_kernel, to_array
 from .derivations import Item, Ways
 from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials
 from .semiring import (
@@ -223,6 +223,9 @@ def _top_item(length: int, penalty: float, *arrays: np.ndarray) -> Item:
 @torch.no_grad()
 def top_items(scores: TreePotentials, lengths: Tensor, ring: Semiring) -> Iterator[Item | None]:
     """Yield each sentence's chart, for `derivations`; None where no tree is possible."""
+    if ring is MAX:
+        yield from _top_items_of_maxima(scores, lengths)
+        return
     total, chart = inside(scores, lengths, ring)
     batch, size, _ = scores.emission.shape
     arrays = [floor(table[:, 0]).cpu().numpy() for table in scores.grammar]
@@ -234,6 +237,22 @@ def top_items(scores: TreePotentials, lengths: Tensor, ring: Semiring) -> Iterat
     for b, length in enumerate(lengths.tolist()):
         sentence = (array[b % len(array)] for array in arrays)
         yield _top_item(length, scores.length_penalty, *sentence) if total[b].isfinite() else None
+
+
+def _top_items_of_maxima(scores: TreePotentials, lengths: Tensor) -> Iterator[Item | None]:
+    """Yield the charts of maxima from a kernel, one sentence at a time."""
+    from .tree_maxima_cpu import chart_of_maxima
+
+    grammars = [to_array(floor(table[:, 0])) for table in scores.grammar]
+    emission = to_array(floor(centre_emission(scores.emission, lengths)[0]))
+    penalty = float(scores.length_penalty)
+    for b, length in enumerate(lengths.tolist()):
+        root, decision, attachment = (table[b % len(table)] for table in grammars)
+        chart = chart_of_maxima(penalty, decision, attachment, emission[b, :length])
+        top = _top_item(length, penalty, root, decision, attachment, *chart)
+        ways, _ = top[0](*top[1:])
+        has_nan = any(np.isnan(table).any() for table in (decision, attachment, emission[b]))
+        yield top if ways.max() > IMPOSSIBLE / 2 and not has_nan else None
 
 
 def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:

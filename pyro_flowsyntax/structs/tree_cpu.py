@@ -6,7 +6,7 @@ products of two other entries. So each function lists its `Terms`, and has `sum_
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -67,9 +67,13 @@ class Spans(NamedTuple):
 
 
 @helper
-def _row(size: int, side: int, width: int, start: int, valence: int) -> int:
-    """Return the number of a span's row. Only `taken` has valences."""
-    return np.uint64(((2 * valence + side) * size + width) * size + start)  # type: ignore[return-value]
+def _row(size: int, side: int, width: int, start: int, valence: int) -> Any:
+    """Return the number of a span's row. Only `taken` has valences.
+
+    The spans of one side make a triangle. With the other upside down, they fill [T + 1, T].
+    """
+    line, place = (width, start) if side == LEFT else (size - width, start + width)
+    return np.uint64((valence * (size + 1) + line) * size + place)
 
 
 @helper
@@ -329,7 +333,7 @@ def _run(
     """Write these sentences' log Z to `total`, and fill `counts` and `arcs` if they are given."""
     longest = int(lengths[sentences].max())
     _, _, valences, _, tags = tables[2].shape
-    rows, subtree_sides = 2 * longest**2, 2 if penalty else 1
+    rows, subtree_sides = (longest + 1) * longest, 2 if penalty else 1
     chart = Chart(
         opened=aligned_zeros(rows, tags),
         closed=aligned_zeros(rows, tags),

@@ -14,6 +14,8 @@ from torch import Tensor
 from .potentials import GO, LEFT, RIGHT, STOP, TreePotentials, look_up
 from .semiring import valid_positions
 
+_PAIRS_AT_ONCE = 1_000_000  # Scoring a tree compares every pair of its words.
+
 
 def torch_seed() -> int:
     """Return a seed for another generator, drawn from torch's, which is the one users seed."""
@@ -84,6 +86,15 @@ def is_projective_tree(heads: Tensor, lengths: Tensor) -> Tensor:
 
 def score(scores: TreePotentials, lengths: Tensor, trees: Tensor) -> Tensor:
     """Return the score [..., B] of given trees [..., B, T, 2]; -inf for what is no tagged tree."""
+    if trees.dim() == 3:
+        return _score(scores, lengths, trees)
+    pairs = scores.emission.size(0) * scores.emission.size(1) ** 2
+    few_at_a_time = trees.flatten(0, -4).split(max(_PAIRS_AT_ONCE // pairs, 1))
+    totals = torch.cat([_score(scores, lengths, some) for some in few_at_a_time])
+    return totals.view(trees.shape[:-2])
+
+
+def _score(scores: TreePotentials, lengths: Tensor, trees: Tensor) -> Tensor:
     batch, size, states = scores.emission.shape
     root, decision, attachment = (partial(look_up, table) for table in scores.grammar)
     b = torch.arange(batch, device=trees.device)[:, None]

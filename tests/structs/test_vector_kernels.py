@@ -10,6 +10,7 @@ from pyro_flowsyntax.parallel.sharing import using
 from pyro_flowsyntax.structs import candidates, eisner, simd, tree, tree_paths
 from pyro_flowsyntax.structs.potentials import TreePotentials, select
 from pyro_flowsyntax.structs.semiring import MAX
+from pyro_flowsyntax.structs.tree_maxima_cpu import chart_of_maxima
 
 LENGTHS = torch.tensor([19, 1, 8, 17, 2, 9])
 
@@ -88,3 +89,25 @@ def test_a_sentence_leaves_nothing_in_the_chart_for_the_next(module):
     for b in torch.arange(6)[:, None]:
         alone = module.marginals(scores.with_tables(select(scores.tables, b)), LENGTHS[b])
         assert_close(alone, (together[0][b], together[1][b]), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("tags, valences, penalty", [(17, 1, 0), (5, 2, 0.4)])
+def test_the_kernel_of_maxima_fills_the_chart_that_torch_does(tags, valences, penalty):
+    scores = random_scores(0, tags, valences)._replace(length_penalty=penalty)
+    scores.emission.sub_(scores.emission.amax(-1, keepdim=True))
+    _, chart = tree.inside(scores, LENGTHS, MAX)
+    decision, attachment = (table[0, 0].numpy() for table in scores.grammar[1:])
+    found = chart_of_maxima(float(penalty), decision, attachment, scores.emission[0].numpy())
+    for table, by_width in zip(found, chart[:4], strict=True):
+        for width, entries in enumerate(by_width):
+            assert_close(torch.tensor(table[width, : 19 - width]), entries[0])
+
+
+def test_many_trees_are_scored_a_few_at_a_time(monkeypatch):
+    scores = random_scores(0, 3)
+    other_scores = [scores._replace(length_penalty=penalty) for penalty in range(6)]
+    trees = torch.stack([tree.best_trees(other, LENGTHS) for other in other_scores])
+    expected = torch.stack([tree_paths.score(scores, LENGTHS, one) for one in trees])
+    monkeypatch.setattr(tree_paths, "_PAIRS_AT_ONCE", 4 * 6 * 19**2)
+    found = tree_paths.score(scores, LENGTHS, trees.unflatten(0, (2, 3)))
+    assert_close(found, expected.view(2, 3, 6))
