@@ -13,6 +13,8 @@ from ..parallel.sharing import serial_torch
 from ..state import State
 
 if TYPE_CHECKING:  # These import scipy and torch, and loading a model must be quick.
+    import torch
+
     from .text import Text
     from .transformer import Transformer
 
@@ -27,9 +29,14 @@ class EncoderName(NamedTuple):
     name: str
     revision: str | None = None
 
-    def load(self, trust_pickle: bool = False) -> "Transformer":
-        """Return the encoder, or say what is missing. The last one stays in memory."""
-        return _load(self, trust_pickle)
+    def load(
+        self, trust_pickle: bool = False, device: "str | torch.device" = "cpu"
+    ) -> "Transformer":
+        """Return the encoder on a device, or say what is missing. The last one stays in memory."""
+        import torch
+
+        # "cuda" and "cuda:0" name one device, on which the encoder should be loaded once.
+        return _load(self, trust_pickle, torch.empty(0, device=device).device)
 
     def check_installed(self) -> None:
         if importlib.util.find_spec("transformers") is None:
@@ -44,12 +51,14 @@ XLM_R = EncoderName("FacebookAI/xlm-roberta-base", "e73636d4f797dec63c3081bb6ed5
 
 
 @lru_cache(maxsize=1)
-def _load(encoder: EncoderName, trust_pickle: bool) -> "Transformer":
+def _load(encoder: EncoderName, trust_pickle: bool, device: "torch.device") -> "Transformer":
     encoder.check_installed()
     from .transformer import Transformer  # imports torch
 
     try:
-        return Transformer(encoder.name, show_progress.get(), trust_pickle, encoder.revision)
+        return Transformer(
+            encoder.name, show_progress.get(), trust_pickle, encoder.revision, device
+        )
     except InputError as error:
         if encoder.revision is None:  # It is the user's `pretrained`, which the error names.
             raise
@@ -113,20 +122,26 @@ class ContextualVectors:
 
     @classmethod
     def fit(
-        cls, encoder: EncoderName, projection: np.ndarray, text: "Text", trust_pickle: bool
+        cls,
+        encoder: EncoderName,
+        projection: np.ndarray,
+        text: "Text",
+        trust_pickle: bool,
+        device: "str | torch.device" = "cpu",
     ) -> Self:
         """Return the vectors for this text's language, given the projection of standard vectors."""
-        mean, deviation = moments(text, encoder.load(trust_pickle))
+        mean, deviation = moments(text, encoder.load(trust_pickle, device))
         return cls(encoder, mean, (projection / deviation).astype(np.float32), trust_pickle)
 
-    def __call__(self, sentences: Sequence[Sequence[str]], device: object = "cpu") -> np.ndarray:
+    def __call__(
+        self, sentences: Sequence[Sequence[str]], device: "str | torch.device" = "cpu"
+    ) -> np.ndarray:
         """Return [tokens, V]. A token that the encoder cannot read has zeros."""
         from .text import Text
 
         vectors = np.zeros((sum(map(len, sentences)), len(self.projection)), np.float32)
         if len(vectors):
-            encoder, text = self.encoder.load(self.trust_pickle), Text.index(sentences)
-            encoder.model.to(device)
+            encoder, text = self.encoder.load(self.trust_pickle, device), Text.index(sentences)
             for positions, batch in token_vectors(text, encoder, np.arange(len(text.lengths))):
                 vectors[positions] = (batch - self.mean) @ self.projection.T
         return vectors

@@ -3,6 +3,7 @@
 import os
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from .projection import principal_components, standardise, unit_rows
 from .sources import check_pretrained
 from .spelling import is_mark
 from .text import NUMBER, Text, fold_number
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_WORDS = 150_000  # the most tokens that an encoder reads
 _MAX_SEARCHED_TOKENS = 5_000_000  # among which those are chosen
@@ -29,6 +33,7 @@ def pretrained_vectors(
     trust_pickle: bool = False,
     progress: bool = True,
     max_words: int = MAX_WORDS,
+    device: "str | torch.device" = "cpu",
 ) -> np.ndarray:
     """Get a pre-trained vector for each word type. This is slow, and depends on no seed.
 
@@ -38,6 +43,7 @@ def pretrained_vectors(
         trust_pickle: Whether the file, or the encoder's weights, may be a pickle.
         progress: Whether to show an encoder's progress.
         max_words: About how many tokens an encoder reads at most.
+        device: Where an encoder runs.
 
     Returns:
         [types, width] the file's vectors, or the mean of the encoder's vectors over each word's
@@ -48,7 +54,7 @@ def pretrained_vectors(
         return _from_file(text, source, trust_pickle)
     from .transformer import Transformer, encode_tokens  # imports torch
 
-    encoder = Transformer(source, progress, trust_pickle)
+    encoder = Transformer(source, progress, trust_pickle, device=device)
     sums = np.zeros((len(text.words), encoder.width), np.float32)
     counts = np.zeros((len(text.words), 1), np.float32)
     text = text.head(_MAX_SEARCHED_TOKENS)

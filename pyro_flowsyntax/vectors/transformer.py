@@ -33,7 +33,8 @@ _LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also re
 _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
 _MAX_WORD_BYTES = 64  # The same, where a piece may be one byte of a letter.
-_BATCH_PIECES = 1024
+_CPU_BATCH_PIECES = 1024  # for each thread
+_GPU_BATCH_PIECES = 8192
 _GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
 _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
 # The arguments that keep transformers from making a request, or running code from a folder.
@@ -63,9 +64,11 @@ class Transformer:
         progress: Whether to show progress bars while it loads.
         trust_pickle: Whether its weights may be a pickle.
         revision: The commit of an encoder on the hub. None is its latest.
+        device: Where it runs. Its results always come back to the CPU.
 
     Attributes:
         folder: Where its files are.
+        device: Where its weights are.
         prefix: The ids that go before a text, such as [CLS].
         suffix: Those that go after it.
         width: The size of its vectors.
@@ -79,11 +82,14 @@ class Transformer:
         progress: bool = True,
         trust_pickle: bool = False,
         revision: str | None = None,
+        device: str | torch.device = "cpu",
     ) -> None:
         check_pretrained(name, trust_pickle)
+        self.device = torch.device(device)
         with reporting_load_errors(os.fspath(name)), _quiet_loading(progress):
             self.folder = encoder_folder(name, trust_pickle, revision)
-            self.tokeniser, self.model = _load(self.folder, os.fspath(name), trust_pickle)
+            self.tokeniser, model = _load(self.folder, os.fspath(name), trust_pickle)
+            self.model = _placed(model, self.device)
             self._trust_pickle = trust_pickle
             self._needs_spaces = _needs_spaces(self.tokeniser)
             self._space = _space_piece(self.tokeniser, self._needs_spaces)
@@ -93,7 +99,8 @@ class Transformer:
             positions = architectures.most_positions(config) or _MAX_WINDOW_PIECES
             longest = min(_MAX_WINDOW_PIECES, self.tokeniser.model_max_length, positions)
             self.window_size: int = longest - len(self.prefix) - len(self.suffix)
-            self.batch_pieces = _BATCH_PIECES if architectures.takes_batches(config) else 0
+            batch_pieces = _CPU_BATCH_PIECES if self.device.type == "cpu" else _GPU_BATCH_PIECES
+            self.batch_pieces = batch_pieces if architectures.takes_batches(config) else 0
             self.width = self._try_out()
 
     def _try_out(self) -> int:
@@ -154,20 +161,25 @@ class Transformer:
 
         with reporting_load_errors(str(self.folder)), _quiet_loading(progress=False):
             kind, config = transformers.AutoModelForMaskedLM, _load_config(self.folder)
-            model = _load_weights(kind, self.folder, config, self._trust_pickle)
+            model = _placed(
+                _load_weights(kind, self.folder, config, self._trust_pickle), self.device
+            )
 
         @torch.inference_mode()
         def states_in_gaps(masked: MaskedInput) -> torch.Tensor:
-            return model.base_model(torch.tensor([masked.ids]))[0][0, masked.gaps]
+            ids = torch.tensor([masked.ids], device=self.device)
+            gaps = torch.tensor(masked.gaps, device=self.device)
+            return model.base_model(ids)[0][0, gaps]
 
         log_probabilities = []
         with serial_torch(), torch.inference_mode():
             states = torch.cat(list(on_threads(states_in_gaps, inputs)))  # [gaps, width]
-            for gaps in torch.arange(len(states)).split(_GUESSES_AT_ONCE):
+            targets = torch.from_numpy(answers).to(self.device)
+            for start in range(0, len(states), _GUESSES_AT_ONCE):
+                gaps = slice(start, start + _GUESSES_AT_ONCE)
                 logits = model.lm_head(states[gaps]).float()  # [gaps, all pieces]
-                targets = torch.from_numpy(answers)[gaps]
-                log_probabilities.append(-cross_entropy(logits, targets, reduction="none"))
-        return torch.cat(log_probabilities).numpy()
+                log_probabilities.append(-cross_entropy(logits, targets[gaps], reduction="none"))
+        return torch.cat(log_probabilities).cpu().numpy()
 
     def encode(self, windows: Sequence[Sequence[Pieces]]) -> np.ndarray:
         """Run the model on a batch.
@@ -191,8 +203,8 @@ class Transformer:
         has_two_layers = config.model_type == XLM_R_TYPE
         with torch.inference_mode():
             output = self.model(
-                input_ids=ids.to(self.model.device),
-                attention_mask=attention_mask.to(self.model.device),
+                input_ids=ids.to(self.device),
+                attention_mask=attention_mask.to(self.device),
                 output_hidden_states=has_two_layers,
             )
         layers = [output[0]]
@@ -369,7 +381,7 @@ def _load_config(folder: Path) -> Any:
 
 
 def _load_weights(kind: Any, folder: Path, config: Any, trust_pickle: bool) -> Any:
-    """Return a model of this kind, ready to use."""
+    """Return a model of this kind, with the weights in the folder."""
     with torch.random.fork_rng([]):
         model, report = kind.from_pretrained(
             folder,
@@ -385,16 +397,29 @@ def _load_weights(kind: Any, folder: Path, config: Any, trust_pickle: bool) -> A
     missing = [key for key in report["missing_keys"] if "pooler" not in key]
     if missing:
         raise ValueError(f"it lacks weights, such as {min(missing)}")
-    return model.to(_dtype(config.hidden_size)).eval()
+    return model.eval()
 
 
-def _dtype(width: int) -> torch.dtype:
+def _placed(model: Any, device: torch.device) -> Any:
+    """Return the model on the device, in the precision that suits that device."""
+    return model.to(device, _dtype(model.config.hidden_size, device))
+
+
+def _dtype(width: int, device: torch.device) -> torch.dtype:
     """Return bfloat16 where it is faster, since its precision is enough for averages."""
-    if width < _MIN_BFLOAT16_WIDTH or not hasattr(torch.cpu, "get_capabilities"):
-        return torch.float32
+    if width >= _MIN_BFLOAT16_WIDTH and _has_bfloat16(device):
+        return torch.bfloat16
+    return torch.float32
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Return whether the device's hardware multiplies in bfloat16. Emulating it is slow."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)  # Ampere or later
+    if device.type != "cpu" or not hasattr(torch.cpu, "get_capabilities"):
+        return False
     capabilities = torch.cpu.get_capabilities()
-    has_bfloat16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return torch.bfloat16 if has_bfloat16 else torch.float32
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
 @contextmanager

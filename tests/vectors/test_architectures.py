@@ -72,7 +72,7 @@ def test_vectors_are_those_of_running_text(name, tmp_path, capfd):
 @pytest.mark.parametrize("name", ENCODERS)
 def test_very_short_and_very_long_sentences_are_read_in_bfloat16(name, tmp_path, monkeypatch):
     build(name, tmp_path)
-    monkeypatch.setattr(transformer, "_dtype", lambda _: torch.bfloat16)
+    monkeypatch.setattr(transformer, "_dtype", lambda *_: torch.bfloat16)
     text = Text.index([["."], ["owl"] * 300 + ["a" * 300]])
     vectors = pretrained_vectors(text, tmp_path, progress=False)
     assert np.isfinite(vectors).all() and vectors.any(axis=1).all()
