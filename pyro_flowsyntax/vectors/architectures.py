@@ -1,19 +1,32 @@
-"""The ways in which some of Hugging Face's architectures differ from BERT."""
+"""Which of an encoder's layers are read, and how some architectures differ from BERT."""
 
 from typing import Any
 
 from ..errors import InputError
+
+_DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training task.
+_LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also reads
 
 # These read one window at a time. Padding changes the vectors of CANINE and FNet, and Longformer
 # pads every window to 512 pieces, which in a batch would take gigabytes.
 _UNBATCHED = frozenset({"canine", "fnet", "longformer", "led"})
 
 
-def keep_lower_layers(config: Any, share: float) -> None:
-    """Change a model's configuration so that it has only this share of its layers."""
+def layers_kept(layers: int) -> int:
+    """Return how many of a model's layers are run."""
+    return max(round(_DEPTH * layers), 1)
+
+
+def lower_layer(kept: int) -> int:
+    """Return the number of the second layer that is read from XLM-R, if so many are run."""
+    return round(kept * _LOWER_DEPTH / _DEPTH)
+
+
+def keep_lower_layers(config: Any) -> None:
+    """Change a model's configuration so that it has only the layers that are run."""
     if config.model_type == "canine":  # Only its last layer has a vector for each character.
         return
-    layers = max(round(share * config.num_hidden_layers), 1)
+    layers = layers_kept(config.num_hidden_layers)
     config.num_hidden_layers = layers
     if isinstance(getattr(config, "attention_window", None), list):  # Longformer's, one per layer
         config.attention_window = config.attention_window[:layers]

@@ -13,8 +13,7 @@ from ..parallel.sharing import serial_torch
 from ..state import State
 
 if TYPE_CHECKING:  # These import scipy and torch, and loading a model must be quick.
-    import torch
-
+    from .hardware import Device
     from .text import Text
     from .transformer import Transformer
 
@@ -29,14 +28,11 @@ class EncoderName(NamedTuple):
     name: str
     revision: str | None = None
 
-    def load(
-        self, trust_pickle: bool = False, device: "str | torch.device" = "cpu"
-    ) -> "Transformer":
+    def load(self, trust_pickle: bool = False, device: "Device" = "cpu") -> "Transformer":
         """Return the encoder on a device, or say what is missing. The last one stays in memory."""
-        import torch
+        from .hardware import full_name  # imports torch
 
-        # "cuda" and "cuda:0" name one device, on which the encoder should be loaded once.
-        return _load(self, trust_pickle, torch.empty(0, device=device).device)
+        return _load(self, trust_pickle, full_name(device))
 
     def check_installed(self) -> None:
         if importlib.util.find_spec("transformers") is None:
@@ -51,7 +47,7 @@ XLM_R = EncoderName("FacebookAI/xlm-roberta-base", "e73636d4f797dec63c3081bb6ed5
 
 
 @lru_cache(maxsize=1)
-def _load(encoder: EncoderName, trust_pickle: bool, device: "torch.device") -> "Transformer":
+def _load(encoder: EncoderName, trust_pickle: bool, device: "Device") -> "Transformer":
     encoder.check_installed()
     from .transformer import Transformer  # imports torch
 
@@ -127,15 +123,13 @@ class ContextualVectors:
         projection: np.ndarray,
         text: "Text",
         trust_pickle: bool,
-        device: "str | torch.device" = "cpu",
+        device: "Device" = "cpu",
     ) -> Self:
         """Return the vectors for this text's language, given the projection of standard vectors."""
         mean, deviation = moments(text, encoder.load(trust_pickle, device))
         return cls(encoder, mean, (projection / deviation).astype(np.float32), trust_pickle)
 
-    def __call__(
-        self, sentences: Sequence[Sequence[str]], device: "str | torch.device" = "cpu"
-    ) -> np.ndarray:
+    def __call__(self, sentences: Sequence[Sequence[str]], device: "Device" = "cpu") -> np.ndarray:
         """Return [tokens, V]. A token that the encoder cannot read has zeros."""
         from .text import Text
 

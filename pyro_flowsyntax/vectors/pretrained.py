@@ -16,7 +16,7 @@ from .spelling import is_mark
 from .text import NUMBER, Text, fold_number
 
 if TYPE_CHECKING:
-    import torch
+    from .hardware import Device
 
 MAX_WORDS = 150_000  # the most tokens that an encoder reads
 _MAX_SEARCHED_TOKENS = 5_000_000  # among which those are chosen
@@ -33,7 +33,7 @@ def pretrained_vectors(
     trust_pickle: bool = False,
     progress: bool = True,
     max_words: int = MAX_WORDS,
-    device: "str | torch.device" = "cpu",
+    device: "Device" = "cpu",
 ) -> np.ndarray:
     """Get a pre-trained vector for each word type. This is slow, and depends on no seed.
 

@@ -100,7 +100,7 @@ def encoder_folder(
             "run any code when loaded; if it has those and you trust it, give `trust_pickle=True`"
         )
     _check_weights(folder, name, trust_pickle)
-    missing = [file for file in _weight_files(folder) if not (folder / file).exists()]
+    missing = [file for file in weight_files(folder) if not (folder / file).exists()]
     if missing:
         folder = _download(name, revision, missing)
         _check_weights(folder, name, trust_pickle)  # The encoder may have changed meanwhile.
@@ -109,12 +109,12 @@ def encoder_folder(
 
 def model_type(folder: Path) -> str | None:
     """Return the kind of model in an encoder's folder, such as "bert"."""
-    return _read_json(folder / "config.json").get("model_type")
+    return read_json(folder / "config.json").get("model_type")
 
 
 def declared_weights(folder: Path) -> str | None:
     """Return the file of weights that the encoder's config.json names, as few of them do."""
-    return _read_json(folder / "config.json").get("transformers_weights")
+    return read_json(folder / "config.json").get("transformers_weights")
 
 
 @contextmanager
@@ -197,7 +197,7 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
 
 def _check_weights(folder: Path, name: str, trust_pickle: bool) -> None:
     # transformers unpickles any file of weights whose name has another ending.
-    pickles = [file for file in _weight_files(folder) if not file.endswith(".safetensors")]
+    pickles = [file for file in weight_files(folder) if not file.endswith(".safetensors")]
     if pickles and not trust_pickle:
         raise InputError(
             f"the weights of {name!r} are in {pickles[0]}, a pickle, which can run any code when "
@@ -205,12 +205,12 @@ def _check_weights(folder: Path, name: str, trust_pickle: bool) -> None:
         )
 
 
-def _weight_files(folder: Path) -> list[str]:
+def weight_files(folder: Path) -> list[str]:
     """Return the names of the files from which transformers would load the encoder's weights."""
     files = []
     weights = _model_weights(folder)
     if weights is not None and weights.endswith(".index.json"):
-        files += sorted(set(_read_json(folder / weights)["weight_map"].values()))
+        files += sorted(set(read_json(folder / weights)["weight_map"].values()))
     elif weights is not None:
         files.append(weights)
     if (folder / "adapter_config.json").is_file():
@@ -227,6 +227,6 @@ def _first_present(folder: Path, names: list[str]) -> str | None:
     return next((name for name in names if (folder / name).is_file()), None)
 
 
-def _read_json(path: Path) -> dict:
+def read_json(path: Path) -> dict:
     """Return the file's content, or an empty dictionary if there is no such file."""
     return json.loads(path.read_bytes()) if path.is_file() else {}

@@ -3,42 +3,30 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 import torch
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from ..corpus.punctuation import is_punctuation
-from ..parallel.sharing import on_threads, serial_torch
-from . import architectures
-from .sources import (
-    XLM_R_TYPE,
-    check_pretrained,
-    declared_weights,
-    encoder_folder,
-    reporting_load_errors,
-)
+from ..parallel.sharing import Item, Result, on_threads, serial_torch
+from . import hardware, hugging_face, xlm_r
+from .hardware import Device
+from .hugging_face import HuggingFaceModel, quiet_loading
+from .sources import XLM_R_TYPE, check_pretrained, encoder_folder, model_type, reporting_load_errors
 from .text import Text
 
-_DEPTH = 2 / 3  # Lower layers hold spelling, and the last ones their training task.
-_LOWER_DEPTH = 5 / 12  # of a second layer, which the contextual network also reads
 _MAX_WINDOW_PIECES = 256  # The cost of attention grows with the square of this.
 _MAX_WORD_PIECES = 16  # Of a longer word, the two ends are kept.
 _MAX_WORD_BYTES = 64  # The same, where a piece may be one byte of a letter.
-_CPU_BATCH_PIECES = 1024  # for each thread
-_GPU_BATCH_PIECES = 8192
 _GUESSES_AT_ONCE = 100  # Each has a score for every piece, and XLM-R has 250,000 pieces.
-_MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
-# The arguments that keep transformers from making a request, or running code from a folder.
-_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False, "token": False}
 _SPACE_PIECE = "▁"  # SentencePiece's
 # Scripts that are written without spaces between words.
 _UNSPACED = regex.compile(r"[\p{Line_Break=ID}\p{Line_Break=CJ}\p{Line_Break=SA}]")
@@ -68,7 +56,9 @@ class Transformer:
 
     Attributes:
         folder: Where its files are.
-        device: Where its weights are.
+        device: Where it runs.
+        model: Its layers.
+        kind: Its architecture, such as "bert".
         prefix: The ids that go before a text, such as [CLS].
         suffix: Those that go after it.
         width: The size of its vectors.
@@ -82,26 +72,37 @@ class Transformer:
         progress: bool = True,
         trust_pickle: bool = False,
         revision: str | None = None,
-        device: str | torch.device = "cpu",
+        device: Device = "cpu",
     ) -> None:
         check_pretrained(name, trust_pickle)
         self.device = torch.device(device)
-        with reporting_load_errors(os.fspath(name)), _quiet_loading(progress):
+        self._trust_pickle = trust_pickle
+        with reporting_load_errors(os.fspath(name)), quiet_loading(progress):
             self.folder = encoder_folder(name, trust_pickle, revision)
-            self.tokeniser, model = _load(self.folder, os.fspath(name), trust_pickle)
-            self.model = _placed(model, self.device)
-            self._trust_pickle = trust_pickle
+            self.tokeniser, self.model = self._load(os.fspath(name))
+            if len(self.tokeniser) > (self.model.vocabulary_size or len(self.tokeniser)):
+                raise ValueError("its tokeniser has more pieces than its model")
+            self.kind = model_type(self.folder)
             self._needs_spaces = _needs_spaces(self.tokeniser)
             self._space = _space_piece(self.tokeniser, self._needs_spaces)
             self.prefix, self.suffix = _special_tokens(self.tokeniser)
 
-            config = self.model.config
-            positions = architectures.most_positions(config) or _MAX_WINDOW_PIECES
+            positions = self.model.most_positions or _MAX_WINDOW_PIECES
             longest = min(_MAX_WINDOW_PIECES, self.tokeniser.model_max_length, positions)
             self.window_size: int = longest - len(self.prefix) - len(self.suffix)
-            batch_pieces = _CPU_BATCH_PIECES if self.device.type == "cpu" else _GPU_BATCH_PIECES
-            self.batch_pieces = batch_pieces if architectures.takes_batches(config) else 0
+            self.batch_pieces = (
+                hardware.batch_pieces(self.device) if self.model.takes_batches else 0
+            )
             self.width = self._try_out()
+
+    def _load(self, name: str) -> tuple[Any, xlm_r.XlmR | HuggingFaceModel]:
+        """Return the tokeniser and the layers. XLM-R has faster code of its own."""
+        if xlm_r.is_standard(self.folder):
+            return xlm_r.load_tokeniser(self.folder), xlm_r.XlmR(self.folder, self.device)
+        tokeniser = hugging_face.load_tokeniser(self.folder)
+        padding = tokeniser.pad_token_id or 0
+        model = HuggingFaceModel(self.folder, name, self._trust_pickle, self.device, padding)
+        return tokeniser, model
 
     def _try_out(self) -> int:
         """Read two words, and return the size of their vectors.
@@ -109,13 +110,16 @@ class Transformer:
         A model that needs more than text, or gives no vector for each piece, is thus refused
         while it loads. The size cannot be taken from the configuration, since OPT's may differ.
         """
-        if self.model.config.model_type == XLM_R_TYPE:  # It is known to work.
-            return self.model.config.hidden_size
         try:
-            return self.encode([self.pieces(["a", "."])]).shape[-1]
+            rows = [self._row(self.pieces(["a", "."]))]
+            with serial_torch():
+                return self.model.piece_vectors(rows).size(-1)
         except Exception as error:  # Each architecture raises its own kinds.
-            kind = self.model.config.model_type
-            raise ValueError(f"its {kind} model gives no vectors for text: {error}") from error
+            raise ValueError(f"its {self.kind} model gives no vectors for text: {error}") from error
+
+    def _row(self, window: Sequence[Pieces]) -> list[int]:
+        """Return the ids that the model reads for these words."""
+        return [*self.prefix, *chain(*window), *self.suffix]
 
     def pieces(self, words: Sequence[str]) -> list[Pieces]:
         """Return each word's pieces. A word that the tokeniser erases has none."""
@@ -150,6 +154,10 @@ class Transformer:
         """Return the first of a word's pieces that is more than a space, or 0 if there is none."""
         return next((piece for piece in word if piece != self._space), 0)
 
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Yield `task(item)` for each item. A CPU does several at once, and a GPU one."""
+        return on_threads(task, items) if self.device.type == "cpu" else map(task, items)
+
     def log_probabilities_in_gaps(
         self, inputs: Sequence[MaskedInput], answers: np.ndarray
     ) -> np.ndarray:
@@ -157,12 +165,9 @@ class Transformer:
 
         It loads all the layers again, with the head that predicts masked pieces.
         """
-        import transformers
-
-        with reporting_load_errors(str(self.folder)), _quiet_loading(progress=False):
-            kind, config = transformers.AutoModelForMaskedLM, _load_config(self.folder)
-            model = _placed(
-                _load_weights(kind, self.folder, config, self._trust_pickle), self.device
+        with reporting_load_errors(str(self.folder)), quiet_loading(progress=False):
+            model = hugging_face.load_masked_language_model(
+                self.folder, self._trust_pickle, self.device
             )
 
         @torch.inference_mode()
@@ -173,7 +178,7 @@ class Transformer:
 
         log_probabilities = []
         with serial_torch(), torch.inference_mode():
-            states = torch.cat(list(on_threads(states_in_gaps, inputs)))  # [gaps, width]
+            states = torch.cat(list(self.map(states_in_gaps, inputs)))  # [gaps, width]
             targets = torch.from_numpy(answers).to(self.device)
             for start in range(0, len(states), _GUESSES_AT_ONCE):
                 gaps = slice(start, start + _GUESSES_AT_ONCE)
@@ -191,30 +196,10 @@ class Transformer:
             [words, layers, width] the mean over each word's pieces, for the windows end to end.
             XLM-R gives two layers, the lower one first. Other encoders give one.
         """
-        rows = [torch.tensor([*self.prefix, *chain(*window), *self.suffix]) for window in windows]
-        padding = self.tokeniser.pad_token_id or 0
-        ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
-        config = self.model.config
-        shortfall = max(architectures.fewest_positions(config) - ids.size(1), 0)
-        ids = pad(ids, (0, shortfall), value=padding)
-        lengths = torch.tensor([len(row) for row in rows])[:, None]  # [windows, 1]
-        positions = torch.arange(ids.size(1))  # [pieces]
-        attention_mask = (positions < lengths).long()
-        has_two_layers = config.model_type == XLM_R_TYPE
-        with torch.inference_mode():
-            output = self.model(
-                input_ids=ids.to(self.device),
-                attention_mask=attention_mask.to(self.device),
-                output_hidden_states=has_two_layers,
-            )
-        layers = [output[0]]
-        if has_two_layers:
-            lower_layer = round(config.num_hidden_layers * _LOWER_DEPTH / _DEPTH)
-            layers.insert(0, output.hidden_states[lower_layer])
-        states = torch.stack(layers, -2).cpu()  # [windows, pieces, layers, width]
-
-        in_word = (positions >= len(self.prefix)) & (positions < lengths - len(self.suffix))
-        piece_vectors = states[in_word].float().numpy()  # [pieces, layers, width]
+        rows = [self._row(window) for window in windows]
+        by_row = self.model.piece_vectors(rows).split([len(row) for row in rows])
+        in_words = [row[len(self.prefix) : len(row) - len(self.suffix)] for row in by_row]
+        piece_vectors = torch.cat(in_words).float().numpy()  # [pieces, layers, width]
         piece_counts = np.array([len(word) for window in windows for word in window])
         first_pieces = np.cumsum(piece_counts) - piece_counts
         sums = np.add.reduceat(piece_vectors, first_pieces)
@@ -272,7 +257,7 @@ def encode_tokens(
             kept = readable[window]
             yield window[kept], vectors[kept].astype(np.float32)
 
-    memory = _memory.get() if encoder.model.config.model_type == XLM_R_TYPE else None
+    memory = _memory.get() if encoder.kind == XLM_R_TYPE else None
     unread = []
     for key, windows in occurrences.items():
         if memory is not None and key in memory:
@@ -282,7 +267,7 @@ def encode_tokens(
 
     batches = _batches(unread, piece_counts, encoder.batch_pieces)
     with _progress_bar(sum(map(len, unread)), progress and bool(unread)) as bar:
-        for batch, by_window in zip(batches, on_threads(encode, batches), strict=True):
+        for batch, by_window in zip(batches, encoder.map(encode, batches), strict=True):
             for key, vectors in zip(map(key_of, batch), by_window, strict=True):
                 if memory is not None:  # The first reader gets what later ones will.
                     vectors = memory[key] = vectors.astype(np.float16)
@@ -335,7 +320,8 @@ def _needs_spaces(tokeniser: Any) -> bool:
 def _space_piece(tokeniser: Any, needs_spaces: bool) -> int | None:
     """Return the id of the piece that is only a space, if there is one."""
     if not needs_spaces:
-        return tokeniser.get_vocab().get(_SPACE_PIECE)
+        piece = tokeniser.convert_tokens_to_ids(_SPACE_PIECE)
+        return None if piece == tokeniser.unk_token_id else piece
     ids = tokeniser(" ", add_special_tokens=False)["input_ids"]
     return ids[0] if len(ids) == 1 else None
 
@@ -346,95 +332,3 @@ def _special_tokens(tokeniser: Any) -> tuple[list[int], list[int]]:
     ids = example["input_ids"]
     ordinary = [i for i, special in enumerate(example["special_tokens_mask"]) if not special]
     return ids[: ordinary[0]], ids[ordinary[-1] + 1 :]
-
-
-def _load(folder: Path, name: str, trust_pickle: bool) -> tuple[Any, Any]:
-    """Return the tokeniser and the shortened model."""
-    import transformers
-
-    config = _load_config(folder)
-    architectures.check_language(config, name)
-    architectures.keep_lower_layers(config, _DEPTH)
-    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
-    # A folder without a tokeniser's files gives an empty one, and no error.
-    if len(tokeniser) <= len(tokeniser.all_special_ids) + 1:
-        raise ValueError("it has no tokeniser")
-
-    kind = transformers.AutoModel
-    if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
-        # This leaves out T5's decoder, as some files do.
-        kind = transformers.AutoModelForTextEncoding
-    model = _load_weights(kind, folder, config, trust_pickle)
-    if len(tokeniser) > getattr(config, "vocab_size", len(tokeniser)):
-        raise ValueError("its tokeniser has more pieces than its model")
-    encoder = model.get_encoder() if config.is_encoder_decoder else model
-    return tokeniser, encoder
-
-
-def _load_config(folder: Path) -> Any:
-    import transformers
-
-    config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
-    # config.json can defer to another file, which must not name weights that were not checked.
-    config.transformers_weights = declared_weights(folder)
-    return config
-
-
-def _load_weights(kind: Any, folder: Path, config: Any, trust_pickle: bool) -> Any:
-    """Return a model of this kind, with the weights in the folder."""
-    with torch.random.fork_rng([]):
-        model, report = kind.from_pretrained(
-            folder,
-            config=config,
-            use_safetensors=None if trust_pickle else True,
-            # A config could otherwise name kernels on the hub, which are code.
-            attn_implementation=None,
-            experts_implementation=None,
-            output_loading_info=True,
-            **_LOCAL,
-        )
-    # Missing weights would be left random. The pooler is not used.
-    missing = [key for key in report["missing_keys"] if "pooler" not in key]
-    if missing:
-        raise ValueError(f"it lacks weights, such as {min(missing)}")
-    return model.eval()
-
-
-def _placed(model: Any, device: torch.device) -> Any:
-    """Return the model on the device, in the precision that suits that device."""
-    return model.to(device, _dtype(model.config.hidden_size, device))
-
-
-def _dtype(width: int, device: torch.device) -> torch.dtype:
-    """Return bfloat16 where it is faster, since its precision is enough for averages."""
-    if width >= _MIN_BFLOAT16_WIDTH and _has_bfloat16(device):
-        return torch.bfloat16
-    return torch.float32
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Return whether the device's hardware multiplies in bfloat16. Emulating it is slow."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)  # Ampere or later
-    if device.type != "cpu" or not hasattr(torch.cpu, "get_capabilities"):
-        return False
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-
-
-@contextmanager
-def _quiet_loading(progress: bool) -> Iterator[None]:
-    """Hide the warning about the layers that are left out, and progress bars if not wanted."""
-    from transformers import logging
-
-    verbosity = logging.get_verbosity()
-    hide_bars = logging.is_progress_bar_enabled() and not progress
-    logging.set_verbosity_error()
-    if hide_bars:
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if hide_bars:
-            logging.enable_progress_bar()

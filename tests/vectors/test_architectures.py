@@ -10,7 +10,7 @@ import torch
 from tiny_encoders import ENCODERS, LAYERS, build, transformers
 
 from pyro_flowsyntax.errors import InputError
-from pyro_flowsyntax.vectors import transformer
+from pyro_flowsyntax.vectors import hardware, transformer
 from pyro_flowsyntax.vectors.pretrained import pretrained_vectors
 from pyro_flowsyntax.vectors.text import Text
 
@@ -72,7 +72,7 @@ def test_vectors_are_those_of_running_text(name, tmp_path, capfd):
 @pytest.mark.parametrize("name", ENCODERS)
 def test_very_short_and_very_long_sentences_are_read_in_bfloat16(name, tmp_path, monkeypatch):
     build(name, tmp_path)
-    monkeypatch.setattr(transformer, "_dtype", lambda *_: torch.bfloat16)
+    monkeypatch.setattr(hardware, "best_dtype", lambda *_: torch.bfloat16)
     text = Text.index([["."], ["owl"] * 300 + ["a" * 300]])
     vectors = pretrained_vectors(text, tmp_path, progress=False)
     assert np.isfinite(vectors).all() and vectors.any(axis=1).all()
