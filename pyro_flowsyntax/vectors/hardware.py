@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import Module, Parameter
 from torch.nn.functional import gelu, linear
 
 Device = str | torch.device
@@ -38,7 +39,7 @@ def has_bfloat16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-class Linear:
+class Linear(Module):
     """The map x ↦ weight · x + bias, followed by GELU if `with_gelu`. It has no gradient.
 
     On an x86 processor it calls the library oneDNN, as `torch.compile` would. That arranges the
@@ -52,20 +53,23 @@ class Linear:
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, with_gelu: bool = False) -> None:
+        super().__init__()
         self._uses_onednn = _suits_onednn(weight)
         if self._uses_onednn:
             arrange = torch.ops.mkldnn._reorder_linear_weight  # noqa: SLF001
             weight = arrange(weight, _CPU_BATCH_PIECES)
-        self._weight, self._bias, self._with_gelu = weight, bias, with_gelu
+        self.weight = Parameter(weight, requires_grad=False)
+        self.bias = Parameter(bias, requires_grad=False)
+        self._with_gelu = with_gelu
 
-    def __call__(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         """Return [pieces, outputs], given [pieces, inputs]."""
         if self._uses_onednn:
-            # "none" asks for GELU without approximation.
-            activation = ("gelu", [], "none") if self._with_gelu else ("none", [], "")
             multiply = torch.ops.mkldnn._linear_pointwise  # noqa: SLF001
-            return multiply(x, self._weight, self._bias, *activation)
-        y = linear(x, self._weight, self._bias)
+            activation = "gelu" if self._with_gelu else "none"
+            # The last two arguments ask for no constants, and no approximation of GELU.
+            return multiply(x, self.weight, self.bias, activation, [], "none")
+        y = linear(x, self.weight, self.bias)
         return gelu(y) if self._with_gelu else y
 
 

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
-from torch.nn.functional import layer_norm, scaled_dot_product_attention
+from torch.nn import LayerNorm, Module
+from torch.nn.functional import scaled_dot_product_attention
 
 from ..parallel.sharing import serial_torch
 from . import architectures, hardware
@@ -87,26 +88,33 @@ class _Weights:
         bias = torch.cat([self.saved(f"{module}.bias") for module in modules])
         return weight.to(self._device, self._dtype), bias.to(self._device, self._dtype)
 
+    def layer_norm(self, module: str, epsilon: float) -> LayerNorm:
+        """Return a saved layer normalisation, on the device."""
+        weight, bias = self.of(module)
+        norm = LayerNorm(len(weight), epsilon)
+        norm.load_state_dict({"weight": weight, "bias": bias}, assign=True)
+        return norm
 
-class _Layer:
+
+class XlmRLayer(Module):
     """Self-attention and then a feed-forward network, each added to its input and normalised."""
 
     def __init__(self, weights: _Weights, name: str, settings: _Settings) -> None:
+        super().__init__()
+        self.heads, epsilon = settings.num_attention_heads, settings.layer_norm_eps
         roles = [f"{name}.attention.self.{role}" for role in ("query", "key", "value")]
         self.query_key_value = Linear(*weights.of(*roles))
         self.join_heads = Linear(*weights.of(f"{name}.attention.output.dense"))
-        self.first_norm = weights.of(f"{name}.attention.output.LayerNorm")
+        self.first_norm = weights.layer_norm(f"{name}.attention.output.LayerNorm", epsilon)
         self.widen = Linear(*weights.of(f"{name}.intermediate.dense"), with_gelu=True)
         self.narrow = Linear(*weights.of(f"{name}.output.dense"))
-        self.second_norm = weights.of(f"{name}.output.LayerNorm")
-        self.heads, self.epsilon = settings.num_attention_heads, settings.layer_norm_eps
+        self.second_norm = weights.layer_norm(f"{name}.output.LayerNorm", epsilon)
 
-    def __call__(self, x: Tensor, lengths: list[int]) -> Tensor:
+    def forward(self, x: Tensor, lengths: list[int]) -> Tensor:
         """Return [pieces, width], given [pieces, width] for sentences of these lengths."""
         attended = self.join_heads(_attend(self.query_key_value(x), lengths, self.heads))
-        x = layer_norm(x + attended, x.shape[1:], *self.first_norm, self.epsilon)
-        transformed = self.narrow(self.widen(x))
-        return layer_norm(x + transformed, x.shape[1:], *self.second_norm, self.epsilon)
+        x = self.first_norm(x + attended)
+        return self.second_norm(x + self.narrow(self.widen(x)))
 
 
 def _attend(projections: Tensor, lengths: list[int], heads: int) -> Tensor:
@@ -143,7 +151,7 @@ class XlmR:
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         config = read_json(folder / "config.json")
-        self._settings = settings = _Settings(*(config[name] for name in _Settings._fields))
+        settings = _Settings(*(config[name] for name in _Settings._fields))
         self.device = device
         self.dtype = hardware.best_dtype(settings.hidden_size, device)
         weights = _Weights(folder / _WEIGHTS, device, self.dtype)
@@ -156,10 +164,12 @@ class XlmR:
         self.vocabulary_size = len(self._pieces)
         self.most_positions = len(self._positions)
 
-        self._norm = weights.of("embeddings.LayerNorm")
+        self._norm = weights.layer_norm("embeddings.LayerNorm", settings.layer_norm_eps)
         depth = architectures.layers_kept(settings.num_hidden_layers)
         with serial_torch():  # The weights are arranged for the one thread that will use them.
-            self._layers = [_Layer(weights, f"encoder.layer.{i}", settings) for i in range(depth)]
+            self._layers = [
+                XlmRLayer(weights, f"encoder.layer.{i}", settings) for i in range(depth)
+            ]
 
     @torch.inference_mode()
     def piece_vectors(self, rows: Sequence[list[int]]) -> Tensor:
@@ -170,7 +180,7 @@ class XlmR:
         embeddings = self._pieces[ids].float() + self._segment + self._positions[positions]
         x = embeddings.to(self.device, self.dtype)  # [pieces, width]
 
-        states = [layer_norm(x, x.shape[1:], *self._norm, self._settings.layer_norm_eps)]
+        states = [self._norm(x)]
         for layer in self._layers:
             states.append(layer(states[-1], lengths))
         lower = states[architectures.lower_layer(len(self._layers))]
