@@ -212,8 +212,8 @@ def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:
 
 def best_heads(arcs: Tensor, lengths: Tensor) -> Tensor:
     """Return the heads [B, T] that maximise the sum of `arcs` [B, T dependent, T + 1 head]."""
-    from . import eisner_cpu
+    from . import best_heads_cpu
 
     heads = np.full(arcs.shape[:2], -1, dtype=np.int64)
-    in_threads(eisner_cpu.best_heads, len(heads), lengths.cpu().numpy(), to_array(arcs), heads)
+    in_threads(best_heads_cpu.best_heads, len(heads), lengths.cpu().numpy(), to_array(arcs), heads)
     return torch.from_numpy(heads).to(arcs.device)

@@ -1,4 +1,4 @@
-"""The sum of `eisner` and its outside pass, and the best tree over plain arcs, compiled.
+"""The sum of `eisner` and its outside pass, compiled.
 
 Chart entries are `scaled` vectors over a word's possible tags, indexed [side, head, far end].
 Both halves of a head carry the square root of its emission, as in `tree_cpu`. The letters h, d
@@ -282,39 +282,3 @@ def counts(
     else:
         in_threads(_run, batch, *arguments)
     return total + to_array(shift), used
-
-
-@kernel
-def best_heads(
-    sentences: np.ndarray, lengths: np.ndarray, arcs: np.ndarray, heads: np.ndarray
-) -> None:
-    """Write to `heads` [B, T] the projective trees with the greatest sums of `arcs`."""
-    # [head, far end]: `half` ends anywhere, and `last` at the head's outermost dependent.
-    shape = (arcs.shape[1], arcs.shape[1])
-    half, last = np.zeros(shape), np.zeros(shape)
-    half_split, last_split = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-    for b in sentences:
-        size = lengths[b]
-        for width in range(1, size):
-            for first in range(size - width):
-                for h, d, step in (first, first + width, 1), (first + width, first, -1):
-                    last[h, d] = half[h, d] = -np.inf
-                    last_split[h, d], half_split[h, d] = h, d
-                    for m in range(h, d, step):
-                        score = half[h, m] + half[d, m + step] + arcs[b, d, h + 1]
-                        if score > last[h, d]:
-                            last[h, d], last_split[h, d] = score, m
-                    for m in range(h + step, d + step, step):
-                        if last[h, m] + half[m, d] > half[h, d]:
-                            half[h, d], half_split[h, d] = last[h, m] + half[m, d], m
-        root = (arcs[b, :size, 0] + half[:size, 0] + half[:size, size - 1]).argmax()
-        heads[b, root] = 0
-        halves = [(root, 0), (root, size - 1)]
-        while halves:
-            h, end = halves.pop()
-            if h != end:
-                d = half_split[h, end]
-                m = last_split[h, d]
-                heads[b, d] = h + 1
-                step = 1 if d > h else -1
-                halves.extend([(d, end), (h, m), (d, m + step)])

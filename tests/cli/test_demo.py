@@ -78,7 +78,13 @@ def test_examples_are_spread_through_the_sentences_of_suitable_length():
 
 
 def test_the_helper_that_compiles_runs_every_kernel_that_it_names():
-    from pyro_flowsyntax.structs import baum_welch_cpu, candidates_cpu, chain_cpu, eisner_cpu
+    from pyro_flowsyntax.structs import (
+        baum_welch_cpu,
+        best_heads_cpu,
+        candidates_cpu,
+        chain_cpu,
+        eisner_cpu,
+    )
 
     precompile()
     kernels = (
@@ -86,7 +92,7 @@ def test_the_helper_that_compiles_runs_every_kernel_that_it_names():
         chain_cpu.viterbi,
         chain_cpu.forward_backward,
         eisner_cpu._run,
-        eisner_cpu.best_heads,
+        best_heads_cpu.best_heads,
         candidates_cpu.sums,
     )
     assert all(kernel.signatures for kernel in kernels)
