@@ -386,6 +386,10 @@ class Analyser(Generic[P, F]):
         """Return the sentences as the Pyro model alone sees them, which needs no network."""
         raise NotImplementedError
 
+    def on_device(self, device: torch.device) -> Self:
+        """Return one whose modules are all on this device. Those that are elsewhere are copied."""
+        raise NotImplementedError
+
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
         """Return the known tags that are for the Pyro model, and those that are only for UPOS."""
         raise NotImplementedError

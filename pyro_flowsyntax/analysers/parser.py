@@ -11,6 +11,7 @@ from torch.nn.functional import one_hot
 
 from ..corpus import Sentence
 from ..errors import InputError
+from ..models.devices import module_on
 from ..models.dmv import TreePosterior
 from ..models.markov import ChainPosterior
 from ..models.structured import StructuredModel, TreeModel
@@ -279,6 +280,14 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             if isinstance(scorer, TeacherArcs) and self.teacher:
                 return self.teacher.network.order
         return None
+
+    def on_device(self, device: torch.device) -> Self:
+        featuriser = self.featuriser
+        if isinstance(featuriser, TaggerFeaturiser):
+            featuriser = replace(featuriser, tagger=featuriser.tagger.on_device(device))
+        model = module_on(self.model, device)
+        scorers = [scorer.on_device(device) for scorer in self.scorers]
+        return replace(self, model=model, featuriser=featuriser, scorers=scorers)
 
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
         return split_known(known, self.tag_names) if self._upos_tagger else (known, None)

@@ -41,6 +41,10 @@ class Scorer:
         """Return the scorer that SVI uses on these sentences, or None if it is only to decode."""
         return self
 
+    def on_device(self, device: torch.device) -> Self:
+        """Return the scorer with any network of its own on this device."""
+        return self
+
     def to_state(self) -> State:
         raise NotImplementedError
 
@@ -206,6 +210,9 @@ class ArcScorer(Scorer):
     def for_training(self, features: TreeFeatures) -> "PrecomputedArcs":
         return PrecomputedArcs(self, features)
 
+    def on_device(self, device: torch.device) -> Self:
+        return replace(self, prior=self.prior.on_device(device))
+
     def to_state(self) -> State:
         meta, arrays = self.prior.to_state()
         return meta | {"strength": self.strength, "beam": self.beam}, arrays
@@ -238,7 +245,7 @@ class TrainableArcs(Scorer):
 
     def __init__(self, scorer: ArcScorer) -> None:
         self._scorer = scorer
-        self.network = build_network(scorer.prior.weights).train()
+        self.network = build_network(scorer.prior.weights, scorer.prior.device).train()
         self._inputs: dict[int, tuple[Tensor, Tensor]] = {}  # by sentence
 
     def potentials(self, features: TreeFeatures, sentences: Tensor) -> TreePotentials:
@@ -253,19 +260,20 @@ class TrainableArcs(Scorer):
                 )
             words, pairs = self._inputs[number]
             encoded = prior.run(self.network, words)
-            arcs.append(self.network.arcs(encoded, pairs)[0].clamp(min=FLOOR))
+            arcs.append(self.network.arcs(encoded, pairs.to(prior.device))[0].clamp(min=FLOOR))
         return TreePotentials(arcs=self._scorer.strength * pad_arcs(arcs))
 
     def trained(self) -> ArcScorer:
         """Return the scorer with the weights that the network has now."""
-        prior = replace(self._scorer.prior, weights=dict(self.network.state_dict()))
+        weights = {name: tensor.cpu() for name, tensor in self.network.state_dict().items()}
+        prior = replace(self._scorer.prior, weights=weights)
         return replace(self._scorer, prior=prior)
 
 
 def pad_arcs(arcs: Sequence[Tensor]) -> Tensor:
     """Stack the scores [T, T + 1] of B sentences into one tensor [B, T, T + 1], padded with 0."""
     longest = max(map(len, arcs))
-    padded = torch.zeros(len(arcs), longest, longest + 1)
+    padded = torch.zeros(len(arcs), longest, longest + 1, device=arcs[0].device)
     for row, scores in enumerate(arcs):
         padded[row, : len(scores), : len(scores) + 1] = scores
     return padded

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..errors import InputError
+from ..models.devices import check_device
 from ..models.structured import StructuredModel, TagModel
 from ..state import Json, State
 from .archive import FORMAT_VERSION, read_archive
@@ -15,19 +16,6 @@ from .description import describe
 from .migration import migrate
 from .parser import Parser
 from .tagger import Tagger
-
-
-def check_device(name: str | torch.device | None) -> torch.device:
-    """Return the device with this name, after checking that it exists. None is the CPU."""
-    try:
-        device = torch.device(name or "cpu")
-    except RuntimeError as error:
-        raise InputError(f"unknown device {name!r}; use cpu, cuda or cuda:N") from error
-    if device.type not in ("cpu", "cuda"):
-        raise InputError(f"the device {name!r} is not supported; use cpu, cuda or cuda:N")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f'torch finds no GPU for the device {name!r}; use `device="cpu"`')
-    return device
 
 
 def load(
@@ -60,8 +48,8 @@ def load(
             if not (weights < torch.inf).all():
                 raise InputError(f"{path} is damaged: the weights {name} hold NaN or infinity")
         if device:
-            loaded.to(target)
-    return analyser
+            loaded.to(target)  # in place, since it may be the user's own
+    return analyser.on_device(target) if device else analyser
 
 
 def describe_file(path: str | os.PathLike[str]) -> Json:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..corpus import UD_TAGS, Sentence
+from ..models.devices import module_on
 from ..models.markov import ChainPosterior
 from ..models.posterior import Posterior
 from ..models.structured import StructuredModel, TagModel
@@ -202,6 +203,14 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         if self.writes_own_tags:
             return list(map(without_suggestions, sentences))
         return [with_corrections_applied(s, number) for number, s in enumerate(sentences)]
+
+    def on_device(self, device: torch.device) -> Self:
+        model = module_on(self.model, device)
+        teacher = self.teacher and self.teacher.on_device(device)
+        ud_tagger = self.ud_tagger and self.ud_tagger.on_device(device)
+        if model is self.model and teacher is self.teacher and ud_tagger is self.ud_tagger:
+            return self
+        return replace(self, model=model, teacher=teacher, ud_tagger=ud_tagger)
 
     def split_known(self, known: Known) -> tuple[Known, Rows | None]:
         return split_known(known, self.names) if self.upos_tagger else (known, None)

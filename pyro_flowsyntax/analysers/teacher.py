@@ -16,6 +16,7 @@ from torch import Tensor
 from ..corpus import UD_TAGS, Sentence
 from ..corpus.punctuation import is_punctuation
 from ..models.architecture import model_from_state, model_to_state
+from ..models.devices import CPU, module_on
 from ..models.structured import TagModel
 from ..state import Arrays, State, with_prefix, without_prefix
 from ..training.data import Dataset, piece_lengths
@@ -64,7 +65,8 @@ class Reading:
     @torch.no_grad()
     def tags(self) -> Tensor:
         """Return log P(tag) as [W, the network's tags]."""
-        return self.network.syntax_network.tags(self.encoded)
+        network, device = self.network.syntax_network, self.network.device
+        return network.tags(self.encoded.to(device)).cpu()
 
     def arcs(self) -> Tensor:
         """Return log P(head) as [sentences, T dependent, T + 1 head]. The root is head 0."""
@@ -76,7 +78,8 @@ class Reading:
 
         `offsets` [W] has each word's head's position minus its own.
         """
-        return self.network.syntax_network.relations(self.encoded[words], offsets[words])
+        network, device = self.network.syntax_network, self.network.device
+        return network.relations(self.encoded[words].to(device), offsets[words].to(device)).cpu()
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class NetworkFeaturiser:
     reads_word_vectors: bool = False
 
     def __call__(
-        self, sentences: Sequence[Sentence], words: Dataset, device: object = "cpu"
+        self, sentences: Sequence[Sentence], words: Dataset, device: torch.device = CPU
     ) -> NetworkInput:
         """Return the input, given the sentences and their word vectors.
 
@@ -175,6 +178,18 @@ class Teacher:
 
         before_labels = None if self.before_labels is None else told(self.before_labels)
         return replace(self, network=told(self.network), before_labels=before_labels)
+
+    def on_device(self, device: torch.device) -> "Teacher":
+        """Return the teacher if it is on this device, or else a copy that is."""
+        if self.network.device == device:
+            return self
+        classifier = module_on(self.featuriser.classifier, device)
+        return replace(
+            self,
+            featuriser=replace(self.featuriser, classifier=classifier),
+            network=self.network.on_device(device),
+            before_labels=self.before_labels and self.before_labels.on_device(device),
+        )
 
     def to_state(self) -> State:
         featuriser = self.featuriser

@@ -14,6 +14,7 @@ from .own_models import OwnModels, build_models, load_with
 from .reading import Reader, reads_corpora
 from .shared import (
     Corpora,
+    Device,
     Dimensions,
     Kind,
     Model,
@@ -77,6 +78,7 @@ def vectors(
     trust_pickle: TrustPickle = False,
     seed: Seed = 0,
     scheduler: Scheduler = None,
+    device: Device = None,
     *,
     reader: Reader,
 ) -> None:
@@ -90,6 +92,10 @@ def vectors(
     from ..vectors.files import write_vectors
     from ..vectors.training import train_vectors
 
+    if device:  # Only then is torch worth its import.
+        from ..models.devices import check_device
+
+        device = str(check_device(device))
     sentences = StoredCorpus.of(reader.read(corpus))
     reader.say(f"training vectors on {len(sentences.ids):,} words")
     table = train_vectors(
@@ -100,6 +106,7 @@ def vectors(
         pretrained=pretrained,
         trust_pickle=trust_pickle,
         scheduler=scheduler,
+        device=device,
     )
     write_vectors(table, output)
     reader.say(f"wrote {len(table):,} vectors to {output}")
@@ -111,6 +118,7 @@ def report(
     corpus: Corpora,
     output: Output,
     split: Split = False,
+    device: Device = None,
     own_models: OwnModels = None,
     *,
     reader: Reader,
@@ -121,7 +129,7 @@ def report(
     check_paths([model, *corpus], output)
     from ..viz.report import write_report
 
-    analyser = load_with(model, build_models(own_models))
+    analyser = load_with(model, build_models(own_models), device)
     sentences = list(reader.read(corpus, analyser.cutting))
     write_report(
         analyser,

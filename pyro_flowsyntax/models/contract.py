@@ -50,7 +50,7 @@ def check_structure(
         AssertionError: If an answer is wrong. The message says which.
     """
     with torch.random.fork_rng([]):
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)  # `torch.manual_seed` would reset every GPU too.
         for leading in (), (len(_LENGTHS),):
             logits = {name: _random(*leading, *shape) for name, shape in shapes.items()}
             _check_posteriors(structure, logits, bool(leading), brute_force)

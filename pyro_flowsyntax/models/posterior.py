@@ -258,7 +258,7 @@ class Posterior(TorchDistribution, Generic[Scores]):
         if shape[len(shape) - len(self.batch_shape) :] != self.batch_shape:
             return self.expand(shape).log_prob(value)
         samples = shape[: len(shape) - len(self.batch_shape)].numel()
-        z = value.expand(shape + self.event_shape)
+        z = value.to(self._lengths.device).expand(shape + self.event_shape)
         z = z.reshape(samples, len(self._lengths), *self.event_shape)
         if not z.numel():
             return self._scores.emission.new_empty(shape)

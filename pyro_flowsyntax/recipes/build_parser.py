@@ -93,6 +93,7 @@ class BuildParser(ParserData, ModelSettings, VectorSettings):
         assert tagger is not None
         if self.transfers == "nothing" and tagger.ud_tagger:
             tagger = replace(tagger, ud_tagger=None)
+        tagger = tagger.on_device(run.setup.device)
         lower_case: frozenset[str] = frozenset()
         if self.true_case and not run.arrays:
             lower_case = frozenset(usually_lower_case(chained(run.sentences, run.text)))

@@ -126,12 +126,12 @@ class BuildTagger(TaggerData, ModelSettings, VectorSettings):
         """Return what is joined to the trained vectors. XLM-R must know the language."""
         takes_xlm_r = self.contextual and self.vectors is None and self.kind == DEFAULT_KIND
         is_implied = bool(takes_xlm_r) and self.pretrained is None
-        encoder = xlm_r_named_by(is_implied, self.pretrained, self.trust_pickle)
+        encoder = xlm_r_named_by(is_implied, self.pretrained, self.trust_pickle, run.setup.device)
         if encoder is None:
             return self.pretrained
         if not knows_the_language(encoder, run):
             return None
-        return encoder.load(self.trust_pickle).folder
+        return encoder.load(self.trust_pickle, run.setup.device).folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +140,7 @@ class KeepTagger(Validated):
 
     def __call__(self, run: Run) -> Run:
         assert isinstance(run.init, Tagger)
-        tagger = replace(run.init, history=dict(run.init.history))
+        tagger = replace(run.init, history=dict(run.init.history)).on_device(run.setup.device)
         data = tagger.featuriser.look_up(run.sample())
         return replace(run, analyser=tagger, data=data, source="trained")
 

@@ -4,6 +4,9 @@ import os
 import warnings
 from pathlib import Path
 
+import torch
+
+from ..models.devices import CPU
 from ..transfer.fitted_network import shipped_weights
 from ..vectors import contextual
 from ..vectors.contextual import EncoderName, matches_probe
@@ -14,7 +17,10 @@ from .run import Run
 
 
 def xlm_r_named_by(
-    is_contextual: bool | None, pretrained: FilePath | None, trust_pickle: bool
+    is_contextual: bool | None,
+    pretrained: FilePath | None,
+    trust_pickle: bool,
+    device: torch.device = CPU,
 ) -> EncoderName | None:
     """Return the encoder that the contextual network reads, if these options ask for it.
 
@@ -29,7 +35,7 @@ def xlm_r_named_by(
             return None
     encoder = EncoderName(os.fspath(pretrained))
     probe = shipped_weights("contextual")["probe"].numpy()
-    return encoder if matches_probe(encoder.load(trust_pickle), probe) else None
+    return encoder if matches_probe(encoder.load(trust_pickle, device), probe) else None
 
 
 def knows_the_language(encoder: EncoderName, run: Run) -> bool:
@@ -42,7 +48,7 @@ def knows_the_language(encoder: EncoderName, run: Run) -> bool:
 def _passes_cloze_test(encoder: EncoderName, run: Run) -> bool:
     from ..vectors.familiarity import KNOWN_LANGUAGE, cloze_advantage
 
-    loaded = encoder.load(run.setup.options.trust_pickle)
+    loaded = encoder.load(run.setup.options.trust_pickle, run.setup.device)
     run.setup.say("testing whether the encoder knows this language")
     advantage = cloze_advantage(Text.index(run.sample()), loaded)
     if advantage >= KNOWN_LANGUAGE:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
+import torch
+
 from ..analysers.analyser import Analyser
 from ..analysers.archive import FORMAT_VERSION
 from ..analysers.inputs import UNNAMED_WORD, Corpus, Vectors, as_sentences, is_array
@@ -19,6 +21,7 @@ from ..corpus.stored import StoredCorpus
 from ..corpus.word_list import tags_in
 from ..errors import InputError
 from ..models.architecture import architecture_of
+from ..models.devices import CPU, check_device
 from ..models.structured import StructuredModel
 from ..training.initialisation import can_initialise_emission, trained_parts
 from ..transfer.word_order import WordOrder
@@ -50,6 +53,7 @@ class Inputs:
     init: Analyser | None
     tagger: Tagger | None  # a parser's: the one that is given, or the one in `init`
     own_model: StructuredModel | None  # the user's untrained one
+    device: torch.device
 
     @property
     def word_order(self) -> WordOrder | None:
@@ -91,6 +95,7 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
     init = None if options.init is None else _opened(options.init, kind, "init", model)
     _check_models(model, init, kind, options)
     tagger = _parsers_tagger(options, init)
+    device = _device_for(options, model, init or tagger)
 
     labelled: Sequence[Sentence] = ()
     if options.labelled is not None:
@@ -139,6 +144,7 @@ def read_inputs(corpus: Corpus, options: Options) -> Inputs:
         init=init,
         tagger=tagger,
         own_model=None if init else model,
+        device=device,
     )
 
 
@@ -146,6 +152,17 @@ def _option_or_setting(options: Options, name: str) -> Any:
     """Return an option, or else the setting of that name in the user's own stages."""
     value = getattr(options, name, None)
     return first_setting(options.stages or (), name) if value is None else value
+
+
+def _device_for(
+    options: Options, model: StructuredModel | None, trained: Analyser | None
+) -> torch.device:
+    """Return the `device`, or else that of the model that the run starts from."""
+    if options.device:
+        return check_device(options.device)
+    if model is not None:
+        return model.device
+    return CPU if trained is None else trained.model.device
 
 
 def _opened(source: Any, kind: type[A], name: str, model: StructuredModel | None = None) -> A:

@@ -108,15 +108,16 @@ class ContinueSettings(Validated):
             with isolated(run.setup.seed_for(Stream.BUILDING), dtype=dtype):
                 flow = nice(dimensions, self.new_layers).to(model.device)
             model = type(model)(model.prior, FlowEmission(model.emission, flow))
-        return replace(
+        analyser = replace(
             run.init,
-            model=model,
+            model=model.to(run.setup.device),
             names=list(run.init.names),
             history={},
             # A network's calibration was not fitted to these very weights, so it still holds.
             calibration=dict(run.init.calibration) if getattr(run.init, "teacher", None) else {},
             format_version=FORMAT_VERSION,
         )
+        return analyser.on_device(run.setup.device)
 
 
 class Shape(NamedTuple):

@@ -198,7 +198,9 @@ class Options(Validated):
     )
 
     # The machine
-    device: str | None = _option("cpu (the default), cuda or cuda:N, for SVI.", _NAME)
+    device: str | None = _option(
+        "cpu, cuda or cuda:N. The default is cpu, or wherever a given model already is.", _NAME
+    )
     threads: PositiveCount | None = _option(
         "The number of threads. The default is one for each core.", _INTEGER
     )

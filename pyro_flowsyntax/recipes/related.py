@@ -86,7 +86,7 @@ def moved_towards_relative(
         setup.say("the related treebank is too small to teach grammar, so only its words are used")
         return with_weights(shipped)
     inputs = _network_input(sample, setup)
-    reading = Reading.of(FittedNetwork.fit(inputs.tokens, _CLASSES), inputs)
+    reading = Reading.of(FittedNetwork.fit(inputs.tokens, _CLASSES, device=network.device), inputs)
     before = Reading.of(with_weights(shipped), text)
     distance = float((_kinds_of_arc(before) - _kinds_of_arc(reading)).abs().sum() / 2)
     if distance >= _FAR:

@@ -110,7 +110,7 @@ class Run:
         analyser.history.setdefault("svi", [])
         analyser.model.is_trained = True
         analyser.model.eval()
-        self.setup.move_to_device(analyser.model)
+        analyser.model.to(self.setup.device)
         return analyser
 
     def analyser_and_data(self, kind: type[A]) -> tuple[A, Dataset]:

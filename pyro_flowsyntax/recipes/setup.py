@@ -10,8 +10,8 @@ from typing import TypeVar
 import torch
 from tqdm import tqdm
 
-from ..analysers.storage import check_device
 from ..errors import format_message, show_progress
+from ..models.devices import CPU
 from ..parallel.cluster import connect
 from ..parallel.sharing import using
 from ..training.restarts import seed_for
@@ -40,6 +40,7 @@ class Setup:
 
     options: Options
     seed: int
+    device: torch.device = CPU
 
     @property
     def checkpoints(self) -> Checkpoints:
@@ -51,7 +52,6 @@ class Setup:
 
         It first finds the mistakes that would otherwise show only after the vectors are trained.
         """
-        check_device(self.options.device)
         self.checkpoints.check_folder()
         if self.options.scheduler:
             connect(self.options.scheduler).close()
@@ -61,11 +61,6 @@ class Setup:
                 yield
         finally:
             show_progress.reset(token)
-
-    def move_to_device(self, model: torch.nn.Module) -> None:
-        """Move the model to the `device`, if the user gave one."""
-        if self.options.device:
-            model.to(torch.device(self.options.device))
 
     def seed_for(self, stream: Stream, *numbers: int) -> int:
         return seed_for(self.seed, int(stream), *numbers)

@@ -76,8 +76,9 @@ class Supervise(Validated):
         if not run.labelled:
             return run
         analyser.calibration = {}
-        run.setup.move_to_device(analyser.model)
-        with isolated(run.setup.seed_for(Stream.LABELS), *device_and_dtype(analyser.model)):
+        analyser.model.to(run.setup.device)
+        _, dtype = device_and_dtype(analyser.model)
+        with isolated(run.setup.seed_for(Stream.LABELS), dtype):
             if isinstance(analyser, Parser):
                 return self._teach_parser(run)
             return self._teach_tagger(run)

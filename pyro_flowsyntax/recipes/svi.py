@@ -19,7 +19,7 @@ from ..models.context import takes_context
 from ..models.tensors import device_and_dtype
 from ..training.em import e_step
 from ..training.guide_start import initialise_guide
-from ..training.isolation import isolated
+from ..training.isolation import isolated, restoring_random_state
 from ..training.reweighting import Reweighting
 from ..training.svi import Loop, Schedule
 from ..training.tag_start import check_distinct
@@ -51,10 +51,13 @@ class SVI(Validated, Schedule):
     def __call__(self, run: Run) -> Run:
         analyser, _ = run.analyser_and_data(Analyser)
         history = analyser.history.setdefault("svi", [])
-        run.setup.move_to_device(analyser.model)
+        analyser.model.to(run.setup.device)
+        if isinstance(self.guide, torch.nn.Module):  # It may have been trained on another device.
+            self.guide.to(run.setup.device)
+        _, dtype = device_and_dtype(analyser.model)
         seed = run.setup.seed_for(Stream.EPOCHS, len(history))
         label = f"the {analyser.kind}'s SVI epochs"
-        with isolated(seed, *device_and_dtype(analyser.model)):
+        with isolated(seed, dtype):
             self._initialise_guide(run)
             for log_likelihood in run.setup.track(self._epochs(run), self.epochs, label):
                 history.append(log_likelihood)
@@ -130,7 +133,7 @@ class SVI(Validated, Schedule):
         """Score the held-out sentences and call the callback. Return whether to stop."""
         analyser, _ = run.analyser_and_data(Analyser)
         epoch = len(analyser.history["svi"])
-        with torch.random.fork_rng([]):  # Neither may change the training's random numbers.
+        with restoring_random_state():  # Neither may change the training's random numbers.
             if self.validate is not None:
                 held_out = analyser.score(self.validate, split=True)["per_word"]
                 analyser.history.setdefault("validation", []).append(held_out)

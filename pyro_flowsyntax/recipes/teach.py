@@ -58,8 +58,9 @@ class Teach(Validated):
         student = replace(
             student, teacher=teacher, strength=self.strength, ud_tagger=None, scorers=[]
         )
-        run.setup.move_to_device(student.model)
-        with isolated(run.setup.seed_for(Stream.TEACHING), *device_and_dtype(student.model)):
+        student.model.to(run.setup.device)
+        _, dtype = device_and_dtype(student.model)
+        with isolated(run.setup.seed_for(Stream.TEACHING), dtype):
             self._teach(student, run)
         student.model.is_trained = True
         student.calibration = {"tags": default_calibration(teacher, "tags")}

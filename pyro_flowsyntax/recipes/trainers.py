@@ -13,7 +13,6 @@ from pyro.optim import PyroOptim
 from ..analysers.analyser import Analyser
 from ..analysers.inputs import Corpus, Known, Vectors
 from ..analysers.parser import Parser
-from ..analysers.storage import check_device
 from ..analysers.tagger import Tagger
 from ..corpus import Sentence
 from ..corpus.dictionary import Dictionary
@@ -51,7 +50,7 @@ def train(corpus: Corpus, options: Options) -> Analyser:
     for note in run_plan.notes:
         warnings.warn(note, stacklevel=3)
     run = Run(
-        setup=Setup(inputs.options, run_plan.options["seed"]),
+        setup=Setup(inputs.options, run_plan.options["seed"], inputs.device),
         options=run_plan.options,
         sentences=inputs.sentences,
         arrays=inputs.arrays,
@@ -80,7 +79,6 @@ def train(corpus: Corpus, options: Options) -> Analyser:
 
 def dry_run(corpus: Corpus, options: Options) -> Plan:
     """Return the plan that `train` would follow."""
-    check_device(options.device)
     inputs = read_inputs(corpus, options)
     return plan(inputs.options, inputs.facts())
 

@@ -75,6 +75,7 @@ class Transfer(Validated):
         tagger, _ = run.analyser_and_data(Tagger)
         if all(map(is_punctuation, chain.from_iterable(run.sample(_SMALL_SAMPLE_WORDS)))):
             return run  # A network reads only words.
+        tagger.model.to(run.setup.device)  # An encoder runs where the tagger's model is.
         with isolated(run.setup.seed_for(Stream.TRANSFER)):
             teacher = self._earlier_teacher(run, tagger)
             if teacher is None:
@@ -109,20 +110,21 @@ class Transfer(Validated):
         keeps_labelled_tags = not run.labelled and taught is run.init
         if not keeps_labelled_tags:
             teacher = teacher.without_labels()
-        return teacher.with_word_order(self.word_order)
+        return teacher.on_device(run.setup.device).with_word_order(self.word_order)
 
     def _new_teacher(self, run: Run, tagger: Tagger) -> tuple[Teacher, Run]:
         """Return the teacher, and the run with the reading of a better network if there was one."""
         lower_case = frozenset(usually_lower_case(chained(run.sentences, run.text)))
-        classifier = _classifier(run, tagger)
+        device = run.setup.device
+        classifier = _classifier(run, tagger).to(device)
         featuriser = NetworkFeaturiser(classifier=classifier, lower_case=lower_case)
         tokens = input_for(featuriser, run.sample(_STATISTICS_WORDS), tagger).tokens
         states = len(classifier.prior.initial)
-        network = FittedNetwork.fit(tokens, states, self.word_order)
+        network = FittedNetwork.fit(tokens, states, self.word_order, device)
         network = _with_earlier_weights(self._in_earlier_order(network, run), run)
         teacher = Teacher(featuriser, network)
 
-        encoder = xlm_r_named_by(self.contextual, self.pretrained, self.trust_pickle)
+        encoder = xlm_r_named_by(self.contextual, self.pretrained, self.trust_pickle, device)
         if encoder is None or not knows_the_language(encoder, run):
             return teacher, run
         expert, reading = self._contextual_teacher(teacher, encoder, run, tagger)
@@ -138,7 +140,9 @@ class Transfer(Validated):
         weights, text = shipped_weights("contextual"), run.sample()
         projection = weights.pop("projection").float().numpy()
         del weights["probe"]
-        vectors = ContextualVectors.fit(encoder, projection, Text.index(text), self.trust_pickle)
+        vectors = ContextualVectors.fit(
+            encoder, projection, Text.index(text), self.trust_pickle, run.setup.device
+        )
         featuriser = replace(plain.featuriser, contextual=vectors)
         inputs = input_for(featuriser, text, tagger)
         network = replace(plain.network, weights=weights)
@@ -208,7 +212,7 @@ def _classifier(run: Run, tagger: Tagger) -> TagModel:
     has_suitable_size = _FEWEST_CLASSES <= len(tagger.names) <= _MOST_CLASSES
     is_unsupervised = not run.labelled and not tagger.label_record.fingerprints
     if is_unsupervised and has_suitable_size and architecture_of(tagger.model):
-        return copy.deepcopy(tagger.model).cpu()
+        return copy.deepcopy(tagger.model)
     words = tagger.featuriser.look_up(run.sample()).in_pieces(Tagger.longest)
     words = replace(words, values=words.values.to(torch.float32))
     states = max(min(_CLASSES, len(words.values) // 4), 2)

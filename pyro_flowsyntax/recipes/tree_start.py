@@ -139,7 +139,7 @@ class TreeStart(Validated):
     def _arc_scorer(self, run: Run, text: ParserInput, states: int) -> TeacherArcs | ArcScorer:
         if text.reading is not None:
             return TeacherArcs(self.strength, self.beam)
-        network = FittedNetwork.fit(text.tokens, states, self.word_order)
+        network = FittedNetwork.fit(text.tokens, states, self.word_order, run.setup.device)
         if run.word_order is not None:
             network = replace(network, order=run.word_order.with_stated(self.word_order))
         report_word_order(network.order, run)

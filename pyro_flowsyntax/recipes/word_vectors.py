@@ -108,6 +108,7 @@ def _train(
         pretrained=settings.pretrained,
         trust_pickle=settings.trust_pickle,
         progress=setup.options.progress,
+        device=str(setup.device),
     )
     words, vectors = trained.index_to_key, trained.vectors
     setup.checkpoints.save("vectors", fingerprint, {"words": words}, {"vectors": vectors})

@@ -7,7 +7,7 @@ A process that another thread forks meanwhile puts it back too.
 
 import gc
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import pyro
@@ -15,6 +15,7 @@ import torch
 from pyro.nn.module import _Context as ModuleContext
 from pyro.poutine import runtime
 
+from ..models import devices
 from ..parallel.forking import after_fork_in_child, undone_in_children
 from ..parallel.sharing import serial_torch
 from ..structs.compiled import serial_blas
@@ -57,39 +58,33 @@ def inference() -> Iterator[None]:
 
 
 @contextmanager
-def isolated(
-    seed: int, device: torch.device | None = None, dtype: torch.dtype = torch.float32
-) -> Iterator[None]:
+def isolated(seed: int, dtype: torch.dtype = torch.float32) -> Iterator[None]:
     """Train so that the seed alone decides the result, on any number of cores.
 
     Args:
-        seed: The seed of torch's random number generators.
-        device: Where the model is. If that is a GPU, its generator is seeded too.
+        seed: The seed of torch's random number generators: the CPU's, and those of any GPUs in use.
         dtype: The default dtype of new tensors.
     """
-    gpus = []
-    if device is not None and device.type == "cuda":
-        gpus.append(device)
     with (
         private_param_store(),
         serial_torch(),
         undone_in_children(serial_blas()),
         undone_in_children(_default_dtype(dtype)),
-        restoring_random_state(gpus),
+        restoring_random_state(),
         torch.enable_grad(),  # Each thread has a gradient mode of its own.
     ):
         torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
+        if devices.started_gpus():
+            torch.get_device_module(devices.GPU_TYPE).manual_seed_all(seed)
         yield
 
 
 @contextmanager
-def restoring_random_state(gpus: Sequence[torch.device] = ()) -> Iterator[None]:
-    """Put back torch's random state afterwards, on the CPU and on these GPUs."""
+def restoring_random_state() -> Iterator[None]:
+    """Put back torch's random state afterwards, on the CPU and on any GPUs in use."""
+    everywhere = torch.random.fork_rng(devices.started_gpus(), device_type=devices.GPU_TYPE)
     # A forked child cannot use CUDA, so it restores only the CPU's state.
-    with torch.random.fork_rng(gpus), undone_in_children(torch.random.fork_rng([])):
+    with everywhere, undone_in_children(torch.random.fork_rng([])):
         yield
 
 

@@ -11,6 +11,7 @@ from pyro.optim import PyroOptim
 from torch import Tensor
 
 from ..errors import TrainingError
+from ..models.devices import CPU
 from ..models.structured import StructuredModel
 from ..models.tensors import to_arrays, to_tensors
 from ..parallel.forking import ignoring_warnings
@@ -197,6 +198,10 @@ class Loop:
         for name, parameter in self.model.named_parameters():
             arrays |= with_prefix(f"adam/{name}/", to_arrays(self.adam.moments(parameter)))
         arrays["random"] = torch.get_rng_state().numpy()
+        device = self.model.device
+        # The first state identifies the run, which may be resumed on another device.
+        if device != CPU and self.done > 0:
+            arrays["device_random"] = torch.get_device_module(device).get_rng_state(device).numpy()
         return {"done": self.done, "step": self.adam.steps_taken}, arrays
 
     def load_state(self, meta: Json, arrays: Arrays) -> None:
@@ -210,6 +215,10 @@ class Loop:
         self.adam.restore(meta["step"], moments)
         self.done = meta["done"]
         torch.set_rng_state(torch.tensor(arrays["random"]))
+        device = self.model.device
+        if device != CPU and "device_random" in arrays:
+            random_state = torch.tensor(arrays["device_random"])
+            torch.get_device_module(device).set_rng_state(random_state, device)
 
 
 def _sentences_per_epoch(data: Dataset, epoch_words: int | None) -> int:

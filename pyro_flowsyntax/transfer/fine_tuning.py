@@ -75,7 +75,8 @@ def fine_tune(
     """
     if not settings.steps:
         return fitted, []
-    network = build_network(fitted.weights).train()
+    device = fitted.device
+    network = build_network(fitted.weights, device).train()
     assert isinstance(network, SyntaxNetwork)
     features = word_features(fitted.statistics, tokens)
 
@@ -86,13 +87,14 @@ def fine_tune(
             dropout(features[words], settings.feature_dropout),
             dropout(vectors[words].float(), settings.vector_dropout),
         )
-        log_likelihood = (targets.tags[words] * network.tags(encoded)).sum()
-        heads = targets.heads[words]
+        log_likelihood = (targets.tags[words].to(device) * network.tags(encoded)).sum()
+        heads = targets.heads[words].to(device)
         if (heads >= 0).any():
-            arcs = network.arcs(encoded, pair_features(fitted.statistics, tokens.select(group)))
+            pairs = pair_features(fitted.statistics, tokens.select(group))
+            arcs = network.arcs(encoded, pairs.to(device))
             log_likelihood += arcs.gather(2, heads.clamp(min=0)[..., None])[heads >= 0].sum()
             relations = network.relations(encoded.flatten(0, 1), offsets_of(heads))
-            log_likelihood += (targets.relations[words.flatten()] * relations).sum()
+            log_likelihood += (targets.relations[words.flatten()].to(device) * relations).sum()
         return -log_likelihood
 
     others = [weights for weights in network.parameters() if weights is not network.read_vectors]
@@ -115,7 +117,7 @@ def fine_tune(
         optimiser.step()
         scheduler.step()
         history.append(-total / words_seen)
-    weights = interpolated(fitted.weights, network.state_dict(), settings.share)
+    weights = interpolated(fitted.weights, network.cpu().state_dict(), settings.share)
     return replace(fitted, weights=weights), history
 
 

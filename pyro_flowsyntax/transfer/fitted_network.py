@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from ..models.devices import CPU
 from ..models.tensors import to_arrays, to_tensors
 from ..parallel.sharing import on_threads, serial_torch
 from ..state import State, with_prefix, without_prefix
@@ -44,7 +45,8 @@ def shipped_weights(name: str) -> Weights:
 class FittedNetwork:
     """The network, and its knowledge of one language.
 
-    Its methods take N words as `tokens`, and any `vectors` [N, V] that the network reads.
+    Its methods take N words as `tokens`, and any `vectors` [N, V] that the network reads. Those,
+    the results, the `weights` and the `statistics` are on the CPU, wherever the network runs.
 
     Attributes:
         weights: Its own copy, so that a saved model outlives the package's weights.
@@ -52,6 +54,7 @@ class FittedNetwork:
         order: The language's word order.
         tags: The name of each of its tags.
         relations: The name of each of its relations.
+        device: Where the network runs.
     """
 
     weights: Weights
@@ -59,22 +62,28 @@ class FittedNetwork:
     order: WordOrder
     tags: Sequence[str] = TAGS
     relations: Sequence[str] = RELATIONS
+    device: torch.device = CPU
     network: ArcNetwork = field(init=False)
 
     def __post_init__(self) -> None:
-        self.network = build_network(self.weights).eval()
+        self.network = build_network(self.weights, self.device).eval()
 
     @classmethod
-    def fit(cls, tokens: Tokens, states: int, stated: Sequence[str] = ()) -> Self:
+    def fit(
+        cls, tokens: Tokens, states: int, stated: Sequence[str] = (), device: torch.device = CPU
+    ) -> Self:
         """Return the statistics network for a text.
 
         Args:
             tokens: The text, with a class for each word.
             states: The number of classes.
             stated: The facts of word order that the user gave. The others are estimated.
+            device: Where the network is to run.
         """
         statistics = fit_statistics(tokens, states)
-        fitted = cls(shipped_weights("statistics"), statistics, WordOrder(tuple(stated)))
+        fitted = cls(
+            shipped_weights("statistics"), statistics, WordOrder(tuple(stated)), device=device
+        )
         return fitted.with_estimated_order(tokens)
 
     @torch.no_grad()
@@ -86,8 +95,13 @@ class FittedNetwork:
             vectors = vectors[tokens.words_of(sample)]
         unknowing = replace(self, order=WordOrder(self.order.stated))
         encoded = unknowing.encode(tokens.select(sample), vectors)
-        log_odds = self.network.facts(encoded[None])[0]  # as if the sample were one sentence
+        as_one_sentence = encoded[None].to(self.device)
+        log_odds = self.network.facts(as_one_sentence)[0].cpu()
         return replace(self, order=WordOrder.from_log_odds(self.order.stated, log_odds))
+
+    def on_device(self, device: torch.device) -> Self:
+        """Return the same network, to run on this device."""
+        return self if device == self.device else replace(self, device=device)
 
     @property
     def class_count(self) -> int:
@@ -111,21 +125,24 @@ class FittedNetwork:
             sentences, words = batch
             features = word_features(self.statistics, tokens.select(sentences))
             batch_vectors = None if vectors is None else vectors[words]
-            encoded[words] = self.run(
-                self.network, features.unflatten(0, words.shape), batch_vectors
-            )
+            on_device = self.run(self.network, features.unflatten(0, words.shape), batch_vectors)
+            encoded[words] = on_device.cpu()
 
         with serial_torch():
             list(on_threads(encode_batch, list(_batches(tokens, _WORDS_AT_ONCE, power=1))))
         return encoded
 
     def run(self, network: ArcNetwork, features: Tensor, vectors: Tensor | None = None) -> Tensor:
-        """Encode sentences of one length, given as features [B, T, ...], with any such network."""
-        facts = self.order.facts.expand(len(features), -1)
+        """Encode sentences of one length, given as features [B, T, ...], with any such network.
+
+        The network is on the `device`, and the result stays there.
+        """
+        features = features.to(self.device)
+        facts = self.order.facts.to(self.device).expand(len(features), -1)
         if vectors is None:
             return network.encode(features, facts)
         assert isinstance(network, SyntaxNetwork)
-        return network.encode_with_vectors(features, facts, vectors.float())
+        return network.encode_with_vectors(features, facts, vectors.to(self.device, torch.float32))
 
     @torch.no_grad()
     def arcs(self, tokens: Tokens, encoded: Tensor) -> Tensor:
@@ -138,8 +155,8 @@ class FittedNetwork:
         for sentences, words in _batches(tokens, _PAIRS_AT_ONCE, power=2):
             pairs = pair_features(self.statistics, tokens.select(sentences))
             length = words.size(1)
-            scores = self.network.arcs(encoded[words], pairs)
-            arcs[sentences, :length, : length + 1] = scores.clamp(min=FLOOR)
+            scores = self.network.arcs(encoded[words].to(self.device), pairs.to(self.device))
+            arcs[sentences, :length, : length + 1] = scores.clamp(min=FLOOR).cpu()
         return arcs
 
     def to_state(self) -> State:

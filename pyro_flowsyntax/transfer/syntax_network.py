@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ..models.devices import CPU
 from .arc_network import DISTANCES, ArcNetwork, distance_buckets
 from .labels import RELATIONS, TAGS
 
@@ -64,7 +65,7 @@ class SyntaxNetwork(ArcNetwork):
         return self.relation(hidden.relu()).log_softmax(-1)
 
 
-def build_network(weights: Weights) -> ArcNetwork:
+def build_network(weights: Weights, device: torch.device = CPU) -> ArcNetwork:
     """Return a network with a copy of these weights, which also say what kind and size it has."""
     width, pair_width = weights["lstm.weight_hh_l0"].size(1), weights["arc.weight"].size(1)
     with torch.random.fork_rng([]):  # A new module draws its weights.
@@ -75,7 +76,7 @@ def build_network(weights: Weights) -> ArcNetwork:
         else:
             network = ArcNetwork(width, pair_width)
     network.float().load_state_dict(weights)
-    return network
+    return network.to(device)
 
 
 def offsets_of(heads: Tensor) -> Tensor:

@@ -75,6 +75,7 @@ def train_vectors(
     progress: bool = True,
     threads: int | None = None,
     scheduler: str | None = None,
+    device: str | None = None,
 ) -> KeyedVectors:
     """Train a vector for every word type of the sentences.
 
@@ -92,6 +93,7 @@ def train_vectors(
         progress: Whether to show an encoder's progress.
         threads: How many threads to use. The default is one for each core.
         scheduler: The address of a Dask scheduler, among whose workers the counting is shared.
+        device: Where a `pretrained` encoder runs: "cpu" (the default), "cuda" or "cuda:N".
 
     Returns:
         gensim vectors with the words in NFC, the commonest first. Words that are equally common
@@ -120,7 +122,11 @@ def train_vectors(
         external = None
         if pretrained is not None:
             external = pretrained_vectors(
-                text, pretrained, trust_pickle=trust_pickle, progress=progress
+                text,
+                pretrained,
+                trust_pickle=trust_pickle,
+                progress=progress,
+                device=device or "cpu",
             )
         with threadpool_limits(1, "blas"):
             counting = beside(count_blocks, text, DEFAULT_RECIPE)

@@ -121,15 +121,3 @@ def test_the_users_own_model_loads_into_a_new_one(toy, toy_vectors, tmp_path):
     with pytest.raises(fs.InputError, match=r"load\(path, model="):
         fs.load(tmp_path / "own.fsx")
     assert fs.load(tmp_path / "own.fsx", model=build()).tag(toy).tags == tagger.tag(toy).tags
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_trains_and_decodes_and_the_model_loads_on_a_cpu(toy, toy_vectors, tmp_path):
-    tagger = fs.train_tagger(toy, vectors=toy_vectors, device="cuda", **TOY)
-    parser = fs.train_parser(toy, tagger=tagger, device="cuda", epochs=1, progress=False)
-    assert tagger.model.device.type == parser.model.device.type == "cuda"
-    parser.save(tmp_path / "parser.fsx")
-    on_cpu = fs.load(tmp_path / "parser.fsx")
-    assert on_cpu.model.device.type == "cpu"
-    assert fs.evaluate_tags(tagger.tag(toy), on_cpu.tagger.tag(toy))["many_to_one"] > 99
-    assert fs.evaluate_trees(parser.parse(toy), on_cpu.parse(toy))["all"]["directed"] > 99

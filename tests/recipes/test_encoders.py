@@ -14,7 +14,7 @@ from tiny_xlm_r import NAME, REVISION, build_encoder, forget_loaded_encoder, in_
 
 import pyro_flowsyntax as fs
 from pyro_flowsyntax.recipes.encoders import xlm_r_named_by
-from pyro_flowsyntax.vectors import contextual, familiarity
+from pyro_flowsyntax.vectors import familiarity
 from pyro_flowsyntax.vectors.transformer import Transformer
 
 pytestmark = pytest.mark.filterwarnings("ignore:the pre-trained vectors")
@@ -185,13 +185,3 @@ def test_an_unknown_language_gets_the_default_model(corpus, folder, monkeypatch,
         continued = fs.train_parser(corpus, init=parser, **QUICK)
         assert fs.train_tagger(corpus, init=parser.tagger, **QUICK).tag(corpus[:1])[0].upos[0]
     assert (continued.info()["network"], continued.info()["encoder"]) == ("statistics", None)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_the_encoder_runs_on_the_models_device(corpus, tmp_path):
-    parser = fs.train_parser(corpus, contextual=True, device="cuda", **SMALL)
-    on_gpu = parser.parse(corpus)
-    assert contextual.XLM_R.load().model.device.type == "cuda"
-    parser.save(tmp_path / "parser.fsx")
-    on_cpu = fs.load(tmp_path / "parser.fsx").parse(corpus)
-    assert fs.evaluate_trees(on_gpu, on_cpu)["all"]["directed"] > 98

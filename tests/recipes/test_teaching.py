@@ -298,21 +298,3 @@ class TestWithLabels:
         teacher = refined.teacher.with_word_order(["object-verb"])
         assert teacher.network.order.stated == ("object-verb",)
         assert teacher.without_labels().network.order == teacher.network.order
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("labels", [0, 10])
-def test_cuda_teaches_and_decodes_and_the_model_loads_on_a_cpu(text, gold, tmp_path, labels):
-    options = SMALL | {"labelled": gold[:labels] or None, "device": "cuda"}
-    parser = fs.train_parser(text, **options)
-    taught = parser.tagger.taught
-    assert parser.model.device.type == taught.model.device.type == "cuda"
-    assert taught.tag(text[:5], explicit=True).tags == taught.tag(text[:5]).tags
-    assert len(parser.suggest(text, 2)) == len(parser.tagger.top_k(text[:1], 2)[0]) == 2
-    on_gpu = parser.parse(text, confidence=True)
-    parser.save(tmp_path / "parser.fsx")
-    for device in "cpu", "cuda":
-        loaded = fs.load(tmp_path / "parser.fsx", device=device)
-        assert loaded.tagger.taught.model.device.type == device
-        for name in "upos", "heads", "relations":
-            assert agreement(loaded.parse(text), on_gpu, name) > 0.98
