@@ -33,7 +33,8 @@ class ParsedText:
     sentences: Sequence[Sentence]  # with their tags and heads
     given: Sequence[Sentence] | None  # the input, if its own labels are to be kept
     states: Tensor  # [N, K], one-hot
-    latent: Tensor  # [N, D], each token's e = f⁻¹(x); D is 0 for a parser that observes tags
+    # It runs the flow, and returns each token's e = f⁻¹(x) [N, D]. D is 0 if tags are observed.
+    latent: Callable[[], Tensor]
     has_upos: bool  # whether the sentences' UPOS is the parser's own
     is_word: Tensor  # [N], false for punctuation
     words: TreeFeatures  # of the words alone
@@ -206,7 +207,7 @@ def _among_words(offsets: Tensor, is_word: Tensor) -> Tensor:
 
 
 def _arcs_of(text: ParsedText) -> Arcs:
-    return Arcs(text.latent, text.states, _offsets(text.sentences))
+    return Arcs(text.latent(), text.states, _offsets(text.sentences))
 
 
 LABELLERS: dict[str, type[Labeller]] = {

@@ -60,7 +60,7 @@ from .scorers import (
 from .tagger import Tagger
 from .teacher import Teacher
 from .tree_features import ParserInput, TreeFeatures
-from .upos import Rows, split_known, write_upos
+from .upos import Rows, split_known, with_best_states, write_upos
 
 _SCORERS = SCORERS | {CrossingArcs.kind: CrossingArcs}
 
@@ -229,7 +229,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         with inference():
             posteriors = map(independent_tags, self._batches(tokens))
             z, log_probabilities = best_structures(tokens, posteriors, k, names, ())
-        by_rank = []
+        features, by_rank = self._with_upos_decoded(features), []
         for states in z:
             tagged = self._with_other_columns(write_tags(listed, names, states), features)
             by_rank.append(self.as_analyses(tagged, show_heads=False))
@@ -511,21 +511,22 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         features: ParserInput,
         trees: Trees,
     ) -> ParsedText:
-        tokens = features.all_tokens
-        latent = torch.zeros(len(tokens.values), 0)
-        if not self.featuriser.observes_tags:
-            with inference():
-                latent = latent_vectors(self.model, tokens).nan_to_num()
         states = features.tagger_states.masked_scatter(features.is_word, trees.states)
         return ParsedText(
             sentences=parsed,
             given=given,
             states=torch.eye(len(self.names))[states],
-            latent=latent[tokens.rows],
+            latent=partial(self._latent, features.all_tokens),
             has_upos=self.writes_upos,
             is_word=features.is_word,
             words=features,
         )
+
+    def _latent(self, tokens: Dataset) -> Tensor:
+        if self.featuriser.observes_tags:
+            return torch.zeros(len(tokens.rows), 0)
+        with inference():
+            return latent_vectors(self.model, tokens).nan_to_num()[tokens.rows]
 
     def _posterior(self, features: ParserInput, batch: Tensor) -> TreePosterior:
         return reweight(self.scorers, features, batch, self._model_posterior(features.words, batch))
@@ -547,7 +548,13 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         all_trees = [
             Trees(states=tree[:, 0], heads=tree[:, 1], given_upos=given_upos) for tree in z
         ]
+        features = self._with_upos_decoded(features)
         return [self._write(sentences, features, trees) for trees in all_trees]
+
+    def _with_upos_decoded(self, features: ParserInput) -> ParserInput:
+        if self._upos_tagger is None:
+            return features
+        return replace(features, taught=with_best_states(features.taught, self._upos_tagger))
 
     def _expected_mistakes(self, sentences: Sequence[Sentence]) -> Tensor:
         features = self.features(sentences, None, None)

@@ -59,11 +59,10 @@ def reweight(
     """Return the posterior of the sentences with these numbers [B], under all the scorers."""
     if not scorers:
         return posterior
-    beams = [scorer.beam for scorer in scorers if scorer.beam is not None]
-    if beams:
-        posterior = posterior.prune(min(beams))
     potentials = [scorer.potentials(features, sentences) for scorer in scorers]
-    return posterior.reweight(reduce(TreePotentials.plus, potentials))
+    posterior = posterior.reweight(reduce(TreePotentials.plus, potentials))
+    beams = [scorer.beam for scorer in scorers if scorer.beam is not None]
+    return posterior.prune(min(beams)) if beams else posterior
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ from .suggestions import without_suggestions
 from .tag_columns import with_corrections_applied
 from .tag_scorers import TAG_SCORERS, TagScorer, WordListScorer
 from .teacher import Reading, TagFeatures, Teacher
-from .upos import Rows, leaves_upos_open, split_known, write_upos
+from .upos import Rows, leaves_upos_open, split_known, with_best_states, write_upos
 
 _WORDS_IN_A_BATCH = 8192
 
@@ -315,6 +315,8 @@ class Tagger(Analyser[ChainPosterior, TagFeatures]):
         ud_tagger = self.upos_tagger
         if ud_tagger:
             features = ud_tagger.features(sentences, None, None)
+            if len(taggings) > 1:
+                features = with_best_states(features, ud_tagger)
             taggings = [
                 write_upos(tagged, ud_tagger, features, given, is_guess) for tagged in taggings
             ]

@@ -89,6 +89,7 @@ class TagFeatures(Features):
     is_word: Tensor | None = None  # [N], false for punctuation
     reading: Reading | None = None
     scores: Tensor | None = None  # [N, K], the teacher's log score for each state
+    best_states: Tensor | None = None  # [N], if they are kept for many analyses of the sentences
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -62,6 +62,11 @@ def split_known(known: Known, names: Sequence[str]) -> tuple[Known, Rows | None]
     return classes, upos if any(upos) else None
 
 
+def with_best_states(features: TagFeatures, ud_tagger: TagDecoder) -> TagFeatures:
+    """Return the features with their tags decoded, so that `write_upos` need not repeat that."""
+    return replace(features, best_states=ud_tagger.best_states(features.words, features.scores))
+
+
 def write_upos(
     tagged: Sequence[Sentence],
     ud_tagger: TagDecoder,
@@ -84,7 +89,7 @@ def write_upos(
     """
     rows = given or [None] * len(tagged)
     fixed = [row or [None] * len(sentence) for row, sentence in zip(rows, tagged, strict=True)]
-    words = features.words
+    words, states = features.words, features.best_states
     has_named_class = not UD_TAGS.isdisjoint(chain.from_iterable(s.xpos for s in tagged))
     if has_named_class and ud_tagger.dictionary:
         tagged = _without_ruled_out_names(tagged, ud_tagger.dictionary, ud_tagger.names)
@@ -93,8 +98,9 @@ def write_upos(
             [_first_ud_tag(*tags) for tags in zip(row, sentence.xpos, strict=True)]
             for row, sentence in zip(fixed, tagged, strict=True)
         ]
-        words = clamp_tags(words, known, ud_tagger.names)
-    states = ud_tagger.best_states(words, features.scores)
+        words, states = clamp_tags(words, known, ud_tagger.names), None
+    if states is None:
+        states = ud_tagger.best_states(words, features.scores)
 
     tags = [ud_tagger.names[state] for state in states.tolist()]
     confidence = None

@@ -140,7 +140,9 @@ def main() -> None:
         _fail("out of memory")
     except Exception as error:
         if type(error).__name__ == "OutOfMemoryError":  # torch's, which we have not imported
-            _fail("the GPU is out of memory; lower --batch-size")
+            _fail(
+                "the GPU is out of memory; give --device cpu, or in training a lower --batch-size"
+            )
         if not hasattr(error, "format_message"):  # Not one of typer's usage errors.
             raise
         if "Usage:" in error.format_message():  # The help, for a group without a command.

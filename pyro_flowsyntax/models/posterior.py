@@ -202,10 +202,11 @@ class Posterior(TorchDistribution, Generic[Scores]):
         labels = range(self._states) if names is None else names
         if not len(self._lengths):
             z = self._lengths.new_empty(self.shape(Size([k])))
-        else:
-            z = self.structure.k_best(self._scores, self._lengths, k, labels)
-            z = z.reshape(self.shape(Size([k])))
-        return z, self.log_prob(z)
+            return z, self.log_prob(z)
+        total = self._total(self._scores)  # first, so that only one chart is in memory at a time
+        z = self.structure.k_best(self._scores, self._lengths, k, labels)
+        log_probabilities = self._log_prob(z, total).reshape(k, *self.batch_shape)
+        return z.reshape(self.shape(Size([k]))), log_probabilities
 
     def entropy(self) -> Tensor:
         """Return -Σ_z p(z) log p(z) as [...], in nats."""
@@ -262,8 +263,7 @@ class Posterior(TorchDistribution, Generic[Scores]):
         z = z.reshape(samples, len(self._lengths), *self.event_shape)
         if not z.numel():
             return self._scores.emission.new_empty(shape)
-        score = self.structure.score(self._scores, self._lengths, z)
-        return (score - self._total(self._scores)).where(~score.isneginf(), score).reshape(shape)
+        return self._log_prob(z, self._total(self._scores)).reshape(shape)
 
     def expand(self, batch_shape: Sequence[int], _instance: object = None) -> Self:
         """Return the posterior with its sentences repeated to fill this batch shape."""
@@ -274,6 +274,11 @@ class Posterior(TorchDistribution, Generic[Scores]):
         scores, unweighted = (of_sentences(s, rows) for s in (self._unpruned, self._unweighted))
         lengths, shape = self._lengths[rows], Size(batch_shape)
         return type(self)(scores, lengths, shape, unweighted, self._beam, self.structure)
+
+    def _log_prob(self, z: Tensor, total: Tensor) -> Tensor:
+        """Return [N, B] for structures [N, B, T, ...], given log Z [B]."""
+        score = self.structure.score(self._scores, self._lengths, z)
+        return (score - total).where(~score.isneginf(), score)
 
     def _with(self, scores: Scores, unweighted: Scores) -> Self:
         lengths, shape = self._lengths, self.batch_shape

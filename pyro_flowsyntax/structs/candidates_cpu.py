@@ -85,7 +85,7 @@ def run(
     """Call one of the two kernels on some of a batch's sentences, with room for the largest."""
     size, tags = int(lengths[sentences].max()), len(weights.root)
     most = max(np.count_nonzero(weights.emission[b, : lengths[b]] > -EXACT) for b in sentences)
-    count = most + -most % LANES
+    count = int(most + -most % LANES)
     sentence = Sentence(
         # Unsigned indices need no check for being negative.
         first=np.zeros(size + 1, np.uint32),
@@ -158,10 +158,10 @@ def best_trees(
         _list_candidates(b, size, weights, sentence)
         _inside(size, weights.stop, sentence, chart, True)
         root, best = 0, -1.0
-        for h in range(sentence.first[size]):
+        for h in range(np.int64(sentence.first[size])):
             score = sentence.root[h] * chart.closed[LEFT, 0, h] * chart.closed[RIGHT, size - 1, h]
             if score > best:
-                root, best = np.int64(h), score
+                root, best = h, score
         _trace_back(root, size, sentence, chart, trees[b])
 
 

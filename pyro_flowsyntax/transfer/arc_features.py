@@ -11,6 +11,7 @@ The network's weights depend on the order and the scale of the features.
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from ..errors import InputError
 from .associations import bigram_keys, bigram_table, class_pair_table, fit_with_neighbours
@@ -124,19 +125,19 @@ def pair_features(statistics: Tables, tokens: Tokens) -> Tensor:
     classes = tokens.classes[words]
     affix_keys = tokens.keys[words, 1:]  # [B, T, 2 (ending, beginning)]
 
-    pmi_dependent_first = statistics["class_pairs"][classes[:, :, None], classes[:, None]]
-    pmi_head_first = pmi_dependent_first.transpose(1, 2)
-    dependent_is_first = torch.ones(length, length, dtype=torch.bool).triu()[..., None]
-    pmi_in_this_order = pmi_dependent_first.where(dependent_is_first, pmi_head_first)
-    pmi_in_reverse_order = pmi_head_first.where(dependent_is_first, pmi_dependent_first)
+    pmi = statistics["class_pairs"].float()  # [K earlier, K later, 3 distances]
+    # A row for each pair of classes: their PMI in that order, and then in the reverse order.
+    pmi_both_ways = torch.cat([pmi, pmi.transpose(0, 1)], -1).flatten(0, 1)
+    dependent_first = classes[:, :, None] * len(pmi) + classes[:, None]
+    dependent_is_first = torch.ones(length, length, dtype=torch.bool).triu()
+    class_pairs = dependent_first.where(dependent_is_first, dependent_first.mT)
 
     same_class = classes[:, :, None] == classes[:, None]
     same_affixes = affix_keys[:, :, None] == affix_keys[:, None]  # a sign of agreement
     pauses_so_far = tokens.pauses[words, 0].cumsum(1)
     pauses_between = (pauses_so_far[:, :, None] - pauses_so_far[:, None]).abs()
     columns = [
-        pmi_in_this_order,
-        pmi_in_reverse_order,
+        embedding(class_pairs, pmi_both_ways),
         same_class[..., None],
         same_affixes,
         pauses_between.clamp(max=_MAX_PAUSES)[..., None],

@@ -5,6 +5,8 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 from torch.nn.functional import gelu, linear
 
+from ..errors import InputError
+
 Device = str | torch.device
 
 _CPU_BATCH_PIECES = 512  # for each thread. Larger batches are no faster, and harder to share out.
@@ -14,7 +16,11 @@ _MIN_BFLOAT16_WIDTH = 256  # A narrower model is quick in any precision.
 
 def full_name(device: Device) -> torch.device:
     """Return the device with its number, so that "cuda" and "cuda:0" compare equal."""
-    return torch.empty(0, device=device).device
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"torch cannot use the device {str(device)!r}: {reason}") from error
 
 
 def batch_pieces(device: torch.device) -> int:

@@ -119,12 +119,14 @@ def declared_weights(folder: Path) -> str | None:
 
 @contextmanager
 def reporting_load_errors(name: str) -> Iterator[None]:
-    """Turn any failure to load the encoder into an InputError."""
+    """Turn any failure to load the encoder into an InputError, but for a lack of memory."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # The hub, the file system and each model raise their own kinds.
+        if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # torch's
+            raise
         reason = " ".join(str(error).split())[:200]
         raise InputError(
             f"`pretrained` is {name!r}, which is neither a file of vectors nor an encoder that "

@@ -75,7 +75,7 @@ class Transformer:
         device: Device = "cpu",
     ) -> None:
         check_pretrained(name, trust_pickle)
-        self.device = torch.device(device)
+        self.device = hardware.full_name(device)
         self._trust_pickle = trust_pickle
         with reporting_load_errors(os.fspath(name)), quiet_loading(progress):
             self.folder = encoder_folder(name, trust_pickle, revision)

@@ -9,6 +9,7 @@ import pytest
 import torch
 from tiny_xlm_r import WIDTH, build_encoder
 
+from pyro_flowsyntax import InputError
 from pyro_flowsyntax.vectors import familiarity
 from pyro_flowsyntax.vectors.contextual import ContextualVectors, EncoderName, matches_probe, probe
 from pyro_flowsyntax.vectors.familiarity import cloze_advantage
@@ -136,3 +137,15 @@ def test_the_cloze_tests_sample_is_bounded_and_crosses_no_sentences_end(lengths)
     assert min(sum(lengths), 1000) <= len(tokens) == len(set(tokens)) <= 3000
     sentence_of_token = np.repeat(np.arange(len(lengths)), lengths)
     assert all(len(w) <= 30 and len(set(sentence_of_token[w])) == 1 for w in windows)
+
+
+def test_a_full_gpu_or_a_wrong_device_is_not_blamed_on_the_encoder(folder, monkeypatch):
+    with pytest.raises(InputError, match="cannot use the device 'abacus'"):
+        Transformer(folder, device="abacus")
+
+    def run_out(*_):
+        raise torch.cuda.OutOfMemoryError
+
+    monkeypatch.setattr(Transformer, "_load", run_out)
+    with pytest.raises(torch.cuda.OutOfMemoryError):
+        EncoderName(str(folder), "0" * 40).load()
