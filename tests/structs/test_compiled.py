@@ -45,8 +45,7 @@ for folder, base in ("", "2.0"), ("elsewhere", "3.0"):
 """
 FORK = """
 import os, signal, sys, threading, time
-import torch
-from pyro_flowsyntax.structs import eisner
+import pyro_flowsyntax.structs.eisner
 
 busy = threading.Event()
 
@@ -57,7 +56,7 @@ class ImportWatcher:
 
 def import_kernels():
     sys.meta_path.insert(0, ImportWatcher())
-    eisner.best_heads(torch.zeros(1, 1, 2), torch.tensor([1]))
+    import pyro_flowsyntax.structs.eisner_cpu
 
 def compile_slowly():
     from numba.core.compiler_lock import global_compiler_lock
