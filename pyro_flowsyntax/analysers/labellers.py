@@ -6,6 +6,7 @@ To add one, subclass `Labeller`, list it in `LABELLERS`, and have a stage put it
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, chain, islice
 from typing import ClassVar, Self
 
@@ -33,11 +34,15 @@ class ParsedText:
     sentences: Sequence[Sentence]  # with their tags and heads
     given: Sequence[Sentence] | None  # the input, if its own labels are to be kept
     states: Tensor  # [N, K], one-hot
-    # It runs the flow, and returns each token's e = f⁻¹(x) [N, D]. D is 0 if tags are observed.
-    latent: Callable[[], Tensor]
+    find_latent: Callable[[], Tensor]  # It runs the flow, which few labellers need.
     has_upos: bool  # whether the sentences' UPOS is the parser's own
     is_word: Tensor  # [N], false for punctuation
     words: TreeFeatures  # of the words alone
+
+    @cached_property
+    def latent(self) -> Tensor:
+        """[N, D], each token's e = f⁻¹(x). D is 0 for a parser that observes tags."""
+        return self.find_latent()
 
 
 class Labeller:
@@ -207,7 +212,7 @@ def _among_words(offsets: Tensor, is_word: Tensor) -> Tensor:
 
 
 def _arcs_of(text: ParsedText) -> Arcs:
-    return Arcs(text.latent(), text.states, _offsets(text.sentences))
+    return Arcs(text.latent, text.states, _offsets(text.sentences))
 
 
 LABELLERS: dict[str, type[Labeller]] = {

@@ -516,7 +516,7 @@ class Parser(Analyser[TreePosterior, ParserInput]):
             sentences=parsed,
             given=given,
             states=torch.eye(len(self.names))[states],
-            latent=partial(self._latent, features.all_tokens),
+            find_latent=partial(self._latent, features.all_tokens),
             has_upos=self.writes_upos,
             is_word=features.is_word,
             words=features,

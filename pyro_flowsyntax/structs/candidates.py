@@ -27,10 +27,10 @@ def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
 
 def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:
     """Return each word's tag and head in the best tree [B, T, 2], -1 on padding."""
-    from .candidates_cpu import best_trees
+    from .candidates_cpu import maxima
 
     trees = np.full((*scores.emission.shape[:2], 2), -1)
-    _run_kernel(best_trees, scores, lengths, trees)
+    _run_kernel(maxima, scores, lengths, trees)
     return torch.from_numpy(trees).to(lengths.device)
 
 

@@ -2,7 +2,8 @@
 
 A *candidate* is a word with one of its possible tags. With a sentence's N candidates laid end to
 end, every inner loop runs over adjacent ones, O(TN²) in all. It takes them a `simd` vector at a
-time, and so overruns its range at both ends, where the chart holds zeros.
+time, and so overruns its range at both ends. That is harmless, since one factor of each product
+there is 0: a half that cannot exist, or the weight of an arc that cannot.
 
 The chart fills from the right. Each word's weight is scaled so that its widest right half is 1,
 which keeps the rest in range if no arc's weight is far below 1.
@@ -20,17 +21,7 @@ import numpy as np
 
 from .compiled import EXACT, helper, kernel
 from .potentials import LEFT, RIGHT
-from .simd import (
-    LANES,
-    add,
-    aligned_zeros,
-    largest_of,
-    load,
-    maximum,
-    repeat,
-    store,
-    sum_of,
-)
+from .simd import LANES, add, aligned_zeros, largest_of, load, maximum, repeat, store, sum_of
 
 
 class Weights(NamedTuple):
@@ -143,7 +134,7 @@ def sums(
 
 
 @kernel
-def best_trees(
+def maxima(
     sentences: np.ndarray,
     lengths: np.ndarray,
     weights: Weights,
@@ -440,7 +431,7 @@ def _trace_back(root: int, size: int, sentence: Sentence, chart: Chart, tree: np
         else:
             step, low, high = -1, first[end], first[i]
 
-        d, best = 0, -1.0  # the head's outermost dependent
+        d, best = low, -1.0  # the head's outermost dependent
         for n in range(low, high):
             if rightwards:
                 score = arc[RIGHT, h, n] * closed[RIGHT, end, n]

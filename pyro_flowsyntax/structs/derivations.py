@@ -20,12 +20,16 @@ Ways = tuple[np.ndarray, Callable[[int], tuple[Fact, tuple[Item, ...]]]]
 _FEWEST_RANKED = 32
 
 
+def ways_of(item: Item) -> Ways:
+    function, *arguments = item
+    return function(*arguments)
+
+
 def derive(top: Item, rng: np.random.Generator | None = None) -> list[Fact]:
     """Return the best structure in a chart of maxima or, given `rng`, a draw from one of sums."""
     facts, pending = [], [top]
     while pending:
-        function, *arguments = pending.pop()
-        scores, follow = function(*arguments)
+        scores, follow = ways_of(pending.pop())
         noise = 0 if rng is None else rng.gumbel(size=scores.shape)
         fact, parts = follow(int((scores + noise).argmax()))
         if fact:
@@ -81,7 +85,9 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
         regret, _, path, rank = heapq.heappop(agenda)
         while path.pending:
             # An item may have thousands of ways, of which few are ever tried.
-            wanted = _FEWEST_RANKED << ((rank + 1) // _FEWEST_RANKED).bit_length()
+            wanted = _FEWEST_RANKED
+            while wanted <= rank + 1:
+                wanted *= 2
             scores, order, follow = ranked(path.pending[-1], wanted)
             if rank + 1 < len(order):
                 further = regret + float(scores[rank] - scores[rank + 1])
@@ -100,7 +106,7 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
 
 def _best_ways(item: Item, wanted: int) -> tuple[np.ndarray, np.ndarray, Callable]:
     """Return the scores and numbers of an item's `wanted` best ways, and the way to follow one."""
-    scores, follow = item[0](*item[1:])
+    scores, follow = ways_of(item)
     scores = scores.ravel()
     ways = (scores > IMPOSSIBLE / 2).nonzero()[0]
     if len(ways) > wanted:

@@ -250,9 +250,10 @@ def _top_items_of_maxima(scores: TreePotentials, lengths: Tensor) -> Iterator[It
         root, decision, attachment = (table[b % len(table)] for table in grammars)
         chart = chart_of_maxima(penalty, decision, attachment, emission[b, :length])
         top = _top_item(length, penalty, root, decision, attachment, *chart)
-        ways, _ = top[0](*top[1:])
-        has_nan = any(np.isnan(table).any() for table in (decision, attachment, emission[b]))
-        yield top if ways.max() > IMPOSSIBLE / 2 and not has_nan else None
+        by_root, _ = derivations.ways_of(top)
+        tables = root, decision, attachment, emission[b]
+        are_numbers = all((table < np.inf).all() for table in tables)  # and not NaN
+        yield top if are_numbers and by_root.max() > IMPOSSIBLE / 2 else None
 
 
 def best_trees(scores: TreePotentials, lengths: Tensor) -> Tensor:

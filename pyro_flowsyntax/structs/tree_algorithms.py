@@ -12,6 +12,8 @@ All of them give the same answers. They differ in the scores that they can take,
 from collections.abc import Callable
 from typing import Any, Literal
 
+import torch
+
 from . import candidates, eisner, tree
 from .compiled import kernels_apply
 from .potentials import TreePotentials
@@ -60,4 +62,5 @@ def _fits_chart_of_candidates(scores: TreePotentials) -> bool:
     possible = scores.emission.isfinite()
     every_word_has_a_tag = possible.any(-1).all()
     few_candidates = possible.sum((1, 2)).max() <= MOST_CANDIDATES
-    return bool(arcs_in_range and every_word_has_a_tag and few_candidates)
+    are_numbers = (scores.emission < torch.inf).all()  # and not NaN
+    return bool(are_numbers and arcs_in_range and every_word_has_a_tag and few_candidates)

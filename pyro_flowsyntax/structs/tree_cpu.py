@@ -71,6 +71,12 @@ def _row(size: int, side: int, width: int, start: int, valence: int) -> Any:
     """Return the number of a span's row. Only `taken` has valences.
 
     The spans of one side make a triangle. With the other upside down, they fill [T + 1, T].
+    Spans of one side and width are neighbours. For three words, with each span's width:
+
+        L0 L0 L0
+        L1 L1 R2
+        L2 R1 R1
+        R0 R0 R0
     """
     line, place = (width, start) if side == LEFT else (size - width, start + width)
     return np.uint64((valence * (size + 1) + line) * size + place)
@@ -122,9 +128,8 @@ def _grow_halves(spans: Spans, side: int, weights: Weights, chart: Chart, terms:
             inner, outer = (start, start + k + 1) if side == RIGHT else (start + width - k, start)
             half = terms.first_row[k] = _row(size, side, k, inner, 0)
             terms.second_row[k] = _row(size, side, width - k - 1, outer, min(k, later))
-            terms.exponent[k] = (
-                half_scale[half] + whole_scale[_row(size, subtree_side, width - k - 1, outer, 0)]
-            )
+            subtree = _row(size, subtree_side, width - k - 1, outer, 0)
+            terms.exponent[k] = half_scale[half] + whole_scale[subtree]
             top = max(top, terms.exponent[k])
         for k in range(width):
             terms.factor[k] = power(terms.exponent[k] - top) * weights.decay[k + 1]
@@ -206,9 +211,11 @@ def _slopes_of_subtrees(
             scale = half_scale[half] + own_scale - half_scale[grown]
             terms.factor[k] = power(scale) * weights.decay[k + 1]
         for valence in range(valences):
+            # The half of width 0 has valence 0. The others have the last valence.
+            low = 0 if valence == 0 else 1
             high = room if valence == valences - 1 else min(room, 1)
             row = valence * _STRIP + start - first
-            sum_terms(terms, valence, high, opened, slopes.half, slopes.taken, row)
+            sum_terms(terms, low, high, opened, slopes.half, slopes.taken, row)
 
     subtrees = _rows_of(whole, spans, subtree_side, 0)
     d_subtrees = _rows_of(slopes.whole, spans, subtree_side, 0)
@@ -256,9 +263,8 @@ def _slopes_of_halves(
                 joined = _row(size, joined_side, width + k, min(start, other_start), 0)
                 terms.second_row[count] = joined
                 scale = half_scale[row] + half_scale[other] - whole_scale[joined]
-                terms.factor[count] = power(scale) * _to_edge(
-                    joined_side, width + k, head, size, decay
-                )
+                penalty = _to_edge(joined_side, width + k, head, size, decay)
+                terms.factor[count] = power(scale) * penalty
                 count += 1
         sum_terms(terms, 0, count, closed, slopes.whole, slopes.decided, STOP)
 
@@ -327,12 +333,13 @@ def _run(
     tables: list[np.ndarray],
     penalty: float,
     total: np.ndarray,
-    counts: list[np.ndarray] | None,
+    used: list[np.ndarray] | None,
     arcs: np.ndarray | None,
 ) -> None:
-    """Write these sentences' log Z to `total`, and fill `counts` and `arcs` if they are given."""
+    """Write these sentences' log Z to `total`. Add to the counts `used` and `arcs`, if given."""
     longest = int(lengths[sentences].max())
-    _, _, valences, _, tags = tables[2].shape
+    _, _, attachment, _, _ = tables
+    _, _, valences, _, tags = attachment.shape
     rows, subtree_sides = (longest + 1) * longest, 2 if penalty else 1
     chart = Chart(
         opened=aligned_zeros(rows, tags),
@@ -354,8 +361,8 @@ def _run(
         if mass == 0:
             continue
         total[b] = math.log(mass) + chart.whole_scale[as_left] * math.log(2)
-        if counts is not None:
-            root_counts, *other_counts = (count[b] for count in counts)
+        if used is not None:
+            root_counts, *other_counts = (count[b] for count in used)
             slopes.whole[as_left], slopes.whole[as_right] = root / mass, 0
             root_counts[:] = slopes.whole[as_left] * chart.whole[as_left]
             _outside(size, weights, chart, terms, slopes, tuple(other_counts))

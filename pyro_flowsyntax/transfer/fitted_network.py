@@ -121,15 +121,17 @@ class FittedNetwork:
         encoded = torch.empty(len(tokens.classes), width, dtype=torch.float32)
 
         @torch.no_grad()
-        def encode_batch(batch: tuple[Tensor, Tensor]) -> None:
+        def encode_batch(batch: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
             sentences, words = batch
             features = word_features(self.statistics, tokens.select(sentences))
             batch_vectors = None if vectors is None else vectors[words]
             on_device = self.run(self.network, features.unflatten(0, words.shape), batch_vectors)
-            encoded[words] = on_device.cpu()
+            return words, on_device.cpu()
 
         with serial_torch():
-            list(on_threads(encode_batch, list(_batches(tokens, _WORDS_AT_ONCE, power=1))))
+            batches = list(_batches(tokens, _WORDS_AT_ONCE, power=1))
+            for words, of_batch in on_threads(encode_batch, batches):
+                encoded[words] = of_batch
         return encoded
 
     def run(self, network: ArcNetwork, features: Tensor, vectors: Tensor | None = None) -> Tensor:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,9 @@ class Transformer:
     def _load(self, name: str) -> tuple[Any, xlm_r.XlmR | HuggingFaceModel]:
         """Return the tokeniser and the layers. XLM-R has faster code of its own."""
         if xlm_r.is_standard(self.folder):
-            return xlm_r.load_tokeniser(self.folder), xlm_r.XlmR(self.folder, self.device)
+            # The files in the hub's cache are never rewritten.
+            layers = xlm_r.XlmR(self.folder, self.device, file_may_change=Path(name).is_dir())
+            return xlm_r.load_tokeniser(self.folder), layers
         tokeniser = hugging_face.load_tokeniser(self.folder)
         padding = tokeniser.pad_token_id or 0
         model = HuggingFaceModel(self.folder, name, self._trust_pickle, self.device, padding)

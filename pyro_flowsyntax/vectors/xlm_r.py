@@ -45,6 +45,7 @@ def is_standard(folder: Path) -> bool:
     has_architecture = (
         config.get("model_type") == XLM_R_TYPE
         and config.get("hidden_act") == "gelu"
+        and config.get("position_embedding_type") in (None, "absolute")
         and not config.get("is_decoder")
         and all(name in config for name in _Settings._fields)
     )
@@ -144,23 +145,27 @@ def _attend(projections: Tensor, lengths: list[int], heads: int) -> Tensor:
 class XlmR:
     """The lower layers of the model in a folder that `is_standard`.
 
-    It has the attributes and the method of `HuggingFaceModel`, and gives the same vectors.
+    It has the attributes and the method of `HuggingFaceModel`, and gives the same vectors. Unless
+    the `file_may_change`, the tables of embeddings stay in it. The table of pieces is most of the
+    model, and a text uses few of its rows.
     """
 
     takes_batches = True
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, file_may_change: bool = True) -> None:
         config = read_json(folder / "config.json")
         settings = _Settings(*(config[name] for name in _Settings._fields))
         self.device = device
         self.dtype = hardware.best_dtype(settings.hidden_size, device)
         weights = _Weights(folder / _WEIGHTS, device, self.dtype)
 
-        # These tables stay in the file. The first is most of the model, and a text uses few rows.
         self._pieces = weights.saved("embeddings.word_embeddings.weight")
         self._segment = weights.saved("embeddings.token_type_embeddings.weight")[0]
         positions = weights.saved("embeddings.position_embeddings.weight")
         self._positions = positions[settings.pad_token_id + 1 :]  # RoBERTa counts from here.
+        if file_may_change:
+            tables = self._pieces, self._segment, self._positions
+            self._pieces, self._segment, self._positions = (table.clone() for table in tables)
         self.vocabulary_size = len(self._pieces)
         self.most_positions = len(self._positions)
 

@@ -8,6 +8,7 @@ from pyro.infer import SVI, Trace_ELBO
 from pyro.optim import Adam
 
 import pyro_flowsyntax as fs
+from pyro_flowsyntax.parallel.sharing import using
 from pyro_flowsyntax.training.data import as_observed
 from pyro_flowsyntax.training.isolation import isolated
 from pyro_flowsyntax.training.tree_start import viterbi_em
@@ -167,3 +168,11 @@ def test_divergence_in_the_last_step_is_caught_and_nans_are_not_decoded(toy, toy
     with pytest.raises(fs.InputError, match="not a number"):
         broken.parse(toy[:3])
     assert broken.posterior(toy[:3]).arc_marginals.shape[0] == 3  # The kernel stays in bounds.
+
+
+def test_it_parses_on_threads_under_inference_mode(toy_parser):
+    sentences = [list(sentence) for sentence in fs.samples.synthetic(300, seed=5)]
+    with using(threads=2), torch.inference_mode():
+        parsed = toy_parser.parse(sentences)
+    assert toy_parser.teacher is not None
+    assert list(parsed) == list(toy_parser.parse(sentences))

@@ -31,6 +31,8 @@ SCORES = {
     "a banned rule": scores(root=one_entry(-torch.inf, 1, 1, K)),
     "a banned rule, arcs": scores(root=one_entry(-torch.inf, 1, 1, K), arcs=torch.zeros(1, T, 4)),
     "a banned tag": scores(emission=one_entry(-torch.inf, B, T, K)),
+    "an infinite tag": scores(emission=one_entry(torch.inf, B, T, K)),
+    "not a number": scores(emission=one_entry(torch.nan, B, T, K)),
     "no possible tag": scores(emission=torch.full((B, T, K), -torch.inf)),
     "4,004 candidates": scores(emission=torch.zeros(1, 1001, K)),
 }
@@ -46,6 +48,8 @@ TABLE = [
     ("a banned rule", "tree", False, "tree"),
     ("a banned rule, arcs", "eisner", False, "eisner"),
     ("a banned tag", "tree", True, "candidates"),
+    ("an infinite tag", "tree", True, "tree"),
+    ("not a number", "tree", True, "tree"),
     ("no possible tag", "tree", True, "tree"),
     ("4,004 candidates", "tree", True, "tree"),
 ]

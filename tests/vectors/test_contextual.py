@@ -1,6 +1,7 @@
 """Tokens' vectors and the cloze test, against the whole of a tiny encoder run directly."""
 
 import math
+import shutil
 from collections import Counter
 from itertools import chain
 
@@ -149,3 +150,13 @@ def test_a_full_gpu_or_a_wrong_device_is_not_blamed_on_the_encoder(folder, monke
     monkeypatch.setattr(Transformer, "_load", run_out)
     with pytest.raises(torch.cuda.OutOfMemoryError):
         EncoderName(str(folder), "0" * 40).load()
+
+
+def test_a_loaded_encoder_does_not_follow_changes_to_its_folder(folder, tmp_path):
+    own_folder = shutil.copytree(folder, tmp_path / "encoder")
+    encoder = Transformer(own_folder)
+    before = probe(encoder)
+    weights = own_folder / "model.safetensors"
+    with weights.open("r+b") as file:
+        file.write(bytes(weights.stat().st_size))
+    np.testing.assert_array_equal(probe(encoder), before)
