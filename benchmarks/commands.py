@@ -141,7 +141,7 @@ def cluster() -> None:
         with dask_cluster(workers) as address:
             parse = partial(flowsyntax, "parse", "transfer.fsx", "--scheduler", address)
             parse(*["words.conllu"] * 3)  # The workers import the package.
-            for copies in 1, 10, 20:
+            for copies in 1, 5, 10:
                 cost = parse(*["words.conllu"] * copies)
                 print_row(f"`parse --scheduler`, {workers} workers, {copies} × the sample", cost)
 

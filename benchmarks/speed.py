@@ -105,6 +105,7 @@ def svi_epoch_seconds(
 
 def compare_with_hmmlearn(tagger: fs.Tagger, corpus: list[list[str]]) -> None:
     """Print the times of decoding and of EM, for a Gaussian HMM and for hmmlearn's copy of it."""
+    tagger.ud_tagger = None  # hmmlearn gives only the classes.
     vectors = tagger.word_vectors()
     word_ids = np.array([vectors.key_to_index[word] for sentence in corpus for word in sentence])
     lengths = np.array([len(sentence) for sentence in corpus])

@@ -213,9 +213,9 @@ def _clear(size: int, count: int, half: np.ndarray, closed: np.ndarray) -> None:
 
 
 @helper
-def _start(candidate: int) -> int:
-    """Return the first candidate of the vector that holds this one."""
-    return candidate & -LANES
+def _vectors(low: int, high: int) -> range:
+    """Return the first candidate of each vector that holds some of those from `low` to `high`."""
+    return range(low & -LANES, high, LANES)
 
 
 @helper
@@ -229,26 +229,29 @@ def _right_halves(i: int, size: int, sentence: Sentence, chart: Chart, viterbi: 
     first, _, tag, emission, _, _, link, arc_weight = sentence
     half, closed, arc, between = chart
     count, after = first[size], first[i + 1]
-    for h in range(first[i], after):
+    of_i = range(first[i], after)
+    for h in of_i:
         half[RIGHT, i, h] = emission[h]
-        for n in range(_start(after), count, LANES):
+        for n in _vectors(after, count):
             store(between, (tag[h], n), repeat(0.0))
     for j in range(i + 1, size):
-        for h in range(first[i], after):
+        at_j, up_to_j = _vectors(first[j], first[j + 1]), _vectors(after, first[j + 1])
+        beyond_j = _vectors(first[j + 1], count)
+        for h in of_i:
             k = tag[h]
-            for n in range(_start(first[j]), first[j + 1], LANES):
+            for n in at_j:
                 as_first = load(link, (RIGHT, 0, k, n)) * load(closed, (LEFT, i + 1, n))
                 as_later = load(link, (RIGHT, 1, k, n)) * load(between, (k, n))
                 either = _combine(emission[h] * as_first, as_later, viterbi)
                 store(arc, (RIGHT, h, n), load(arc_weight, (RIGHT, i, n)) * either)
             ways = repeat(0.0)
-            for n in range(_start(after), first[j + 1], LANES):
+            for n in up_to_j:
                 completed = load(arc, (RIGHT, h, n)) * load(closed, (RIGHT, j, n))
                 ways = _combine(ways, completed, viterbi)
             half[RIGHT, j, h] = largest_of(ways) if viterbi else sum_of(ways)
-        for h in range(first[i], after):
+        for h in of_i:
             k, so_far = tag[h], half[RIGHT, j, h]
-            for n in range(_start(first[j + 1]), count, LANES):
+            for n in beyond_j:
                 joined = so_far * load(closed, (LEFT, j + 1, n))
                 store(between, (k, n), _combine(load(between, (k, n)), joined, viterbi))
 
@@ -265,7 +268,7 @@ def _rescale_and_close(
         widest = max(widest, half[RIGHT, size - 1, h])
     shrink = 1 / widest
     for h in range(first[i], first[i + 1]):
-        for n in range(_start(first[i + 1]), first[size], LANES):
+        for n in _vectors(first[i + 1], first[size]):
             store(arc, (RIGHT, h, n), shrink * load(arc, (RIGHT, h, n)))
         for j in range(i, size):
             half[RIGHT, j, h] *= shrink
@@ -281,15 +284,16 @@ def _left_halves(
     first, word, tag, _, _, belongs, link, arc_weight = sentence
     half, closed, arc, _ = chart
     count, after = first[size], first[i + 1]
-    for d in range(first[i], after):
+    of_i = range(first[i], after)
+    for d in of_i:
         closed[LEFT, i, d] = stop[LEFT, 0, tag[d]]
-    for n in range(_start(after), count, LANES):
-        end = min(n + LANES, count)
-        for d in range(first[i], after):
+    for n in _vectors(after, count):
+        nearest, farthest = max(word[n], i + 1), word[min(n + LANES, count) - 1]  # of the heads
+        for d in of_i:
             adjacent, between = repeat(0.0), repeat(0.0)
-            for j in range(max(word[n], i + 1), word[end - 1] + 1):
+            for j in range(nearest, farthest + 1):
                 adjacent += closed[RIGHT, j - 1, d] * load(belongs, (j, n))
-            for m in range(i + 1, word[end - 1]):
+            for m in range(i + 1, farthest):
                 joined = closed[RIGHT, m - 1, d] * load(half, (LEFT, m, n))
                 between = _combine(between, joined, viterbi)
             as_first = load(link, (LEFT, 0, tag[d], n)) * adjacent
@@ -298,12 +302,13 @@ def _left_halves(
             store(arc, (LEFT, d, n), load(arc_weight, (LEFT, i, n)) * either)
 
     for j in range(i, size):  # The halves of word j are complete once the nearer words are done.
+        of_j = range(first[j], first[j + 1])
         if j > i:
-            for d in range(first[j], first[j + 1]):
+            for d in of_j:
                 closed[LEFT, i, d] = half[LEFT, i, d] * stop[LEFT, 1, tag[d]]
-        for n in range(_start(first[j + 1]), count, LANES):
+        for n in _vectors(first[j + 1], count):
             ways = load(half, (LEFT, i, n))
-            for d in range(first[j], first[j + 1]):
+            for d in of_j:
                 ways = _combine(ways, closed[LEFT, i, d] * load(arc, (LEFT, d, n)), viterbi)
             store(half, (LEFT, i, n), ways)
 
@@ -323,18 +328,20 @@ def _left_halves_backward(
     half, closed, arc, _ = chart
     d_half, d_closed, d_arc, d_between = slopes
     count, after = first[size], first[i + 1]
+    of_i = range(first[i], after)
     for j in range(size - 1, i, -1):
-        for d in range(first[j], first[j + 1]):
+        of_j, beyond_j = range(first[j], first[j + 1]), _vectors(first[j + 1], count)
+        for d in of_j:
             uses = repeat(0.0)
-            for n in range(_start(first[j + 1]), count, LANES):
+            for n in beyond_j:
                 uses += load(d_half, (LEFT, i, n)) * load(arc, (LEFT, d, n))
             d_closed[LEFT, i, d] += sum_of(uses)
-        for d in range(first[j], first[j + 1]):
+        for d in of_j:
             d_half[LEFT, i, d] += d_closed[LEFT, i, d] * stop[LEFT, 1, tag[d]]
 
-    for n in range(_start(after), count, LANES):
+    for n in _vectors(after, count):
         probability = repeat(0.0)
-        for d in range(first[i], after):
+        for d in of_i:
             uses = repeat(0.0)
             for end in range(i + 1):
                 uses += closed[LEFT, end, d] * load(d_half, (LEFT, end, n))
@@ -346,12 +353,13 @@ def _left_halves_backward(
             arc_marginals[i, j + 1] += sum_of(probability * load(belongs, (j, n)))
 
     for m in range(i + 1, size):
-        for d in range(first[i], after):
+        at_m, beyond_m = _vectors(first[m], first[m + 1]), _vectors(first[m + 1], count)
+        for d in of_i:
             k, dependent_half = tag[d], closed[RIGHT, m - 1, d]
             uses = repeat(0.0)
-            for n in range(_start(first[m]), first[m + 1], LANES):
+            for n in at_m:
                 uses += load(d_arc, (k, n)) * load(belongs, (m, n))
-            for n in range(_start(first[m + 1]), count, LANES):
+            for n in beyond_m:
                 slope = load(d_between, (k, n))
                 uses += slope * load(half, (LEFT, m, n))
                 add(d_half, (LEFT, m, n), dependent_half * slope)
@@ -373,39 +381,42 @@ def _right_halves_backward(
     half, closed, arc, _ = chart
     d_half, d_closed, d_arc, d_between = slopes
     count, after = first[size], first[i + 1]
-    for h in range(first[i], after):
-        for n in range(_start(after), count, LANES):
+    of_i = range(first[i], after)
+    for h in of_i:
+        for n in _vectors(after, count):
             store(d_arc, (tag[h], n), repeat(0.0))
             store(d_between, (tag[h], n), repeat(0.0))
     for j in range(size - 1, i, -1):
-        for h in range(first[i], after):
+        at_j, up_to_j = _vectors(first[j], first[j + 1]), _vectors(after, first[j + 1])
+        beyond_j = _vectors(first[j + 1], count)
+        for h in of_i:
             k, so_far = tag[h], half[RIGHT, j, h]
             uses = repeat(0.0)
-            for n in range(_start(first[j + 1]), count, LANES):
+            for n in beyond_j:
                 slope = load(d_between, (k, n))
                 uses += slope * load(closed, (LEFT, j + 1, n))
                 add(d_closed, (LEFT, j + 1, n), so_far * slope)
             d_half[RIGHT, j, h] = sum_of(uses) + d_closed[RIGHT, j, h] * stop[RIGHT, 1, k]
-        for h in range(first[i], after):
+        for h in of_i:
             k, d_so_far = tag[h], d_half[RIGHT, j, h]
-            for n in range(_start(after), first[j + 1], LANES):
+            for n in up_to_j:
                 add(d_arc, (k, n), d_so_far * load(closed, (RIGHT, j, n)))
                 add(d_closed, (RIGHT, j, n), d_so_far * load(arc, (RIGHT, h, n)))
-            for n in range(_start(first[j]), first[j + 1], LANES):
+            for n in at_j:
                 d_link = load(d_arc, (k, n)) * load(arc_weight, (RIGHT, i, n))
                 store(d_between, (k, n), d_link * load(link, (RIGHT, 1, k, n)))
 
-    for h in range(first[i], after):
+    for h in of_i:
         k, uses = tag[h], repeat(0.0)
-        for n in range(_start(after), count, LANES):
+        for n in _vectors(after, count):
             d_link = load(d_arc, (k, n)) * load(arc_weight, (RIGHT, i, n))
             d_first = d_link * load(link, (RIGHT, 0, k, n))
             uses += d_first * load(closed, (LEFT, i + 1, n))
             add(d_closed, (LEFT, i + 1, n), half[RIGHT, i, h] * d_first)
         d_half[RIGHT, i, h] = sum_of(uses) + d_closed[RIGHT, i, h] * stop[RIGHT, 0, k]
-    for n in range(_start(after), count, LANES):
+    for n in _vectors(after, count):
         probability = repeat(0.0)
-        for h in range(first[i], after):
+        for h in of_i:
             probability += load(d_arc, (tag[h], n)) * load(arc, (RIGHT, h, n))
         for j in range(max(word[n], i + 1), word[min(n + LANES, count) - 1] + 1):
             arc_marginals[j, i + 1] += sum_of(probability * load(belongs, (j, n)))
