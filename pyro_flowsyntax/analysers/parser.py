@@ -229,7 +229,8 @@ class Parser(Analyser[TreePosterior, ParserInput]):
         with inference():
             posteriors = map(independent_tags, self._batches(tokens))
             z, log_probabilities = best_structures(tokens, posteriors, k, names, ())
-        features, by_rank = self._with_upos_decoded(features), []
+        features = self._with_upos_decoded(features)
+        by_rank = []
         for states in z:
             tagged = self._with_other_columns(write_tags(listed, names, states), features)
             by_rank.append(self.as_analyses(tagged, show_heads=False))

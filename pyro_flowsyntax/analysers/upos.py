@@ -98,7 +98,8 @@ def write_upos(
             [_first_ud_tag(*tags) for tags in zip(row, sentence.xpos, strict=True)]
             for row, sentence in zip(fixed, tagged, strict=True)
         ]
-        words, states = clamp_tags(words, known, ud_tagger.names), None
+        words = clamp_tags(words, known, ud_tagger.names)
+        states = None  # Any that were kept were decoded without these tags.
     if states is None:
         states = ud_tagger.best_states(words, features.scores)
 

@@ -21,7 +21,7 @@ def run_demo(seed: int = 0) -> None:
         f"Learning from {word_count:,} words of news, with no labels in its language."
     )
 
-    # Smaller than the defaults, to suit so little text and to finish in seconds.
+    # Smaller than the defaults, to suit so little text and to finish quickly.
     tagger = train_tagger(corpus, states=36, dimensions=60, restarts=1, epochs=3, seed=seed)
     tagged = tagger.tag(corpus)
     _print_paragraphs("\nWord classes, with their usual tag and their commonest words")

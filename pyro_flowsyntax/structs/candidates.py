@@ -21,7 +21,8 @@ def log_partition(scores: TreePotentials, lengths: Tensor) -> Tensor:
     from .candidates_cpu import sums
 
     totals, unused = np.zeros(len(lengths)), np.zeros((0, 0, 0))
-    taken_out = _run_kernel(sums, scores, lengths, False, totals, unused, unused)
+    outside = False
+    taken_out = _run_kernel(sums, scores, lengths, outside, totals, unused, unused)
     return torch.from_numpy(totals + taken_out).to(scores.emission)
 
 
@@ -40,7 +41,8 @@ def marginals(scores: TreePotentials, lengths: Tensor) -> tuple[Tensor, Tensor]:
 
     batch, size, _ = scores.emission.shape
     arcs, tags = np.zeros((batch, size, size + 1)), np.zeros(scores.emission.shape)
-    _run_kernel(sums, scores, lengths, True, np.zeros(batch), arcs, tags)
+    outside = True
+    _run_kernel(sums, scores, lengths, outside, np.zeros(batch), arcs, tags)
     return torch.from_numpy(arcs).to(scores.emission), torch.from_numpy(tags).to(scores.emission)
 
 

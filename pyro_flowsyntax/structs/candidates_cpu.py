@@ -21,7 +21,18 @@ import numpy as np
 
 from .compiled import EXACT, helper, kernel
 from .potentials import LEFT, RIGHT
-from .simd import LANES, add, aligned_zeros, largest_of, load, maximum, repeat, store, sum_of
+from .simd import (
+    LANES,
+    add,
+    aligned_zeros,
+    largest_of,
+    load,
+    maximum,
+    repeat,
+    round_up,
+    store,
+    sum_of,
+)
 
 
 class Weights(NamedTuple):
@@ -54,7 +65,8 @@ class Chart(NamedTuple):
     half: np.ndarray  # [side, T + 1 far end, N head]; 0 for a left half without dependents
     closed: np.ndarray  # the same
     arc: np.ndarray  # [side, N earlier end, N later end]: an arc, with all between its ends
-    between: np.ndarray  # [K, N]: for one word's arcs, that part if the head has a nearer dependent
+    # For the heads of one word: all between a head and its dependent, if it has a nearer one too.
+    between: np.ndarray  # [K head's tag, N dependent]
 
 
 class Slopes(NamedTuple):
@@ -76,7 +88,7 @@ def run(
     """Call one of the two kernels on some of a batch's sentences, with room for the largest."""
     size, tags = int(lengths[sentences].max()), len(weights.root)
     most = max(np.count_nonzero(weights.emission[b, : lengths[b]] > -EXACT) for b in sentences)
-    count = int(most + -most % LANES)
+    count = round_up(int(most), LANES)
     sentence = Sentence(
         # Unsigned indices need no check for being negative.
         first=np.zeros(size + 1, np.uint32),
@@ -89,8 +101,18 @@ def run(
         arc=aligned_zeros(2, size, count),
     )
     halves, of_one_word = (2, size + 1, count), (tags, count)
-    chart = Chart(*(aligned_zeros(*s) for s in (halves, halves, (2, count, count), of_one_word)))
-    slopes = Slopes(*(aligned_zeros(*s) for s in (halves, halves, of_one_word, of_one_word)))
+    chart = Chart(
+        half=aligned_zeros(*halves),
+        closed=aligned_zeros(*halves),
+        arc=aligned_zeros(2, count, count),
+        between=aligned_zeros(*of_one_word),
+    )
+    slopes = Slopes(
+        half=aligned_zeros(*halves),
+        closed=aligned_zeros(*halves),
+        arc=aligned_zeros(*of_one_word),
+        between=aligned_zeros(*of_one_word),
+    )
     algorithm(sentences, lengths, weights, sentence, chart, slopes, *outputs)
 
 
@@ -215,7 +237,14 @@ def _clear(size: int, count: int, half: np.ndarray, closed: np.ndarray) -> None:
 @helper
 def _vectors(low: int, high: int) -> range:
     """Return the first candidate of each vector that holds some of those from `low` to `high`."""
-    return range(low & -LANES, high, LANES)
+    return range(low & -LANES, high, LANES)  # The mask rounds `low` down to a multiple of `LANES`.
+
+
+@helper
+def _words_in_vector(n: int, i: int, count: int, word: np.ndarray) -> range:
+    """Return the words after word i that have a candidate in the vector that starts at n."""
+    last_candidate = min(n + LANES, count) - 1
+    return range(max(word[n], i + 1), word[last_candidate] + 1)
 
 
 @helper
@@ -288,10 +317,11 @@ def _left_halves(
     for d in of_i:
         closed[LEFT, i, d] = stop[LEFT, 0, tag[d]]
     for n in _vectors(after, count):
-        nearest, farthest = max(word[n], i + 1), word[min(n + LANES, count) - 1]  # of the heads
+        heads = _words_in_vector(n, i, count, word)
+        farthest = heads.stop - 1
         for d in of_i:
             adjacent, between = repeat(0.0), repeat(0.0)
-            for j in range(nearest, farthest + 1):
+            for j in heads:
                 adjacent += closed[RIGHT, j - 1, d] * load(belongs, (j, n))
             for m in range(i + 1, farthest):
                 joined = closed[RIGHT, m - 1, d] * load(half, (LEFT, m, n))
@@ -349,7 +379,7 @@ def _left_halves_backward(
             d_link = uses * load(arc_weight, (LEFT, i, n))
             store(d_arc, (tag[d], n), d_link * load(link, (LEFT, 0, tag[d], n)))
             store(d_between, (tag[d], n), d_link * load(link, (LEFT, 1, tag[d], n)))
-        for j in range(max(word[n], i + 1), word[min(n + LANES, count) - 1] + 1):
+        for j in _words_in_vector(n, i, count, word):
             arc_marginals[i, j + 1] += sum_of(probability * load(belongs, (j, n)))
 
     for m in range(i + 1, size):
@@ -418,7 +448,7 @@ def _right_halves_backward(
         probability = repeat(0.0)
         for h in of_i:
             probability += load(d_arc, (tag[h], n)) * load(arc, (RIGHT, h, n))
-        for j in range(max(word[n], i + 1), word[min(n + LANES, count) - 1] + 1):
+        for j in _words_in_vector(n, i, count, word):
             arc_marginals[j, i + 1] += sum_of(probability * load(belongs, (j, n)))
 
 

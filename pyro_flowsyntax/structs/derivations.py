@@ -17,10 +17,11 @@ from .semiring import IMPOSSIBLE
 Item = tuple  # (function, *arguments)
 Fact = tuple[int, ...]  # a word and its tag and, in a tree, its head; or empty
 Ways = tuple[np.ndarray, Callable[[int], tuple[Fact, tuple[Item, ...]]]]
-_FEWEST_RANKED = 32
+_FEWEST_RANKED = 32  # So many of an item's ways are sorted at first, and more if they are needed.
 
 
 def ways_of(item: Item) -> Ways:
+    """Return the scores of the ways to build an item, and the function that follows one."""
     function, *arguments = item
     return function(*arguments)
 
@@ -105,7 +106,7 @@ def best_first(top: Item, names: Sequence[Hashable]) -> Iterator[list[Fact]]:
 
 
 def _best_ways(item: Item, wanted: int) -> tuple[np.ndarray, np.ndarray, Callable]:
-    """Return the scores and numbers of an item's `wanted` best ways, and the way to follow one."""
+    """As `ways_of`, for the `wanted` best ways in order. Their numbers come after their scores."""
     scores, follow = ways_of(item)
     scores = scores.ravel()
     ways = (scores > IMPOSSIBLE / 2).nonzero()[0]

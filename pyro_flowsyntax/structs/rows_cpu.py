@@ -10,7 +10,7 @@ import numpy as np
 
 from .compiled import helper
 from .scaled import SMALLEST, scale_of
-from .simd import LANES, aligned_zeros, load, repeat, store, sum_of, without_small
+from .simd import LANES, aligned_zeros, load, repeat, round_up, store, sum_of, without_small
 
 COLUMNS = 2 * LANES
 
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
 
 def padded_rows(table: np.ndarray, axes: int) -> np.ndarray:
     """Return the table with zeros that widen its last `axes` axes to a multiple of `COLUMNS`."""
-    width = table.shape[-1] + -table.shape[-1] % COLUMNS
+    width = round_up(table.shape[-1], COLUMNS)
     result = aligned_zeros(*table.shape[:-axes], *[width] * axes)
     result[tuple(slice(length) for length in table.shape)] = table
     return result

@@ -27,6 +27,10 @@ _CACHE_LINE = 64  # bytes
 _IN_LLVM = ir.VectorType(ir.DoubleType(), LANES)
 
 
+def round_up(count: int, multiple: int) -> int:
+    return math.ceil(count / multiple) * multiple
+
+
 def aligned_zeros(*shape: int) -> np.ndarray:
     """Return zeros that begin at a cache line, since a vector that spans two is slower to load."""
     size = math.prod(shape)

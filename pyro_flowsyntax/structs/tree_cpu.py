@@ -340,7 +340,8 @@ def _run(
     longest = int(lengths[sentences].max())
     _, _, attachment, _, _ = tables
     _, _, valences, _, tags = attachment.shape
-    rows, subtree_sides = (longest + 1) * longest, 2 if penalty else 1
+    rows = (longest + 1) * longest
+    subtree_sides = 2 if penalty else 1
     chart = Chart(
         opened=aligned_zeros(rows, tags),
         closed=aligned_zeros(rows, tags),
@@ -349,8 +350,14 @@ def _run(
         half_scale=np.zeros(rows, np.int64),
         whole_scale=np.zeros(rows, np.int64),
     )
-    slopes = Slopes(*(aligned_zeros(count, tags) for count in (rows, rows, valences * _STRIP, 2)))
-    terms, decay = Terms.empty(2 * longest), np.exp(-penalty * np.arange(longest + 1.0))
+    slopes = Slopes(
+        half=aligned_zeros(rows, tags),
+        whole=aligned_zeros(rows, tags),
+        taken=aligned_zeros(valences * _STRIP, tags),
+        decided=aligned_zeros(2, tags),
+    )
+    terms = Terms.empty(2 * longest)
+    decay = np.exp(-penalty * np.arange(longest + 1.0))
     for b in sentences:
         size = int(lengths[b])
         root, decision, attachment, by_dependent, emission = (t[b % len(t)] for t in tables)
@@ -362,6 +369,7 @@ def _run(
             continue
         total[b] = math.log(mass) + chart.whole_scale[as_left] * math.log(2)
         if used is not None:
+            # The whole sentence has no head, so only one of its two rows is used.
             root_counts, *other_counts = (count[b] for count in used)
             slopes.whole[as_left], slopes.whole[as_right] = root / mass, 0
             root_counts[:] = slopes.whole[as_left] * chart.whole[as_left]

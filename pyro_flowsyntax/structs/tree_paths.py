@@ -86,12 +86,11 @@ def is_projective_tree(heads: Tensor, lengths: Tensor) -> Tensor:
 
 def score(scores: TreePotentials, lengths: Tensor, trees: Tensor) -> Tensor:
     """Return the score [..., B] of given trees [..., B, T, 2]; -inf for what is no tagged tree."""
-    if trees.dim() == 3:
-        return _score(scores, lengths, trees)
-    pairs = scores.emission.size(0) * scores.emission.size(1) ** 2
-    few_at_a_time = trees.flatten(0, -4).split(max(_PAIRS_AT_ONCE // pairs, 1))
-    totals = torch.cat([_score(scores, lengths, some) for some in few_at_a_time])
-    return totals.view(trees.shape[:-2])
+    batch, size, _ = scores.emission.shape
+    at_once = max(_PAIRS_AT_ONCE // max(batch * size**2, 1), 1)
+    in_a_row = trees[None].flatten(0, -4)  # [N, B, T, 2]
+    totals = torch.cat([_score(scores, lengths, some) for some in in_a_row.split(at_once)])
+    return totals.view(*trees.shape[:-3], batch)
 
 
 def _score(scores: TreePotentials, lengths: Tensor, trees: Tensor) -> Tensor:

@@ -128,16 +128,16 @@ def pair_features(statistics: Tables, tokens: Tokens) -> Tensor:
     pmi = statistics["class_pairs"].float()  # [K earlier, K later, 3 distances]
     # A row for each pair of classes: their PMI in that order, and then in the reverse order.
     pmi_both_ways = torch.cat([pmi, pmi.transpose(0, 1)], -1).flatten(0, 1)
-    dependent_first = classes[:, :, None] * len(pmi) + classes[:, None]
+    pair_rows = classes[:, :, None] * len(pmi) + classes[:, None]  # [B, T, T]
     dependent_is_first = torch.ones(length, length, dtype=torch.bool).triu()
-    class_pairs = dependent_first.where(dependent_is_first, dependent_first.mT)
+    rows_in_word_order = pair_rows.where(dependent_is_first, pair_rows.mT)
 
     same_class = classes[:, :, None] == classes[:, None]
     same_affixes = affix_keys[:, :, None] == affix_keys[:, None]  # a sign of agreement
     pauses_so_far = tokens.pauses[words, 0].cumsum(1)
     pauses_between = (pauses_so_far[:, :, None] - pauses_so_far[:, None]).abs()
     columns = [
-        embedding(class_pairs, pmi_both_ways),
+        embedding(rows_in_word_order, pmi_both_ways),
         same_class[..., None],
         same_affixes,
         pauses_between.clamp(max=_MAX_PAUSES)[..., None],
